@@ -1,0 +1,1 @@
+"""A derivation assistant for random matrix theory in machine learning."""

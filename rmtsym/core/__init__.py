@@ -1,0 +1,1 @@
+"""Formulas, and the parsing, algebra, lowering and printing that every engine shares."""

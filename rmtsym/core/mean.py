@@ -1,0 +1,66 @@
+"""The unevaluated Gaussian mean: what steps are written in, and what stays when no closed form is found."""
+
+from typing import Any
+
+import sympy as sp
+
+
+class Mean(sp.Expr):  # type: ignore[misc]
+    """E[body P_degree(xi)], where `variables` are jointly N(mean, covariance).
+
+    P_k is the orthonormal Hermite polynomial, and xi is the first variable standardised.
+    `variables` and `mean` are tuples, and `covariance` is a tuple of rows.
+    """
+
+    is_real = True
+    is_commutative = True
+
+    def __new__(cls, body: Any, variables: Any, mean: Any, covariance: Any, degree: Any = 0) -> "Mean":
+        rows = sp.Tuple(*(sp.Tuple(*row) for row in covariance))
+        args = sp.S(body), sp.Tuple(*variables), sp.Tuple(*mean), rows, sp.Integer(degree)
+        node: Mean = sp.Expr.__new__(cls, *args)
+        return node
+
+    @classmethod
+    def of(cls, body: sp.Expr, t: sp.Symbol, mean: sp.Expr, variance: sp.Expr, degree: int = 0) -> "Mean":
+        """The mean over one variable."""
+        return cls(body, [t], [mean], [[variance]], degree)
+
+    @property
+    def body(self) -> sp.Expr:
+        return self.args[0]
+
+    @property
+    def variables(self) -> tuple[sp.Symbol, ...]:
+        return tuple(self.args[1])
+
+    @property
+    def mean(self) -> tuple[sp.Expr, ...]:
+        return tuple(self.args[2])
+
+    @property
+    def covariance(self) -> tuple[tuple[sp.Expr, ...], ...]:
+        return tuple(tuple(row) for row in self.args[3])
+
+    @property
+    def degree(self) -> int:
+        return int(self.args[4])
+
+    @property
+    def free_symbols(self) -> set[sp.Symbol]:
+        inside = self.body.free_symbols - set(self.variables)
+        return set(inside | self.args[2].free_symbols | self.args[3].free_symbols)
+
+    @property
+    def integrand(self) -> sp.Expr:
+        """The body times its Hermite polynomial."""
+        xi = (self.variables[0] - self.mean[0]) / sp.sqrt(self.covariance[0][0])
+        return self.body * sp.hermite_prob(self.degree, xi) / sp.sqrt(sp.factorial(self.degree))
+
+    def as_integral(self) -> sp.Integral:
+        """The same mean as one of SymPy's own integrals."""
+        x, C = sp.Matrix(self.variables) - sp.Matrix(self.mean), sp.Matrix(self.covariance)
+        det = C.det(method="berkowitz")
+        weight = sp.exp(-sp.expand((x.T * C.adjugate() * x)[0]) / (2 * det))
+        weight /= sp.sqrt((2 * sp.pi) ** len(x) * det)
+        return sp.Integral(self.integrand * weight, *((t, -sp.oo, sp.oo) for t in self.variables))

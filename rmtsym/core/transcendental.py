@@ -1,0 +1,105 @@
+"""Special functions at mpmath's working precision."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from mpmath import mp
+
+_LOCK = threading.RLock()
+
+
+@contextmanager
+def precision(digits: int) -> Iterator[None]:
+    """Work at this many digits. mpmath's precision is global, so threads take turns."""
+    with _LOCK, mp.workdps(digits):
+        yield
+
+
+def _guard(*values: Any) -> int:
+    """Bits lost when exp(-x^2) is formed from a rounded x."""
+    return 20 + 2 * int(max(0, *map(mp.mag, values)))
+
+
+def normal_cdf(x: Any) -> Any:
+    if abs(x) > 1e100:  # Beyond mpmath's erfc. No sum can tell this tail from 0.
+        return mp.mpf(x > 0)
+    with mp.extraprec(_guard(x)):
+        return mp.erfc(-x / mp.sqrt(2)) / 2
+
+
+def dawson(x: Any) -> Any:
+    with mp.extraprec(_guard(x)):
+        return mp.sqrt(mp.pi) / 2 * mp.exp(-mp.mpf(x) ** 2) * mp.erfi(x)
+
+
+def _faddeeva(x: Any, y: Any) -> Any:
+    with mp.extraprec(_guard(x, y)):
+        z = mp.mpc(x, y)
+        return mp.exp(-z * z) * mp.erfc(-1j * z)
+
+
+def voigt_k(x: Any, y: Any) -> Any:
+    return _faddeeva(x, y).real
+
+
+def voigt_l(x: Any, y: Any) -> Any:
+    return _faddeeva(x, y).imag
+
+
+def owen_t(h: Any, a: Any) -> Any:
+    """Owen's T, to full relative precision.
+
+    For 0 < a <= 1, put x^2/(1 + x^2) for the variable and expand. With r = a^2/(1 + a^2),
+    q = h^2 (1 + a^2)/2 and Q the regularised upper gamma function, every term is positive:
+
+        T = a/(2 pi (1 + a^2)) sum_k (2k)!!/(2k + 1)!! r^k Q(k + 1, q).
+    """
+    if a <= 0:
+        return -owen_t(h, -a) if a else mp.zero
+    with mp.extraprec(_guard(h)):
+        h, a = abs(mp.mpf(h)), mp.mpf(a)
+        if mp.isinf(a) or (a * h) ** 2 > 2 * mp.prec:
+            return normal_cdf(-h) / 2
+        if a > 1:
+            u, v = normal_cdf(-h), normal_cdf(-a * h)
+            return (u + v) / 2 - u * v - owen_t(a * h, 1 / a)
+        r, q = a * a / (1 + a * a), h * h * (1 + a * a) / 2
+        weight, total, k = mp.one, mp.zero, 0
+        poisson = Q = mp.exp(-q)
+        while (term := weight * Q) > total * mp.eps:
+            total += term
+            k += 1
+            weight *= r * (2 * k) / (2 * k + 1)
+            poisson *= q / k
+            Q += poisson
+        return a * total / (2 * mp.pi * (1 + a * a))
+
+
+def bivariate_normal_parts(h: Any, k: Any, rho: Any) -> list[Any]:
+    """Terms that sum to P(x < h, y < k), by Owen's (1956) formula. They may cancel."""
+    if abs(rho) >= 1:
+        return [normal_cdf(min(h, k))] if rho > 0 else [normal_cdf(h), -normal_cdf(min(h, -k))]
+    if h == 0 and k == 0:
+        return [mp.acos(-rho) / (2 * mp.pi)]
+    s = mp.sqrt((1 - mp.mpf(rho)) * (1 + rho))
+    parts = [-mp.mpf(0.5)] if h * k < 0 else []
+    for x, y in ((h, k), (k, h)):
+        if x:
+            parts += [normal_cdf(x) / 2, -owen_t(x, (y - rho * x) / (x * s))]
+    return parts
+
+
+def bivariate_normal_cdf(h: Any, k: Any, rho: Any) -> Any:
+    """P(x < h, y < k), with the precision raised until the cancellation in the tails is paid for."""
+    extra = 30
+    while True:
+        with mp.extraprec(extra):
+            parts = bivariate_normal_parts(h, k, rho)
+            total = mp.fsum(parts)
+        if abs(total) >= mp.ldexp(max(map(abs, parts)), -extra):
+            return total
+        if extra > 4000:  # Over a thousand digits below the marginals.
+            return mp.zero
+        extra *= 3
