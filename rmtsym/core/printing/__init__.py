@@ -1,0 +1,36 @@
+"""Formulas as an author would write them, for a paper and for the terminal.
+
+`layout` turns an expression into a small tree, and takes the decisions of style that both outputs
+share. `tex` and `terminal` render that tree, and `breaking` and `tables` fit it to a line.
+"""
+
+import sympy as sp
+
+from rmtsym.core.printing import terminal, tex
+from rmtsym.core.printing.breaking import aligned
+from rmtsym.core.printing.characters import escape
+from rmtsym.core.printing.functions import glossary
+from rmtsym.core.printing.layout import lay_out
+from rmtsym.core.printing.tables import tabular
+
+__all__ = ["aligned", "escape", "glossary", "latex", "tabular", "text"]
+
+
+def latex(expr: sp.Basic) -> str:
+    r"""One line of math-mode LaTeX, in ASCII, for amsmath and amssymb or for MathJax.
+
+    >>> tau = sp.Symbol("tau", positive=True)
+    >>> print(latex(sp.sqrt(tau / (2 * sp.pi))))
+    \sqrt{\frac{\tau}{2 \pi}}
+    """
+    return tex.render(*lay_out(expr)).tex
+
+
+def text(expr: sp.Basic) -> str:
+    """One line of Unicode for the terminal.
+
+    >>> tau = sp.Symbol("tau", positive=True)
+    >>> text((tau + 2) ** 2 / (8 * sp.pi * (tau + 1) ** 3))
+    '(τ + 2)²/(8π(τ + 1)³)'
+    """
+    return terminal.render(*lay_out(expr))

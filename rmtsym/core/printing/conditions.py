@@ -1,0 +1,81 @@
+"""How an author writes inequalities, and the conditions of a piecewise function."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from rmtsym.core.printing.arithmetic import has_minus
+
+
+def step_condition(step: sp.Heaviside) -> sp.Basic:
+    """Where a step is 1, so that H(t - 1) reads t > 1. The edge counts only if H(0) = 1."""
+    terms = sp.Add.make_args(step.args[0])
+    left, right = (
+        sp.Add(*(t for t in terms if not has_minus(t))),
+        sp.Add(*(-t for t in terms if has_minus(t))),
+    )
+    relation = sp.Ge if step.args[1] == 1 else sp.Gt
+    if left.is_number:
+        return relation(left, right, evaluate=False).reversed
+    return relation(left, right, evaluate=False)
+
+
+def indicated(piecewise: sp.Piecewise) -> sp.Basic | None:
+    """The condition of which this is the indicator, if it is one."""
+    (value, condition), *rest = piecewise.args
+    return condition if value == 1 and [tuple(branch) for branch in rest] == [(0, sp.true)] else None
+
+
+def _is_inequality(condition: sp.Basic) -> bool:
+    return isinstance(condition, sp.Lt | sp.Le | sp.Gt | sp.Ge)
+
+
+def chain(condition: sp.And) -> tuple[sp.Basic, sp.Basic] | None:
+    """The two inequalities in the order of a < t < b, if they can be read so."""
+    if len(condition.args) == 2 and all(map(_is_inequality, condition.args)):
+        for low, high in (condition.args, condition.args[::-1]):
+            if low.gts == high.lts:
+                return low, high
+    return None
+
+
+def exclusive(conditions: list[sp.Basic]) -> Iterator[tuple[sp.Basic, bool]]:
+    """Each condition, and whether it excludes the earlier ones.
+
+    SymPy takes the first branch that holds, but a reader takes any. So t < 3 after t < -3 becomes
+    -3 <= t < 3, and where no such form is found, the branch has to say "else".
+    """
+    for i, condition in enumerate(conditions):
+        overlaps = [earlier for earlier in conditions[:i] if not _disjoint(earlier, condition)]
+        if not overlaps:
+            yield condition, True
+            continue
+        last = overlaps[-1]
+        if _within(last, condition) and all(_within(earlier, last) for earlier in overlaps[:-1]):
+            yield sp.And(last.negated, condition, evaluate=False), True
+        else:
+            yield condition, False
+
+
+def _interval(condition: sp.Basic) -> tuple[sp.Expr, tuple[sp.Expr, int], tuple[sp.Expr, int]] | None:
+    """The variable and its two ends. The second entry of an end moves it inwards if it is open."""
+    if isinstance(condition, sp.And) and (pair := chain(condition)):
+        low, high = map(_interval, pair)
+        return (low[0], low[1], high[2]) if low and high and low[0] == high[0] else None
+    if not _is_inequality(condition):
+        return None
+    strict = int(isinstance(condition, sp.Lt | sp.Gt))
+    if condition.gts.is_comparable:
+        return condition.lts, (-sp.oo, 0), (condition.gts, -strict)
+    return (condition.gts, (condition.lts, strict), (sp.oo, 0)) if condition.lts.is_comparable else None
+
+
+def _disjoint(first: sp.Basic, second: sp.Basic) -> bool:
+    a, b = _interval(first), _interval(second)
+    return bool(a and b and a[0] == b[0] and (a[2] < b[1] or b[2] < a[1]))
+
+
+def _within(first: sp.Basic, second: sp.Basic) -> bool:
+    """Whether both are half-lines, the first inside the second."""
+    a, b = (_interval(c) if _is_inequality(c) else None for c in (first, second))
+    return bool(a and b and a[0] == b[0] and b[1] <= a[1] and a[2] <= b[2])
