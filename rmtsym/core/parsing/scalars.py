@@ -1,0 +1,55 @@
+"""Python's, NumPy's and mpmath's numbers as exact SymPy numbers."""
+
+import numbers
+from decimal import Decimal
+
+import mpmath
+import sympy as sp
+
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.parsing import limits
+from rmtsym.core.parsing.arithmetic import decimal
+
+
+def exact(value: object, name: str) -> sp.Expr | None:
+    """The number that `value` prints as, or None if it is not of a real numeric type.
+
+    >>> exact(0.1, "c")
+    1/10
+    """
+    if isinstance(value, bool):
+        return None
+    if isinstance(value, numbers.Rational):
+        if max(abs(int(value.numerator)), int(value.denominator)).bit_length() > limits.MAX_BITS:
+            raise limits.too_many_digits(f"The value of {name}")
+        return sp.Rational(int(value.numerator), int(value.denominator))
+    if isinstance(value, type(mpmath.pi)):
+        return {"pi": sp.pi, "e = exp(1)": sp.E}.get(value.name) or exact(+value, name)
+    if isinstance(value, sp.Float | mpmath.mpf):
+        text = _shortest(value)
+    elif isinstance(value, numbers.Real | Decimal):
+        # NumPy's str is the shortest decimal for the number's own precision.
+        text = str(value)
+    else:
+        return None
+    if not text[-1].isdigit() or "n" in text.lower():
+        raise RmtsymError(f"{name} is {text}, but must be a finite number. Give one, or a symbol.")
+    try:
+        return decimal(text)
+    except RmtsymError:
+        raise limits.too_many_digits(f"The value of {name}") from None
+
+
+def _shortest(value: sp.Float | mpmath.mpf) -> str:
+    """The shortest decimal that rounds to an arbitrary-precision number."""
+    raw = value._mpf_
+    _, mantissa, exponent, length = raw
+    if not mantissa:
+        return str(float(value))
+    if abs(exponent + length) > limits.MAX_BITS or length > limits.MAX_BITS:
+        return f"1e{2 * limits.MAX_DIGITS}"
+    if length <= 53 and abs(exponent + length) < 1000:
+        return str(float(value))
+    precision = max(length, value._prec if isinstance(value, sp.Float) else 53)
+    candidates = (mpmath.libmp.to_str(raw, digits) for digits in range(1, precision))
+    return str(next(text for text in candidates if mpmath.libmp.from_str(text, precision, "n") == raw))
