@@ -23,7 +23,7 @@ def latex(expr: sp.Basic) -> str:
     >>> print(latex(sp.sqrt(tau / (2 * sp.pi))))
     \sqrt{\frac{\tau}{2 \pi}}
     """
-    return tex.render(*lay_out(expr)).tex
+    return tex.render(lay_out(expr)[0]).tex
 
 
 def text(expr: sp.Basic) -> str:
@@ -33,4 +33,4 @@ def text(expr: sp.Basic) -> str:
     >>> text((tau + 2) ** 2 / (8 * sp.pi * (tau + 1) ** 3))
     '(τ + 2)²/(8π(τ + 1)³)'
     """
-    return terminal.render(*lay_out(expr))
+    return terminal.render(lay_out(expr)[0])

@@ -10,6 +10,8 @@ import sympy as sp
 
 from rmtsym.core.mean import Mean
 
+VARIABLES = frozenset({"t", "u", "v", "x", "y", "z", "xi"})
+_BIG = 8
 _TRAILING = (sp.hermite_prob, sp.Heaviside, sp.Piecewise, Mean, sp.Derivative, sp.Integral, sp.Sum, sp.Limit)
 
 
@@ -90,9 +92,22 @@ def ordered_terms(terms: Iterable[sp.Expr]) -> list[sp.Expr]:
 def _term_key(term: sp.Expr, series: bool) -> tuple[Any, ...]:
     degrees = _degrees(term)
     total = sum(degrees.values())
-    functions = [type(f).__name__ for f in sp.Mul.make_args(term) if not is_algebraic(f)]
+    functions = [_signature(f) for f in sp.Mul.make_args(term) if not is_algebraic(f)]
     last = bool(term.is_Order) if series else _is_negative_number(term)
-    return last, functions, total if series else -total, sorted((x, -n) for x, n in degrees.items())
+    # An imaginary part follows the real one, and a fitted correction follows what it corrects.
+    late = any(f is sp.I or (f.is_Rational and decimal(abs(f))) for f in term.args if term.is_Mul)
+    powers = sorted((x, -n) for x, n in degrees.items())
+    return last, late and not series, len(functions), functions, total if series else -total, powers
+
+
+def _signature(expr: sp.Basic) -> str:
+    """A cheap key that keeps terms with the same functions together, and their powers next to them."""
+    name = "" if expr.is_Pow else getattr(expr, "name", type(expr).__name__)
+    return (
+        f"{name}{abs(expr.p) % 2**64:020}"
+        if expr.is_Rational
+        else name + " ".join(map(_signature, expr.args))
+    )
 
 
 def _degrees(expr: sp.Expr) -> dict[str, float]:
@@ -142,11 +157,11 @@ def quotient(above: Iterable[sp.Expr], below: Iterable[sp.Expr] = ()) -> Quotien
     top, bottom = ([f for f in side if f is not sp.S.One] for side in (top, bottom))
     in_front = all(is_algebraic(f) or f.is_number for f in bottom)
     upper, lower = (sorted(side, key=_factor_key) for side in _merge_roots(top, bottom))
-    split = sum(_factor_key(f)[0] < _BIG for f in upper) if in_front else len(upper)
+    if not lower:  # With no fraction to stay out of, a constant bracket leads: (1 - 2/pi) tau.
+        constant = [f for f in upper if isinstance(f, sp.Add) and f.is_number]
+        upper.sort(key=lambda f: 4 if f in constant else _factor_key(f)[0])
+    split = sum(_factor_key(f)[0] < _BIG for f in upper) if lower and in_front else len(upper)
     return Quotient(upper[:split], lower, upper[split:])
-
-
-_BIG = 8
 
 
 def _factor_key(factor: sp.Expr | Radical) -> tuple[int, str]:
@@ -156,9 +171,9 @@ def _factor_key(factor: sp.Expr | Radical) -> tuple[int, str]:
     base = factor.base if factor.is_Pow else factor
     if base.is_Symbol:
         return (7 if _is_root(factor) else 5), _alphabetical(base.name)
-    if base.is_Atom and is_algebraic(factor):
+    if base.is_Atom:
         return (0 if factor.is_Number else 1 if base.is_Number else 3 if factor is sp.I else 2), ""
-    if base.is_Atom or isinstance(base, sp.factorial):
+    if isinstance(base, sp.factorial):
         return 6, ""
     if is_algebraic(factor) and _is_root(factor):
         return 7, ""
@@ -171,7 +186,7 @@ def _factor_key(factor: sp.Expr | Radical) -> tuple[int, str]:
 
 def _alphabetical(name: str) -> str:
     """Parameters come before the usual variables: a t and alpha t, but also tau t."""
-    return f"~{name}" if name in ("t", "u", "v", "x", "y", "z", "xi") else name
+    return f"~{name}" if name in VARIABLES else name
 
 
 def _has_fraction(term: sp.Expr) -> bool:
@@ -209,13 +224,16 @@ def _mergeable(roots: list[sp.Expr]) -> list[sp.Expr]:
         root
         for root in roots
         if is_algebraic(root)
-        and not has_minus(root.base)
+        and not all(map(has_minus, sp.Add.make_args(root.base)))
         and not root.has(sp.I)
         and all(x.is_real and not (x is root.base and x.is_nonpositive) for x in root.free_symbols)
     ]
-    if len(real) < 2:
-        return real
-    doubtful = [root for root in real if not (root.base.is_Atom or root.base.is_nonnegative)]
-    if len(doubtful) == 1 and not doubtful[0].base.is_nonpositive:
-        return real
-    return [root for root in real if root not in doubtful]
+    doubtful = [root for root in real if not (root.base.is_Atom or _is_plainly_nonnegative(root.base))]
+    return real if len(doubtful) == 1 else [root for root in real if root not in doubtful]
+
+
+def _is_plainly_nonnegative(expr: sp.Expr) -> bool:
+    """Judged by form alone, for real symbols. On a sum, SymPy's own test is slow and can raise."""
+    if expr.is_Pow:
+        return bool(expr.exp.is_even) or _is_plainly_nonnegative(expr.base)
+    return all(map(_is_plainly_nonnegative, expr.args)) if expr.args else bool(expr.is_nonnegative)

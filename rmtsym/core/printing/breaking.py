@@ -163,10 +163,14 @@ def _narrow_cases(node: tree.Cases, room: float) -> Box | None:
     left = room - max(when.width for when in whens) - 24
     if left < 130:
         return None
-    display = Box(r"\displaystyle ", 0.0)
-    values = [[beside([display, line]) for line in broken(value, left - 1)] for value, _ in node.branches]
+    # A continued line needs something before its sign, as align* supplies by itself.
+    styles = Box(r"\displaystyle ", 0.0), Box(r"\displaystyle {}", 0.0)
+    values = [
+        [beside([styles[i > 0], line]) for i, line in enumerate(broken(value, left - 1))]
+        for value, _ in node.branches
+    ]
     box = tex.cases(list(zip(values, whens, strict=True)))
-    return box if box.height < 300 and box.width <= room else None
+    return box if box.height < 250 and box.width <= room else None
 
 
 def _unfolded(node: Node, room: float) -> Node:

@@ -1,6 +1,7 @@
 """Characters that pdflatex cannot take as they are."""
 
 import unicodedata
+from itertools import pairwise
 from types import MappingProxyType
 
 _GREEK = (
@@ -58,9 +59,9 @@ def escape(s: str) -> str:
     >>> print(escape("Péché: 5% of τ"))
     P\'{e}ch\'{e}: 5\% of \ensuremath{{\tau}}
     """
-    return (
-        "".join(map(_escaped, unicodedata.normalize("NFC", s))).replace("--", "-{}-").replace("{-{}-", "{--")
-    )
+    chars = unicodedata.normalize("NFC", s)
+    # The empty group keeps TeX from joining -- into a dash, or two apostrophes into a quotation mark.
+    return "".join(_escaped(a) + "{}" * (a == b and a in "-'") for a, b in pairwise(chars + " "))
 
 
 def _escaped(char: str) -> str:
@@ -72,7 +73,7 @@ def _escaped(char: str) -> str:
         return " "
     if char.isascii() and char.isprintable():
         return char
-    letter, *marks = unicodedata.normalize("NFD", char)
+    letter, *marks = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         letter = r"\i" if letter == "i" else letter
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from rmtsym.core.printing.arithmetic import has_minus
+from rmtsym.core.printing.arithmetic import VARIABLES, has_minus
 
 
 def step_condition(step: sp.Heaviside) -> sp.Basic:
@@ -15,9 +15,18 @@ def step_condition(step: sp.Heaviside) -> sp.Basic:
         sp.Add(*(-t for t in terms if has_minus(t))),
     )
     relation = sp.Ge if step.args[1] == 1 else sp.Gt
-    if left.is_number:
-        return relation(left, right, evaluate=False).reversed
     return relation(left, right, evaluate=False)
+
+
+def oriented(condition: sp.Basic) -> sp.Basic:
+    """An inequality with its variable on the left: SymPy may have turned t < a into a > t."""
+    if not _is_inequality(condition):
+        return condition
+    left, right = (
+        (not side.is_number, any(x.name in VARIABLES for x in side.atoms(sp.Symbol)))
+        for side in condition.args
+    )
+    return condition.reversed if left < right else condition
 
 
 def indicated(piecewise: sp.Piecewise) -> sp.Basic | None:

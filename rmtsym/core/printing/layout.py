@@ -233,8 +233,11 @@ class _Layout:
         parts = (self.node(part) if part.is_Relational else self.side(part) for part in expr.args)
         return joined(parts, Operator(rf" \text{{ {word} }} ", f" {word} "))
 
+    def condition(self, condition: sp.Basic) -> Node:
+        return self.node(conditions.oriented(condition))
+
     def indicator(self, condition: sp.Basic) -> Node:
-        return Call(Atom(r"\mathbf{1}", "1", "number"), Fence(self.node(condition), "{"))
+        return Call(Atom(r"\mathbf{1}", "1", "number"), Fence(self.condition(condition), "{"))
 
     def _Heaviside(self, expr: sp.Heaviside) -> Node:
         return self.indicator(conditions.step_condition(expr))
@@ -245,7 +248,7 @@ class _Layout:
         whens = [
             _phrase("otherwise")
             if condition is sp.true
-            else Row((Atom(r"\text{if }" if alone else r"\text{else if }", "if "), self.node(condition)))
+            else Row((Atom(r"\text{if }" if alone else r"\text{else if }", "if "), self.condition(condition)))
             for condition, alone in conditions.exclusive([branch.cond for branch in expr.args])
         ]
         return tree.Cases(tuple(zip(self.nodes(branch.expr for branch in expr.args), whens, strict=True)))
@@ -268,7 +271,7 @@ class _Layout:
         f, (x, order), *others = expr.args
         if isinstance(f, AppliedUndef) and f.args == (x,) and order.is_Integer and not others:
             return call(_primed(self.spelling[f.name], int(order)), self.node(x if at is None else at))
-        d = Atom(r"\partial ", "∂") if len(f.free_symbols) > 1 else Atom("d", "d")
+        d = Atom(r"\partial", "∂") if len(f.free_symbols) > 1 else Atom("d", "d")
         signs: list[Node] = []
         for x, order in expr.variable_count:
             top, bottom = d, tree.as_base(self.node(x))

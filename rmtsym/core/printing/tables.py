@@ -12,12 +12,12 @@ from rmtsym.core.printing.characters import escape
 from rmtsym.core.printing.layout import lay_out
 from rmtsym.core.printing.metrics import LINE, text_width
 from rmtsym.core.printing.tex import Box, render
-from rmtsym.core.printing.tree import Atom, Node
+from rmtsym.core.printing.tree import Atom, Node, Operator, joined
 
 _Cell = str | Node
 _COLUMN_GAP = 12.0
 _ROW_GAP = 6.0
-_PAGE = 480.0  # A tabular cannot break across pages, so a taller one is cut into several.
+_PAGE = 430.0  # A tabular cannot break across pages, so a taller one is cut into several.
 
 
 def tabular(
@@ -39,7 +39,7 @@ def tabular(
     if needed <= width:
         return "\n".join(_grid(boxes[0], page) for page in _pages(boxes[1:]))
     groups = ["\n".join(_listed(cells[0], row, width)) for row in cells[1:]]
-    return "\n".join([r"\begingroup\allowdisplaybreaks\raggedright", *groups, r"\par\endgroup"])
+    return "\n".join([r"\begingroup\allowdisplaybreaks\raggedright", *groups, r"\par\medskip\endgroup"])
 
 
 def _box(cell: _Cell) -> Box:
@@ -77,7 +77,7 @@ def _listed(header: Sequence[_Cell], row: Sequence[_Cell], width: float) -> Iter
     """One row as a heading, and under it a line for each other cell."""
     pairs = list(zip(header, row, strict=True))
     if isinstance(row[0], str):
-        yield rf"\par\smallskip\noindent\textbf{{{_wrappable(row[0])}}}"
+        yield rf"\par\medskip\noindent\textbf{{{_wrappable(row[0])}}}"
         pairs = pairs[1:]
     for is_text, run in groupby(pairs, key=lambda pair: isinstance(pair[1], str)):
         if is_text:
@@ -92,7 +92,10 @@ def _listed(header: Sequence[_Cell], row: Sequence[_Cell], width: float) -> Iter
 
 
 def _label(name: _Cell) -> Node:
-    return Atom(rf"\text{{{escape(name)}}}", name, "word") if isinstance(name, str) else name
+    if not isinstance(name, str):
+        return name
+    words = (Atom(rf"\text{{{escape(word)}}}", word, "word") for word in name.split())
+    return joined(words, Operator(r"\ ", " "))
 
 
 def _inline(cell: _Cell) -> str:

@@ -49,7 +49,8 @@ def _limit(mark: str, node: Node) -> str:
 def _needs_dot(left: Node, before: str, right: Node, after: str) -> bool:
     """Factors touch only where they cannot be read as one name, one number or a function call."""
     raised = isinstance(left, Power)
-    if raised and before[-1] not in "⁰¹²³⁴⁵⁶⁷⁸⁹":
+    coefficient = isinstance(left, Fence) and isinstance(left.body, tree.Fraction)
+    if coefficient or (raised and before[-1] not in "⁰¹²³⁴⁵⁶⁷⁸⁹"):
         return True
     left, right = (node.base if isinstance(node, Power) else node for node in (left, right))
     number = isinstance(left, Atom) and left.kind == "number" and not raised

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from string import ascii_letters
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -41,8 +42,10 @@ class Box(NamedTuple):
 def beside(boxes: Iterable[Box]) -> Box:
     tex, width, height = "", 0.0, 0.0
     for box in boxes:
-        # A letter must not run into the name of a command.
-        tex += " " * (tex[-1:].isalpha() and box.tex[:1].isalpha() and tex[-2:] != ",d") + box.tex
+        if box.tex[:1].isalpha() and tex.rstrip(ascii_letters).endswith("\\") and tex[-1].isalpha():
+            tex += " "  # A letter must not run into the name of a command.
+        # After a word such as "if", TeX would space a sign as a subtraction.
+        tex += f"{{{box.tex}}}" if box.tex[:1] == "-" and tex.rstrip().endswith(" }") else box.tex
         width, height = width + box.width, max(height, box.height)
     return Box(tex, width, height)
 
@@ -61,9 +64,7 @@ def render(node: Node, style: int = DISPLAY) -> Box:
         case tree.Row(items):
             return beside(render(item, style) for item in items)
         case tree.Product(factors):
-            boxes = [render(closed(factor), style) for factor in factors[:-1]] + [render(factors[-1], style)]
-            gaps = [Box("", 0.0), *(gap(left, right) for left, right in pairwise(factors))]
-            return beside(box for pair in zip(gaps, boxes, strict=True) for box in pair)
+            return _product(factors, style)
         case Fence(body, shape):
             return _fenced(render(body, style), shape, style)
         case Call():
@@ -71,6 +72,14 @@ def render(node: Node, style: int = DISPLAY) -> Box:
         case tree.Cases(branches):
             return cases([([render(value, TEXT)], render(when, TEXT)) for value, when in branches])
     return _stacked(node, style)
+
+
+def _product(factors: Sequence[Node], style: int) -> Box:
+    boxes = []
+    for left, right in pairwise(factors):
+        # A slash here would seem to divide by the factors that follow too.
+        boxes += [(_stacked if isinstance(left, Fraction) else render)(closed(left), style), gap(left, right)]
+    return beside([*boxes, render(factors[-1], style)])
 
 
 def _stacked(node: Node, style: int) -> Box:
@@ -129,7 +138,7 @@ def closed(node: Node) -> Node:
 def _fenced(body: Box, shape: str, style: int) -> Box:
     left, right = DELIMITERS[shape]
     if body.tall:
-        return Box(rf"\left{left}{body.tex}\right{right}", body.width + 20, body.height + 2)
+        return Box(rf"\left{left}{body.tex}\right{right}", body.width + 20, max(body.height, 22) + 2)
     width = (7.8 if shape in "([|" else 10.0) * _SCALE[style]
     return Box(left + body.tex + right, body.width + width, body.height)
 
@@ -157,7 +166,7 @@ def gap(left: Node, right: Node) -> Box:
         left == right
         or isinstance(first, Fraction)
         or (digit and (head is first or kind == "number"))
-        or (kind in ("head", "word") and isinstance(first, Fence))
+        or _looks_like_a_call(kind, first)
     ):
         return Box(r" \cdot ", 7.3)
     if (
@@ -177,6 +186,14 @@ def gap(left: Node, right: Node) -> Box:
     ):
         return Box(r" \, ", 1.7)
     return Box(" ", 0.0)
+
+
+def _looks_like_a_call(kind: str | None, following: Node) -> bool:
+    """Readers take c (1 + x) for a product, but not c (-x) or T (1 + x)."""
+    if not (isinstance(following, Fence) and following.shape == "("):
+        return False
+    is_sum = isinstance(following.body, tree.Row) and {tree.PLUS, tree.MINUS} & set(following.body.items)
+    return kind in ("head", "word") or (kind == "letter" and not is_sum)
 
 
 def cases(branches: Sequence[tuple[Sequence[Box], Box]]) -> Box:
