@@ -39,6 +39,8 @@ def juxtaposition(left: Node, right: Node, variables: Collection[str]) -> str | 
         return None
     if left.kind == "name":
         return _application(left.text, lead, variables)
+    if left.kind == "power" and left.args[0].text in _ALWAYS_FUNCTIONS | _OFTEN_FUNCTIONS:
+        return _application(left.args[0].text, lead, variables)
     if left.kind == "power" or (left.kind == "call" and left.text == "indicator"):
         inside = lead.ungrouped()
         if inside.kind == "name" and inside.text in variables:

@@ -39,6 +39,9 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if isinstance(base, sp.exp):
         return apply(sp.exp, product([base.exp, exponent]))
     limits.check_exponent(exponent)
+    if base.is_number and exponent.is_number:
+        limits.check_constant(base)
+        limits.check_constant(exponent)
     if base is sp.S.Zero and exponent.is_negative:
         raise RmtsymError("Division by zero: a denominator is 0. Check its terms.")
     if exponent.is_Rational:
@@ -91,7 +94,7 @@ def apply(function: sp.FunctionClass, *args: sp.Expr) -> sp.Expr:
     if all(arg.is_number for arg in args):
         return _constant(function, args)
     if function is sp.exp:
-        return sp.exp(x)
+        return sp.exp(x, evaluate=x.has(sp.log))
     if function in (sp.Abs, sp.sign) and x.is_Symbol and x.is_positive:
         return x if function is sp.Abs else sp.S.One
     if (function in _ODD or function in _EVEN) and not x.is_Symbol and x.could_extract_minus_sign():
@@ -112,6 +115,8 @@ def _check_hidden_powers(x: sp.Expr) -> None:
 
 def _constant(function: sp.FunctionClass, args: Sequence[sp.Expr]) -> sp.Expr:
     name = function.__name__
+    for arg in args:
+        limits.check_constant(arg)
     if function in _FAST_GROWING and abs(size := args[0].evalf(5)) > limits.MAX_EXPONENT:
         raise RmtsymError(
             f"The argument {size} of {name} is beyond the limit of {limits.MAX_EXPONENT}. "

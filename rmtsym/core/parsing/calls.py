@@ -108,7 +108,8 @@ def _options(
     accepted = ", ".join(definition.options) or "none"
     if len(extra) > len(definition.options):
         raise RmtsymError(
-            f"{name} has too many arguments (its optional ones: {accepted}). A decimal is written 1.5, not 1,5."
+            f"{name} has too many arguments (its optional ones: {accepted}). "
+            "A decimal is written 1.5, not 1,5."
         )
     options = dict(zip(definition.options, extra, strict=False))
     for keyword, value in keywords.items():

@@ -5,13 +5,10 @@ from rmtsym.core.parsing import ambiguity, calls
 from rmtsym.core.parsing.names import VARIABLES
 from rmtsym.core.parsing.operators import Operators
 from rmtsym.core.parsing.spelling import CLOSERS
-from rmtsym.core.parsing.tree import Node, Statement, call
+from rmtsym.core.parsing.tree import BRACKETS, Node, Statement, call
 
-_BRACKETS = ("(", "[", "{", "\\{")
 _FENCES = ("|", "\\lvert", "\\lfloor", "\\lceil")
 _INVERTIBLE = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
-# Functions when an argument follows, and otherwise parameters.
-_ALSO_PARAMETERS = ("phi", "Gamma", "threshold")
 _CONSTANTS = ("pi", "e", "E", "inf", "oo", "nan")
 
 
@@ -48,7 +45,9 @@ class _Parser(Operators):
             return names[0]
         if is_lambda or is_function:
             self.index = end + 1
-            return next((name for name in (*names[1:],) if name in VARIABLES), (*names, None)[1])
+            if names[2:] and names[1] not in VARIABLES and set(names[2:]) & set(VARIABLES):
+                raise self.refusal("It is unclear which argument is the variable. List only that one.", 0)
+            return names[1] if names[1:] else None
         if shape == "n" and separator.kind != ":" and names[0] not in VARIABLES:
             self.index = end + 1
         return None
@@ -61,7 +60,7 @@ class _Parser(Operators):
             return self.indicator()
         if token.kind in ("number", "string"):
             return Node(self.take().kind, token.at, token.text)
-        if token.kind in _BRACKETS:
+        if token.kind in BRACKETS:
             return self.group()
         if token.kind in _FENCES:
             return self.fenced()
@@ -127,7 +126,7 @@ class _Parser(Operators):
     def indicator(self) -> Node:
         at = self.take().at
         self.accept("_")
-        if self.token.kind not in _BRACKETS:
+        if self.token.kind not in BRACKETS:
             raise self.refusal("An indicator needs a condition. Write it as in 1_{t > 0}.", at)
         condition = self.group()
         if not ambiguity.is_condition(condition):
@@ -158,7 +157,7 @@ class _Parser(Operators):
 
     def named(self, takes_subscript: bool) -> Node:
         token, after = self.token, self.peek()
-        name, is_called = token.text, after.kind in _BRACKETS
+        name, is_called = token.text, after.kind in BRACKETS
         if name in ("I", "chi") and after.kind == "_":
             return self.indicator()
         if name in ("I", "chi") and is_called:
@@ -170,11 +169,7 @@ class _Parser(Operators):
             raise self.refusal(
                 "gamma(...) could be a function or a product. Write Gamma(...) or gamma*(...)."
             )
-        if name in _ALSO_PARAMETERS:
-            is_function = is_called or (after.kind == "^" and self.is_called_after_power())
-        else:
-            is_function = bool(prefix or calls.find(name) or calls.is_not_elementwise(name))
-        if is_function or (word == "Piecewise" and is_called):
+        if self.at_function() or (name == "Piecewise" and is_called):
             return self.application()
         node = Node("name", self.take().at, name)
         # Outside LaTeX, e^α₁ has its subscript in the exponent.
@@ -193,20 +188,12 @@ class _Parser(Operators):
                 break
         return Node("name", self.token.at, self.take().text)
 
-    def is_called_after_power(self) -> bool:
-        r"""Whether a bracket follows a short exponent, as in \phi^2(t)."""
-        return self.peek(5 if self.peek(2).kind == "{" else 3).kind == "("
-
     def application(self) -> Node:
         """A function with what follows it: a subscript, a power, and its arguments."""
         token = self.take()
         name, options, exponent = token.text, list[Node](), None
         if label := self.accept("subscript"):
-            if (
-                calls.find(name + label.text)
-                and label.text.isdigit()
-                and calls.find(name + label.text) != "relu2"
-            ):
+            if calls.find(name + label.text) in ("relu6", "Phi2"):
                 name += label.text
             elif name == "log":
                 options = [Node("number" if label.text.isdigit() else "name", label.at, label.text)]
@@ -218,11 +205,9 @@ class _Parser(Operators):
         node = call(name, token.at, *self.arguments(name), *options)
         if self.token.kind == "(" and is_layer(node, self.variables):
             node = applied(node, *self.group().args)
-        return (
-            node
-            if exponent is None
-            else Node("power", token.at, "^", (node, call("linear", token.at, exponent)))
-        )
+        if exponent is None:
+            return node
+        return Node("power", token.at, "^", (node, Node("group", exponent.at, "(", (exponent,))))
 
     def function_power(self, name: str) -> tuple[str, Node | None]:
         """sin^2 is a square, and sin^-1 is arcsin."""
@@ -246,7 +231,7 @@ class _Parser(Operators):
         return name, exponent
 
     def arguments(self, name: str) -> tuple[Node, ...]:
-        if self.token.kind not in _BRACKETS:
+        if self.token.kind not in BRACKETS:
             return (self.bare_argument(name),) if self.at_operand() else ()
         group = self.group()
         if group.text == "{" and len(group.args) == 1 and group.args[0].kind != "group":

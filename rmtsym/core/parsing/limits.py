@@ -9,6 +9,7 @@ from rmtsym.core.errors import RmtsymError
 
 MAX_LENGTH = 10_000  # characters of text
 MAX_DEPTH = 40  # nested brackets, arguments and exponents
+MAX_CONSTANT_DEPTH = 6  # nested functions and powers in a constant, which SymPy evaluates over and over
 MAX_SIZE = 5_000  # nodes of the expression, once names are replaced by their definitions
 MAX_DIGITS = 400  # of a numerator or a denominator: enough for every float64
 MAX_EXPONENT = 1_000  # of a power, and of a constant argument of exp, Gamma and the like
@@ -44,6 +45,17 @@ def check_size(expr: sp.Basic) -> None:
         if not level:
             return
     raise RmtsymError(f"The expression is nested too deeply: the limit is {MAX_DEPTH} levels. Flatten it.")
+
+
+def check_constant(expr: sp.Basic, depth: int = 1) -> None:
+    """Refuse a deeply nested constant, before it becomes the argument of one more function."""
+    if depth > MAX_CONSTANT_DEPTH:
+        raise RmtsymError(
+            f"A constant nests more than {MAX_CONSTANT_DEPTH} functions and powers, which is the limit. "
+            "Use a parameter, or a decimal, in its place."
+        )
+    for arg in expr.args:
+        check_constant(arg, depth + (not (expr.is_Add or expr.is_Mul)))
 
 
 def checked(expr: sp.Basic) -> sp.Basic:

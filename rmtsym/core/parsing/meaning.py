@@ -13,14 +13,15 @@ _INFINITIES = ("inf", "oo", "Infinity")
 
 
 def meaning(statement: Statement) -> sp.Expr:
-    return limits.checked(_Builder(statement.text).value(statement.body))
+    return limits.checked(_Builder(statement).value(statement.body))
 
 
 class _Builder:
     """Each kind of node has the method of its name."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, statement: Statement) -> None:
+        self.text = statement.text
+        self.names = frozenset(statement.body.names())
 
     def build(self, node: Node) -> sp.Basic:
         try:
@@ -87,7 +88,11 @@ class _Builder:
             if not all(pair.kind == "group" and len(pair.args) == 2 for pair in node.args):
                 raise RmtsymError("Piecewise takes pairs. Write it as in Piecewise((0, t < 0), (t, True)).")
             return self.cases(node._replace(args=tuple(part for pair in node.args for part in pair.args)))
-        args, keywords = [], dict[str, Any]()
+        if node.text == "phi" and "phi" in self.names:
+            raise RmtsymError(
+                "phi is both the normal density and a parameter here. Write phi*(...), or normpdf."
+            )
+        args, keywords = list[Any](), dict[str, Any]()
         for arg in node.args:
             if arg.kind == "keyword" and arg.text not in keywords:
                 keywords[arg.text] = self.option(arg.args[0])

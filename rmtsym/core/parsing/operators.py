@@ -14,8 +14,11 @@ from abc import ABC, abstractmethod
 from rmtsym.core.parsing import ambiguity, calls
 from rmtsym.core.parsing.cursor import Cursor
 from rmtsym.core.parsing.names import VARIABLES
-from rmtsym.core.parsing.tree import Node, call
+from rmtsym.core.parsing.tree import BRACKETS, Node, call
 
+# Functions when an argument follows, and otherwise parameters.
+_ALSO_PARAMETERS = ("phi", "Gamma", "threshold")
+_NEGATIVE_PART = "The negative part could be max(-t, 0) or min(t, 0). Write the one you mean."
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _OPERAND_STARTS = frozenset(
     {"number", "name", "(", "[", "{", "\\{", "\\lvert", "\\lfloor", "\\lceil"}
@@ -40,7 +43,12 @@ class Operators(Cursor, ABC):
         return self.token.kind in _OPERAND_STARTS
 
     def at_function(self) -> bool:
-        return self.token.kind == "name" and calls.find(self.token.text.rpartition(".")[2]) is not None
+        kind, name = self.token[:2]
+        if name in _ALSO_PARAMETERS:
+            # The bracket may follow a short exponent, as in \phi^2(t).
+            ahead = 1 if self.peek().kind != "^" else 5 if self.peek(2).kind == "{" else 3
+            return self.peek(ahead).kind in BRACKETS
+        return kind == "name" and bool("." in name or calls.find(name) or calls.is_not_elementwise(name))
 
     def expression(self) -> Node:
         value, branches = self.disjunction(), list[Node]()
@@ -149,7 +157,7 @@ class Operators(Cursor, ABC):
             if self.token.kind == "!":
                 raise self.refusal("A double factorial is not read. Write it with Gamma.")
             node = call("factorial", node.at, node)
-        if self.at_positive_part(node):
+        if self.accept_positive_part(node):
             node = call("relu", node.at, node)
         if operator := self.accept("^", "**"):
             exponent = self.exponent()
@@ -167,14 +175,21 @@ class Operators(Cursor, ABC):
         node = node.ungrouped(("{",))
         return node.kind in ("group", "sum") or (node.kind == "name" and node.text in self.variables)
 
-    def at_positive_part(self, node: Node) -> bool:
-        """Take a superscript plus, if one follows."""
+    def accept_positive_part(self, node: Node) -> bool:
+        """Take a superscript plus, if one follows. A sign that starts an exponent is left alone."""
         if self.token.kind != "^":
             return False
-        kinds = [self.peek(i).kind for i in (1, 2, 3)]
-        is_braced = kinds == ["{", "+", "}"]
-        if not self.has_sign_parts(node) or not (is_braced or (kinds[0] == "+" and kinds[1] != "number")):
+        is_braced = (self.peek().kind, self.peek(3).kind) == ("{", "}")
+        sign, after = self.peek(1 + is_braced), self.peek(2)
+        if sign.kind not in ("+", "-"):
             return False
+        is_attached = not is_braced and after.at == sign.end and after.kind in (*_OPERAND_STARTS, "|")
+        if is_attached and (sign.kind == "-" or after.kind == "number" or node.text == "e"):
+            return False
+        if not self.has_sign_parts(node):
+            raise self.refusal("This sign could be a label or start an exponent. Write a^(-b), or (a)_+.")
+        if sign.kind == "-":
+            raise self.refusal(_NEGATIVE_PART)
         self.index += 4 if is_braced else 2
         return True
 
@@ -184,8 +199,7 @@ class Operators(Cursor, ABC):
             if token.text == "+" and self.has_sign_parts(node):
                 node = call("relu", node.at, node)
             elif token.text == "-" and self.has_sign_parts(node):
-                message = "The negative part could be max(-t, 0) or min(t, 0). Write the one you mean."
-                raise self.refusal(message, token.at)
+                raise self.refusal(_NEGATIVE_PART, token.at)
             elif (name := node.ungrouped(("{",))).kind == "name":
                 node = name._replace(text=f"{name.text}_{token.text}")
             else:

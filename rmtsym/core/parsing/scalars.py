@@ -27,6 +27,8 @@ def exact(value: object, name: str) -> sp.Expr | None:
         return {"pi": sp.pi, "e = exp(1)": sp.E}.get(value.name) or exact(+value, name)
     if isinstance(value, sp.Float | mpmath.mpf):
         text = _shortest(value)
+    elif isinstance(value, float):
+        text = float.__repr__(value)
     elif isinstance(value, numbers.Real | Decimal):
         # NumPy's str is the shortest decimal for the number's own precision.
         text = str(value)
@@ -48,8 +50,8 @@ def _shortest(value: sp.Float | mpmath.mpf) -> str:
         return str(float(value))
     if abs(exponent + length) > limits.MAX_BITS or length > limits.MAX_BITS:
         return f"1e{2 * limits.MAX_DIGITS}"
-    if length <= 53 and abs(exponent + length) < 1000:
+    precision = max(length, value._prec if isinstance(value, sp.Float) else mpmath.mp.prec)
+    if precision == 53 and abs(exponent + length) < 1000:
         return str(float(value))
-    precision = max(length, value._prec if isinstance(value, sp.Float) else 53)
-    candidates = (mpmath.libmp.to_str(raw, digits) for digits in range(1, precision))
+    candidates = (mpmath.libmp.to_str(raw, digits) for digits in range(1, precision + 3))
     return str(next(text for text in candidates if mpmath.libmp.from_str(text, precision, "n") == raw))

@@ -113,7 +113,7 @@ def _variable(declared: str | None, names: Collection[str]) -> str:
         first = min(names)
         raise RmtsymError(
             f"The function has no variable t or x, only {', '.join(sorted(names))}.{calls.suggestion(first)} "
-            f"Write it in t, or name its variable, as in 'f({first}) = ...'."
+            "Write it in t, or name its variable, as in 'f(z) = z^2'."
         )
     return variable or "t"
 

@@ -25,7 +25,8 @@ _PATTERNS = {
     "number": r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?",
     "word": r"(?:(?i:leaky|hard|soft|quick|squared|sparse)[ -](?=(?i:[rg]elu|tanh|s[hiw][a-z]+|plus|max)))?"
     r"[A-Za-z][A-Za-z0-9]*(?:(?:_|\.(?=[A-Za-z]))[A-Za-z0-9]+)*",
-    "begin": r"\\begin\{d?cases\*?\}|\\left\s*(?:\\\{|\\lbrace)\s*\\begin\{(?:array\}\s*\{[lcr ]*|matrix|aligned)\}",
+    "begin": r"\\begin\{d?cases\*?\}"
+    r"|\\left\s*(?:\\\{|\\lbrace)\s*\\begin\{(?:array\}\s*\{[lcr ]*|matrix|aligned)\}",
     "finish": r"\\end\{d?cases\*?\}|\\end\{(?:array|matrix|aligned)\}\s*\\right\s*\.",
     "row": r"\\\\(?:\[[0-9.]+(?:pt|ex|em|mm)\])?",
     "bar": r"\\(?:left|right|[bB]igg?[lr])\s*(?:\||\\vert(?![A-Za-z]))",
@@ -141,9 +142,9 @@ class _Scanner:
         rest = self.text[end : end + 12].lstrip()
         is_keyword = rest.startswith("=") and not rest.startswith("==")
         is_called = rest.startswith(("(", "\\left(")) and len(stem) > 2
-        if is_keyword or is_called or (self.is_latex and stem.rstrip("0123456789") in spelling.WORDS):
+        if is_keyword or is_called:
             return self.whole_word(word, at, end)
-        if self.is_latex and not _hides_variable(word):
+        if self.is_latex and stem.rstrip("0123456789") not in spelling.WORDS and not _hides_variable(word):
             return self.letters(at)
         is_short = len(word) == 2 and word.isalpha()
         if (
@@ -191,7 +192,7 @@ class _Scanner:
 
     def font(self, braced: re.Match[str], at: int) -> int:
         """Upright text: one name, or words such as 'if' with mathematics between them."""
-        words = braced[1].replace("\\_", "_").replace("-", " ").split()
+        words = re.sub(r"(?<=\w)-(?=[A-Za-z]{3})", " ", braced[1].replace("\\_", "_")).split()
         joined = "_".join(words)
         if calls.find(joined) or (len(words) == 1 and re.fullmatch(r"[A-Za-z]\w*", braced[1], re.ASCII)):
             return self.whole_word(joined, at, braced.end())

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -189,6 +190,8 @@ def trace(function: Callable[..., Any]) -> tuple[sp.Basic, str]:
 
     try:
         return _explore(run), canonical_name(positional[0])
+    except RmtsymError:
+        raise
     except Exception as error:
         try:
             # Some of SymPy, such as Piecewise, accepts nothing but its own objects.
@@ -196,8 +199,6 @@ def trace(function: Callable[..., Any]) -> tuple[sp.Basic, str]:
         except RmtsymError:
             raise
         except Exception:
-            if isinstance(error, RmtsymError):
-                raise error from None
             raise RmtsymError(
                 f"The function {getattr(function, '__name__', type(function).__name__)} cannot be read: "
                 f"{error}. Write it with NumPy, scipy.special or SymPy functions alone, or give it as text."
@@ -206,17 +207,18 @@ def trace(function: Callable[..., Any]) -> tuple[sp.Basic, str]:
 
 def _arguments(function: Callable[..., Any]) -> tuple[list[str], list[str]]:
     """The names of the required positional and keyword-only arguments."""
-    if not hasattr(function, "nin"):
-        try:
-            parameters = list(inspect.signature(function).parameters.values())
-        except (TypeError, ValueError):
-            return ["t"], []
-        required = [p for i, p in enumerate(parameters) if i == 0 or p.default is p.empty]
-        positional = [p.name for p in required if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-        if not positional or positional[0].startswith("_") or inspect.isbuiltin(function):
-            positional[:1] = ["t"]
-        return positional, [p.name for p in required if p.kind is p.KEYWORD_ONLY]
-    return ["t"], []
+    library = str(getattr(function, "__module__", "")).partition(".")[0]
+    if hasattr(function, "nin") or library in ("numpy", "scipy", "sympy"):
+        return ["t"], []
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return ["t"], []
+    required = [p for i, p in enumerate(parameters) if i == 0 or p.default is p.empty]
+    positional = [p.name for p in required if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    if not positional or positional[0].startswith("_") or inspect.isbuiltin(function):
+        positional[:1] = ["t"]
+    return positional, [p.name for p in required if p.kind is p.KEYWORD_ONLY]
 
 
 def _explore(run: Callable[[Callable[[sp.Symbol], Any]], sp.Basic]) -> sp.Basic:
@@ -227,7 +229,7 @@ def _explore(run: Callable[[Callable[[sp.Symbol], Any]], sp.Basic]) -> sp.Basic:
     branches, forced = [], list[bool]()
     for _ in range(limits.MAX_BRANCHES):
         path = _Path(forced)
-        value = as_value(run(lambda s, path=path: _Tracer(s, path)))  # type: ignore[misc]
+        value = as_value(run(partial(_Tracer, path=path)))
         branches.append((value, sp.And(*(c for c, outcome in path.outcomes.items() if outcome))))
         forced = list(path.outcomes.values())
         while forced and not forced[-1]:

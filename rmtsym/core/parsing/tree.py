@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rmtsym.core.errors import RmtsymError
 
+BRACKETS = ("(", "[", "{", "\\{")
 _CONTEXT = 50
 
 
@@ -38,7 +39,7 @@ class Node(NamedTuple):
         for arg in self.args:
             yield from arg.names()
 
-    def ungrouped(self, brackets: tuple[str, ...] = ("(", "[", "{", "\\{")) -> "Node":
+    def ungrouped(self, brackets: tuple[str, ...] = BRACKETS) -> "Node":
         """The node inside brackets that hold only it."""
         if self.kind == "group" and len(self.args) == 1 and self.text in brackets:
             return self.args[0].ungrouped(brackets)
