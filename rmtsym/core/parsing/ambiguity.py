@@ -26,7 +26,10 @@ def is_condition(node: Node) -> bool:
 def juxtaposition(left: Node, right: Node, variables: Collection[str]) -> str | None:
     """Why `left right` may not be a product."""
     left, lead = left.ungrouped(("{",)), right
-    while lead.kind == "power":
+    is_part = False
+    # A postfix operator, as in (t)_+, starts where its operand does.
+    while lead.kind == "power" or (lead.kind == "call" and lead.args[:1] and lead.args[0].at == lead.at):
+        is_part |= lead.text == "relu"
         lead = lead.args[0]
     lead = lead.ungrouped(("{",))
     if left.kind == "number" and right.kind == "quotient":
@@ -36,9 +39,12 @@ def juxtaposition(left: Node, right: Node, variables: Collection[str]) -> str | 
     if left.kind == "power" and (reason := _exponent_end(left, lead, variables)):
         return reason
     if lead.kind != "group":
+        is_word = left.kind == "name" and len(left.text) > 3 and left.text not in GREEK_NAMES
+        if is_word and left.text.isalpha() and (hint := calls.suggestion(left.text)):
+            return f"'{left.text}' could be a misspelt function.{hint} For a product, write {left.text}*..."
         return None
     if left.kind == "name":
-        return _application(left.text, lead, variables)
+        return _application(left.text, lead, variables, is_part)
     if left.kind == "power" and left.args[0].text in _ALWAYS_FUNCTIONS | _OFTEN_FUNCTIONS:
         return _application(left.args[0].text, lead, variables)
     if left.kind == "power" or (left.kind == "call" and left.text == "indicator"):
@@ -59,7 +65,7 @@ def _exponent_end(left: Node, right: Node, variables: Collection[str]) -> str | 
     return None
 
 
-def _application(name: str, group: Node, variables: Collection[str]) -> str | None:
+def _application(name: str, group: Node, variables: Collection[str], is_part: bool = False) -> str | None:
     """A name before a bracket is a factor only where it cannot well be a function."""
     stem = name.partition("_")[0].rstrip("0123456789")
     inside = group.ungrouped()
@@ -69,7 +75,7 @@ def _application(name: str, group: Node, variables: Collection[str]) -> str | No
         if name == "pi" or (name in variables and inside.kind not in ("name", "number")):
             return None
         is_function = stem in _ALWAYS_FUNCTIONS or (stem in _OFTEN_FUNCTIONS and mentions(inside, variables))
-        is_factor = inside.kind == "sum" or (is_condition(inside) and not name.endswith("1"))
+        is_factor = is_part or inside.kind == "sum" or (is_condition(inside) and not name.endswith("1"))
         if is_factor and not is_function:
             return None
     known = {"sigma": "sigmoid", "gamma": "Gamma", "H": "step", "theta": "step", "Theta": "step"}.get(name)

@@ -9,7 +9,7 @@ from rmtsym.core.parsing import limits
 
 _ODD = (sp.sin, sp.tan, sp.sinh, sp.tanh, sp.asin, sp.atan, sp.asinh, sp.atanh, sp.erf, sp.erfi, sp.sign)
 _EVEN = (sp.cos, sp.cosh, sp.Abs)
-_FAST_GROWING = (sp.exp, sp.sinh, sp.cosh, sp.gamma, sp.erfi, sp.erfc)
+_TAME = (sp.log, sp.Abs, sp.sign, sp.atan, sp.asinh, sp.acosh)
 
 
 def decimal(text: str) -> sp.Rational:
@@ -104,24 +104,41 @@ def apply(function: sp.FunctionClass, *args: sp.Expr) -> sp.Expr:
 
 
 def _check_hidden_powers(x: sp.Expr) -> None:
-    """SymPy turns exp(k log b) into b^k, so the limits on powers apply to it."""
-    for term in sp.Add.make_args(x):
+    """Anywhere inside exp, SymPy tries k log b as log b^k, so the limits on powers apply to it."""
+    if not x.has(sp.log):
+        return
+    for term in limits.checked(x).atoms(sp.Mul):
         if term.has(sp.log):
             limits.check_exponent(term)
-            k, rest = term.as_coeff_Mul()
-            if isinstance(rest, sp.log):
-                _check_numeric_power(rest.args[0], k)
+            for factor in term.args:
+                if isinstance(factor, sp.log):
+                    _check_numeric_power(factor.args[0], term.as_coeff_Mul()[0])
+
+
+def sign_of(constant: sp.Expr) -> int:
+    """The sign of a constant, from its digits: SymPy's own comparison expands it, which has no bound."""
+    try:
+        value = constant if constant.is_Rational else constant.evalf(5, strict=True)
+    except ArithmeticError:
+        raise RmtsymError(
+            f"The constant {constant} is too close to 0 to tell its sign. Simplify it."
+        ) from None
+    return int(sp.sign(value))
 
 
 def _constant(function: sp.FunctionClass, args: Sequence[sp.Expr]) -> sp.Expr:
     name = function.__name__
     for arg in args:
         limits.check_constant(arg)
-    if function in _FAST_GROWING and abs(size := args[0].evalf(5)) > limits.MAX_EXPONENT:
-        raise RmtsymError(
-            f"The argument {size} of {name} is beyond the limit of {limits.MAX_EXPONENT}. "
-            "Use a smaller one, or a parameter."
+        limit = (
+            limits.MAX_EXPONENT if function in (sp.exp, sp.gamma) and arg.is_Rational else limits.MAX_ARGUMENT
         )
+        is_cheap = function in _TAME or (function in (sp.floor, sp.ceiling) and arg.is_Rational)
+        if not is_cheap and abs(size := arg.evalf(5)) > limit:
+            raise RmtsymError(
+                f"The constant argument {size} of {name} is beyond the limit of {limit}. "
+                "Use a smaller one, or a parameter."
+            )
     value = function(*args)
     if not value.is_Rational and (value.has(sp.I, sp.zoo, sp.nan, sp.oo, -sp.oo) or value.is_real is False):
         shown = ", ".join(map(str, args))
@@ -136,6 +153,6 @@ def extremum(function: sp.FunctionClass, args: Sequence[sp.Expr]) -> sp.Expr:
     if numbers := [arg for arg in flat if arg.is_number]:
         best = numbers[0]
         for number in numbers[1:]:
-            best = function(best, number)
+            best = number if sign_of(number - best) == (1 if function is sp.Max else -1) else best
         kept.append(best)
     return kept[0] if len(kept) == 1 else function(*kept, evaluate=False)

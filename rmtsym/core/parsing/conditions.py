@@ -50,7 +50,7 @@ def where(condition: Boolean, then: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
 def compare(left: sp.Expr, operator: str, right: sp.Expr) -> Boolean:
     """A comparison. Cases inside it are split here, or SymPy would rewrite it with if-then-else nodes."""
     if left.is_number and right.is_number:
-        return sp.Rel(left, right, operator)
+        return sp.Rel(arithmetic.sign_of(left - right), 0, operator)
     sides = limits.checked(sp.Tuple(left, right))
     inner = sides.atoms(sp.Piecewise)
     if not inner:

@@ -12,8 +12,10 @@ MAX_DEPTH = 40  # nested brackets, arguments and exponents
 MAX_CONSTANT_DEPTH = 6  # nested functions and powers in a constant, which SymPy evaluates over and over
 MAX_SIZE = 5_000  # nodes of the expression, once names are replaced by their definitions
 MAX_DIGITS = 400  # of a numerator or a denominator: enough for every float64
-MAX_EXPONENT = 1_000  # of a power, and of a constant argument of exp, Gamma and the like
+MAX_EXPONENT = 1_000  # of a power, and of a rational argument of exp or Gamma
+MAX_ARGUMENT = 100  # any other constant argument of a function that is slow to evaluate when it is large
 MAX_BRANCHES = 64  # paths through a Python function, or cases inside one comparison
+MAX_OPERATIONS = 20_000  # on one path through a Python function
 
 MAX_BITS = (10**MAX_DIGITS).bit_length()
 # A name expands into a few levels of SymPy's tree.
@@ -31,19 +33,23 @@ def bits(number: sp.Rational) -> int:
     return int(max(abs(number.p), number.q).bit_length())
 
 
-def check_size(expr: sp.Basic) -> None:
-    """Refuse a tree that is too large or too deep, at a cost that the limit bounds."""
+def too_large() -> RmtsymError:
+    return RmtsymError(
+        f"The expression has more than {MAX_SIZE} parts once its names are written out, "
+        "which is the limit. Nest fewer functions."
+    )
+
+
+def check_size(expr: sp.Basic) -> int:
+    """The number of nodes. A tree too large or too deep is refused, at a cost that the limit bounds."""
     level, size = [expr], 0
     for _ in range(_MAX_HEIGHT):
         size += len(level)
         if size > MAX_SIZE:
-            raise RmtsymError(
-                f"The expression has more than {MAX_SIZE} parts once its names are written out, "
-                "which is the limit. Nest fewer functions."
-            )
+            raise too_large()
         level = [arg for node in level for arg in node.args]
         if not level:
-            return
+            return size
     raise RmtsymError(f"The expression is nested too deeply: the limit is {MAX_DEPTH} levels. Flatten it.")
 
 

@@ -22,10 +22,18 @@ class _Builder:
     def __init__(self, statement: Statement) -> None:
         self.text = statement.text
         self.names = frozenset(statement.body.names())
+        self.size = 0
 
     def build(self, node: Node) -> sp.Basic:
+        before = self.size
         try:
-            return getattr(self, node.kind)(node)
+            result = getattr(self, node.kind)(node)
+            if node.kind in ("call", "compare"):
+                # Count as we go, so that many large terms are refused before all of them are built.
+                self.size = before + limits.check_size(result)
+                if self.size > limits.MAX_SIZE:
+                    raise limits.too_large()
+            return result
         except RmtsymError as error:
             # The innermost node that fails is the one to point at.
             if str(error).endswith("^"):

@@ -128,6 +128,8 @@ def _unwrap(source: object) -> tuple[sp.Basic, str | None]:
         return source.expr, canonical_name(source.variables[0].name)
     if isinstance(source, sp.Basic):
         return source, None
+    if source is sp.Max or source is sp.Min:
+        raise RmtsymError(f"{source} needs two arguments. Write it as in {source}(t, 0).")
     if isinstance(source, sp.FunctionClass):
         return source(symbol("t")), "t"
     if (number := exact(source, "The value")) is not None:

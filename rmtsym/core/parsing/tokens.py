@@ -194,6 +194,10 @@ class _Scanner:
         """Upright text: one name, or words such as 'if' with mathematics between them."""
         words = re.sub(r"(?<=\w)-(?=[A-Za-z]{3})", " ", braced[1].replace("\\_", "_")).split()
         joined = "_".join(words)
+        is_bare = not self.text[braced.end() :].lstrip().startswith(("(", "_", "\\left"))
+        if self.text.startswith("\\operatorname", at) and is_bare and not calls.find(joined):
+            advice = calls.suggestion(joined) or " Write out its definition."
+            raise refusal(f"Unknown function '{joined}'.{advice}", self.text, at)
         if calls.find(joined) or (len(words) == 1 and re.fullmatch(r"[A-Za-z]\w*", braced[1], re.ASCII)):
             return self.whole_word(joined, at, braced.end())
         if not (words and words[0].rstrip(".,;") in ("", *spelling.KEYWORDS)) and len(words) > 1:

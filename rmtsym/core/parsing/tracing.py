@@ -14,9 +14,6 @@ from rmtsym.core.parsing.expressions import rebuild
 from rmtsym.core.parsing.names import canonical_name, symbol
 from rmtsym.core.parsing.scalars import exact
 
-# A loop that never branches could otherwise run for ever.
-_MAX_OPERATIONS = 4 * limits.MAX_SIZE
-
 
 class _Path:
     """One run of the function: the outcome of each `if`, with those in `forced` fixed beforehand."""
@@ -128,14 +125,17 @@ def _method(name: str, is_reflected: bool = False) -> Callable[..., Any]:
 class _Tracer:
     """An expression in the argument, which NumPy and SciPy treat as an array and SymPy as its own."""
 
+    # Makes SymPy hand sp.sqrt(2)*t back to this class, so that NumPy can still be applied to it.
+    _op_priority = 100
+
     def __init__(self, expr: sp.Basic, path: _Path) -> None:
         self.expr, self.path = expr, path
 
     def record(self, name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> "_Tracer":
         result = limits.checked(_operation(name, args, keywords))
         self.path.operations += 1
-        if self.path.operations > _MAX_OPERATIONS:
-            raise RmtsymError(f"The function takes more than {_MAX_OPERATIONS} steps. Shorten its loops.")
+        if self.path.operations > limits.MAX_OPERATIONS:
+            raise RmtsymError(f"The function takes over {limits.MAX_OPERATIONS} steps. Shorten its loops.")
         return _Tracer(result, self.path)
 
     def _sympy_(self) -> sp.Basic:

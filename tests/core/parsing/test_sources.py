@@ -65,6 +65,7 @@ def halve_until_small(t):
         (lambda t: sp.Piecewise((0, t < 0), (t, True)), Piecewise((0, t < 0), (t, True))),
         (lambda t: t if t > 0 else 0.1 * t, Piecewise((t, t > 0), (t / 10, True))),
         (lambda t: max(t, 0), Piecewise((0, t < 0), (t, True))),
+        (lambda t: np.tanh(sp.sqrt(2) * t), sp.tanh(sp.sqrt(2) * t)),
         (lambda t: 3, 3),
     ],
 )
@@ -104,6 +105,7 @@ def test_a_traced_function_keeps_its_values(function):
         (sp.I * t, "imaginary"),
         (sp.oo * t, "finite"),
         (sp.nan, "finite"),
+        (sp.Max, "two arguments"),
         (k**2, "no variable"),
         (None, "not a function"),
         ([1, 2], "not a function"),
