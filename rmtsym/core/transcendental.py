@@ -29,9 +29,24 @@ def normal_cdf(x: Any) -> Any:
         return mp.erfc(-x / mp.sqrt(2)) / 2
 
 
+def erfcx(x: Any) -> Any:
+    """exp(x^2) erfc(x)."""
+    if x > 1e100:
+        return mp.hyperu(0.5, 0.5, x * x) / mp.sqrt(mp.pi)
+    with mp.extraprec(_guard(x)):
+        return mp.exp(x * x) * mp.erfc(x)
+
+
+def softplus(x: Any) -> Any:
+    """log(1 + exp(x))."""
+    if x < -8 or x > mp.prec:
+        return max(x, 0) + (mp.log1p(mp.exp(-abs(x))) if abs(x) < 1e100 else mp.zero)
+    return mp.ln(mp.fadd(1, mp.exp(x), exact=True))
+
+
 def dawson(x: Any) -> Any:
     with mp.extraprec(_guard(x)):
-        return mp.sqrt(mp.pi) / 2 * mp.exp(-mp.mpf(x) ** 2) * mp.erfi(x)
+        return mp.sqrt(mp.pi) / 2 * mp.exp(-(mp.mpf(x) ** 2)) * mp.erfi(x)
 
 
 def _faddeeva(x: Any, y: Any) -> Any:

@@ -1,0 +1,116 @@
+"""Checking a command's answer, and delivering it in the forms that were asked for."""
+
+import io
+import json
+import re
+import sys
+import textwrap
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.table import Table
+from rmtsym.core.verification.report import Report
+from rmtsym.report import document, files
+from rmtsym.report.data import as_data
+
+
+class Answer(NamedTuple):
+    title: str
+    table: Table
+    opening: list[str]  # how the input was read, then the notation
+    remarks: list[str]
+    figure: tuple[Any, dict[str, Any]]  # what to plot, and at which values
+    facts: dict[str, Any]  # for JSON
+
+
+def deliver(answer: Answer, options: Namespace) -> int:
+    """Everything is made before anything is written, so bad input changes no file."""
+    if options.output and Path(options.output).suffix != ".tex":
+        raise RmtsymError(f"-o {options.output} must end in .tex; for other formats, redirect the output")
+    figure = _figure(answer, options.plot) if options.plot else None
+    report = None if options.no_check else answer.table.verify(options.seed)
+    failed = report is not None and report.status == "failed"
+    shown = _render(answer, report, options)
+    outputs = [(options.plot, figure)] if figure else []
+    if options.output:
+        parts = [*answer.opening[1:], answer.table, *answer.remarks, *([report] if report else [])]
+        outputs.append(
+            (options.output, document.document(answer.title, *parts, steps=options.steps).source.encode())
+        )
+    for path, _ in outputs:
+        if not Path(path).expanduser().parent.is_dir() or Path(path).is_dir():
+            raise RmtsymError(f"cannot write {path}: it is a folder, or its folder does not exist")
+    for path, content in () if failed else outputs:
+        files.write(path, content)
+    print(shown)
+    if report is not None and report.status != "passed" and (options.latex or options.code):
+        print(report, file=sys.stderr)
+    for path, _ in outputs:
+        print(
+            f"Did not write {path}, since the check failed." if failed else f"Wrote {path}.", file=sys.stderr
+        )
+    return int(failed)
+
+
+def _render(answer: Answer, report: Report | None, options: Namespace) -> str:
+    table = answer.table
+    if options.json:
+        check = None if report is None else as_data(report)
+        return json.dumps(
+            {**answer.facts, "results": as_data(table, options.steps), "check": check}, indent=2
+        )
+    if options.latex:
+        return document.fragment(table, steps=options.steps)
+    if options.code:
+        return _code(table)
+    remarks = "\n".join(
+        textwrap.fill(x.replace(" = ", "\0"), 90, subsequent_indent="  ") for x in answer.remarks
+    )
+    steps = _steps(table) if options.steps else ()
+    blocks = ["\n".join(answer.opening), *steps, repr(table), remarks.replace("\0", " = "), str(report or "")]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _steps(table: Table) -> Iterator[str]:
+    for label, row in (table.rows or {"": table}).items():
+        steps = (f"{k}. {step}" for k, step in enumerate(document.distinct_steps(row.formulas), start=1))
+        yield "\n".join([f"Steps for {label}:" if label else "Steps:", *steps])
+
+
+def _code(table: Table) -> str:
+    """One module, whose functions are named after their row and column."""
+    formulas = table.formulas
+    if table.rows:
+        words = [re.sub(r"\W+", "_", label, flags=re.ASCII).strip("_") for label in table.rows]
+        words = [f"{word}_{k}" if words.count(word) > 1 else word for k, word in enumerate(words)]
+        rows = zip(words, table.rows.values(), strict=True)
+        formulas = [
+            replace(f, name=sp.Symbol(f"{f.name}_{word}")) for word, row in rows for f in row.formulas
+        ]
+    imports, functions = zip(*(f.code().split("\n\n\n", 1) for f in formulas), strict=True)
+    lines = sorted({line for block in imports for line in block.splitlines() if line}, reverse=True)
+    return "\n".join(lines) + "\n\n\n" + "\n\n".join(functions).rstrip()
+
+
+def _figure(answer: Answer, path: str) -> bytes:
+    kind = Path(path).suffix.lower().lstrip(".")
+    if kind not in ("png", "pdf", "svg"):
+        raise RmtsymError(f"--plot {path} must end in .png, .pdf or .svg")
+    from matplotlib.figure import Figure
+
+    from rmtsym.plotting import plot
+
+    figure, buffer = Figure(layout="constrained"), io.BytesIO()
+    result, values = answer.figure
+    try:
+        plot(result, figure.subplots(), **values)
+    except RmtsymError as refusal:
+        raise RmtsymError(f"cannot plot: {refusal} (on the command line, use --set NAME=VALUE)") from None
+    figure.savefig(buffer, format=kind, dpi=150)
+    return buffer.getvalue()

@@ -1,0 +1,175 @@
+"""Numbers from expressions, each with its accuracy established.
+
+Every value comes with a bound on its error. Entries that miss the tolerance in float64 are computed
+again in mpmath, at a precision that is raised until the bound is met.
+"""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core import printing, quadrature
+from rmtsym.core.algebra import Reader
+from rmtsym.core.algebra.tidy import build
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.arithmetic import Ball, Floats, GuardedFloats, Precise
+from rmtsym.core.lowering.interpolate import Array, sweep
+from rmtsym.core.lowering.program import lower
+from rmtsym.core.lowering.run import Values, exact_balls, run
+from rmtsym.core.mean import Mean
+from rmtsym.core.quadrature.grids import FLOAT_DIGITS
+from rmtsym.core.special import Phi
+from rmtsym.core.transcendental import precision
+
+CLOSED_TOLERANCE = 1e-12
+INTEGRAL_TOLERANCE = 1e-10
+MAX_LOST_DIGITS = 3000  # to cancellation in a closed form
+MAX_LOST_DIGITS_IN_INTEGRALS = 400
+_BLOCK = 16_384  # entries, so that a program's temporaries stay in the cache
+_UNDERFLOW = mp.ldexp(1, -1080)
+
+
+def _means(expr: sp.Basic) -> list[Mean]:
+    return [x for x in lower(expr).inputs if isinstance(x, Mean)]
+
+
+def tolerance(expr: sp.Basic) -> float:
+    """The relative error that `on_arrays` keeps to."""
+    return INTEGRAL_TOLERANCE if _means(expr) else CLOSED_TOLERANCE
+
+
+def describe(values: Values) -> str:
+    """For example "τ = 0.3, α = 2"."""
+    return ", ".join(f"{printing.text(x)} = {float(y):.6g}" for x, y in values)
+
+
+def _attempt(expr: sp.Basic, values: Values, digits: int) -> tuple[Any, Any]:
+    with precision(digits + 6):
+        arithmetic = Precise()
+        inputs = exact_balls(values, arithmetic)
+        for node in _means(expr):
+            value, error = quadrature.integrate(node, values, digits)
+            inputs[node] = Ball(value, 1, error / arithmetic.unit)
+        ball = run(expr, arithmetic, inputs)
+        return mp.mpf(ball.value), (ball.error() or 0) * arithmetic.unit
+
+
+def precisely(expr: sp.Basic, values: Values, digits: int, negligible: Any = 0) -> Any:
+    """The value to so many significant digits, or 0 if it is shown to be below `negligible`."""
+    has_means = bool(_means(expr))
+    working = FLOAT_DIGITS if has_means and digits < FLOAT_DIGITS - 2 else digits + 6
+    limit = digits + (MAX_LOST_DIGITS_IN_INTEGRALS if has_means else MAX_LOST_DIGITS)
+    place = f"at {describe(values)}, " if values else ""
+    blind = 0  # attempts that found no digit at all
+    while working <= limit:
+        value, error = _attempt(expr, values, working)
+        if mp.isfinite(value) and error * 10**digits <= abs(value):
+            return value
+        if abs(value) + error < negligible:
+            return mp.zero
+        if error < abs(value) / 10:
+            working += 5 + digits + int(mp.log10(error / abs(value)))
+            continue
+        # 1 - Phi far out, an exact zero and a tie in a condition are cases for algebra, not for digits.
+        blind += 1
+        if blind == 1 and expr.has(Phi, sp.erf, sp.erfc):
+            expr = _in_tails(expr)
+        elif blind == (5 if mp.isfinite(error + value) else 2):
+            expr = _in_tails(expr.xreplace(dict(values)))
+        if expr.has(sp.nan, sp.zoo, sp.I) or (blind > 2 and not mp.isfinite(value)):
+            raise RmtsymError(f"{place}the formula has no finite real value; check the values against its domain")
+        needed = working + 8 + mp.log10(error / negligible) if negligible and mp.isfinite(error) else math.inf
+        working = int(min(2 * working + 10, max(needed, working + 10), max(limit, working + 1)))
+    raise RmtsymError(
+        f"{place}the value cannot be told from 0 with {limit} digits: it is below "
+        f"{mp.nstr(abs(value) + error, 2)}; call the formula instead, for a float64"
+    )
+
+
+@lru_cache(maxsize=64)
+def _in_tails(expr: sp.Expr) -> sp.Expr:
+    """Multiplied out, with each erf and Phi as the tail that it leaves, so that the rest cancels exactly."""
+    if isinstance(expr, sp.Piecewise):
+        return sp.Piecewise(*((_in_tails(value), condition) for value, condition in expr.args))
+    try:
+        return build(Reader()(expr).normal())
+    except ZeroDivisionError:
+        return sp.nan
+    except RmtsymError:  # too large to expand
+        return expr
+
+
+def on_arrays(expr: sp.Basic, arrays: Mapping[sp.Symbol, Array], signs: Mapping[sp.Symbol, int]) -> Array:
+    """The expression in float64, on finite arrays that broadcast. `signs` may mark some as positive."""
+    shape = np.broadcast_shapes(*(x.shape for x in arrays.values()))
+    used = {x: y for x, y in arrays.items() if x in expr.free_symbols}
+    inner = np.broadcast_shapes(*(x.shape for x in used.values()))
+    columns = {
+        x: y.reshape(())[()] if y.size == 1 else np.broadcast_to(y, inner).ravel() for x, y in used.items()
+    }
+    result = np.empty(math.prod(inner))
+    failed = np.arange(len(result)) if _means(expr) else _fill(expr, columns, signs, result)
+    if len(failed):
+        table = {x: np.broadcast_to(y, result.shape)[failed] for x, y in columns.items()}
+        result[failed] = _recompute(expr, table)
+    return result.reshape(shape) if len(result) == math.prod(shape) else np.full(shape, result.reshape(inner))
+
+
+def _fill(
+    expr: sp.Basic, columns: Mapping[sp.Symbol, Any], signs: Mapping[sp.Symbol, int], out: Array
+) -> Any:
+    """Compute block by block, and return the indices of the entries that miss the tolerance."""
+    failed = [np.arange(0)]
+    fast, guarded = Floats(), GuardedFloats()
+    allowed = CLOSED_TOLERANCE / fast.unit
+    for start in range(0, len(out), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        inputs = {x: Ball(y[block] if y.ndim else y, sign=signs.get(x, 0)) for x, y in columns.items()}
+        try:
+            with np.errstate(all="raise"):
+                ball = run(expr, fast, inputs)
+        except FloatingPointError:
+            with np.errstate(all="ignore"):
+                ball = guarded.rounded(run(expr, guarded, inputs))
+        out[block] = ball.value
+        if ball.absolute is not None or ball.relative > allowed or np.isnan(out[block].min()):
+            with np.errstate(all="ignore"):
+                absolute = 0 if ball.absolute is None else ball.absolute
+                good = np.broadcast_to(absolute <= ball.size * (allowed - ball.relative), out[block].shape)
+            if not good.all():
+                failed.append(start + np.flatnonzero(~good))
+    return np.concatenate(failed)
+
+
+def _recompute(expr: sp.Basic, table: Mapping[sp.Symbol, Array]) -> Array:
+    """Entries in high precision, as sweeps along the parameter that takes the most values."""
+    digits = 11 if _means(expr) else 16
+    if not table:
+        return np.array([float(precisely(expr, (), digits, _UNDERFLOW))])
+    distinct = {x: np.unique(y, return_inverse=True) for x, y in table.items()}
+    swept = max(distinct, key=lambda x: len(distinct[x][0]))
+    points, position = distinct.pop(swept)
+    group = np.zeros(len(position), dtype=np.intp)
+    for levels, index in distinct.values():
+        if len(levels) > 1:
+            group = np.unique(group * len(levels) + index, return_inverse=True)[1]
+    result = np.empty(len(position))
+    order = np.argsort(group, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
+        fixed = tuple((x, sp.Rational(float(table[x][rows[0]]))) for x in distinct)
+
+        def f(y: float, fixed: Values = fixed) -> Any:
+            return precisely(expr, ((swept, sp.Rational(float(y))), *fixed), digits, _UNDERFLOW)
+
+        taken, back = (
+            (slice(None), position)
+            if len(rows) == len(order)
+            else np.unique(position[rows], return_inverse=True)
+        )
+        result[rows] = sweep(f, points[taken], tolerance(expr))[back]
+    return result

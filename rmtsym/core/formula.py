@@ -1,0 +1,202 @@
+"""Formula, the one result type."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core import display, parameters, printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.mean import Mean
+from rmtsym.core.parsing import read_expression
+from rmtsym.core.special import plain
+from rmtsym.core.steps import Condition, Step, conditions_of
+from rmtsym.core.transcendental import precision
+
+MAX_DIGITS = 2000
+
+Equations = tuple[tuple[sp.Expr, sp.Expr], ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Formula:
+    """A result: an expression with its derivation, the conditions for it, and a way to check it.
+
+    >>> f = formula("exp(tau/2) erfc(sqrt(tau/2))")
+    >>> f.parameters, f.form
+    (('tau',), 'closed')
+    >>> print(f.evalf(20, tau=2000))
+    0.017832333888542050402
+    """
+
+    body: sp.Expr  # as printed, in terms of the named subterms
+    symbols: tuple[sp.Symbol, ...]  # all that may be given a value, even if the result does not depend on it
+    check: Any  # a verification.compare.Check
+    name: sp.Expr | None = None
+    definitions: Equations = ()  # named subterms; each may use those before it
+    conditions: tuple[Condition, ...] = ()
+    explain: Callable[[], tuple[Step, ...]] = tuple
+    given: Equations = ()  # how the input was read
+
+    @cached_property
+    def unfolded(self) -> sp.Expr:
+        """The body with each named subterm written out."""
+        body = self.body
+        for name, value in reversed(self.definitions):
+            body = body.xreplace({name: value})
+        return body
+
+    @cached_property
+    def expr(self) -> sp.Expr:
+        """The result as a SymPy expression, in SymPy's own functions wherever it has them."""
+        expr = self.unfolded
+        return plain(expr.xreplace({node: node.as_integral() for node in expr.atoms(Mean)}))
+
+    @property
+    def form(self) -> str:
+        """One of "closed", "implicit", "integral" and "series"."""
+        return "integral" if self.unfolded.has(Mean) else "closed"
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names that need a value."""
+        return tuple(x.name for x in self._needed)
+
+    @cached_property
+    def _needed(self) -> tuple[sp.Symbol, ...]:
+        free = self.unfolded.free_symbols.union(*(x.relation.free_symbols for x in self.conditions))
+        return tuple(x for x in self.symbols if x in free)
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """How the result was obtained."""
+        return self.explain()
+
+    def __call__(self, /, *only: Any, **values: Any) -> Any:
+        """Evaluate in float64, broadcasting arrays. A formula with one parameter takes it by position too."""
+        from rmtsym.core import evaluate
+
+        arrays = parameters.as_arrays(
+            parameters.bind(self.symbols, self._needed, only, values), self.conditions
+        )
+        return evaluate.on_arrays(self.unfolded, arrays, {x: 1 for x in arrays if x.is_nonnegative})[()]
+
+    def evalf(self, digits: int = 15, /, **values: Any) -> Any:
+        """An mpmath number with all its digits right. Decimals are read exactly: 0.1 is 1/10."""
+        from rmtsym.core import evaluate
+
+        digits = parameters.whole_number(digits, "digits", 1, MAX_DIGITS)
+        exact = parameters.as_exact(parameters.bind(self.symbols, self._needed, (), values))
+        for x, y in exact.items():
+            if y.free_symbols:
+                raise RmtsymError(
+                    f"{x.name} = {printing.text(y)} is not a number; use subs to put in symbols"
+                )
+        parameters.remaining_conditions(self.conditions, exact)
+        return Digits.of(evaluate.precisely(self.unfolded, tuple(exact.items()), digits + 2), digits)
+
+    def subs(self, /, **values: Any) -> "Formula":
+        """The formula with numbers or expressions in place of parameters."""
+        return self.substituted(
+            parameters.as_exact(parameters.bind(self.symbols, (), (), values), self.symbols)
+        )
+
+    def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Formula":
+        conditions = parameters.remaining_conditions(self.conditions, values)
+        new = {x for y in values.values() for x in y.free_symbols}
+        if bound := {x.name for x in new} & {
+            t.name for node in self.unfolded.atoms(Mean) for t in node.variables
+        }:
+            raise RmtsymError(f"{min(bound)} is the variable of integration; give the parameter another name")
+        body = self.body.xreplace(values)
+        definitions = tuple((name, value.xreplace(values)) for name, value in self.definitions)
+        if {x.name for x in new} & {str(name) for name, _ in definitions}:
+            body, definitions = self.unfolded.xreplace(values), ()
+        if any(x.has(sp.nan, sp.zoo, sp.I) for x in (body, *(value for _, value in definitions))):
+            raise RmtsymError(f"the formula has no finite real value at {display.assignments(values)}")
+        step = Step(f"put {display.assignments(values)}", self.unfolded, self.unfolded.xreplace(values))
+        return replace(
+            self,
+            body=body,
+            symbols=parameters.ordered({x for x in self.symbols if x not in values} | new),
+            check=self.check.substituted(values),
+            definitions=definitions,
+            conditions=conditions,
+            explain=partial(_followed_by, self.explain, step),
+            given=(*self.given, *((x, y) for x, y in values.items() if x.name != str(y))),
+        )
+
+    def __float__(self) -> float:
+        return float(self())
+
+    def latex(self) -> str:
+        """Math-mode LaTeX for amsmath and amssymb, broken to fit the line."""
+        return display.math(display.rows([self]))
+
+    def code(self) -> str:
+        """Stand-alone NumPy and SciPy source that defines one function."""
+        from rmtsym.core.lowering.source import source
+
+        return source(self)
+
+    def verify(self, seed: int = 0) -> Any:
+        """Compare with mpmath and with simulation at several points, and return the Report."""
+        from rmtsym.core.verification import compare, points, report
+
+        seed = parameters.whole_number(seed, "seed", 0, 2**63)
+        name = "the formula" if self.name is None else printing.text(self.name)
+        chosen = points.choose(self.symbols, [x.relation for x in self.conditions], self.unfolded, seed)
+        rows = (compare.compare(name, self.unfolded, self, self.check, point, seed) for point in chosen)
+        return report.Report(tuple(row for group in rows for row in group), seed)
+
+    def _sympy_(self) -> sp.Expr:
+        return self.expr
+
+    def _latex(self, printer: Any = None) -> str:
+        return printing.latex(self.unfolded)
+
+    def _repr_latex_(self) -> str:
+        return display.notebook([self])
+
+    def __repr__(self) -> str:
+        return display.text([self])
+
+
+def _followed_by(explain: Callable[[], tuple[Step, ...]], step: Step) -> tuple[Step, ...]:
+    return (*explain(), step)
+
+
+class Digits(mp.mpf):  # type: ignore[misc,name-defined]
+    """An mpmath number that prints the digits that were asked for, whatever mpmath's precision."""
+
+    digits: int
+
+    @classmethod
+    def of(cls, value: Any, digits: int) -> "Digits":
+        with precision(digits + 5):
+            number = cls(value)
+        number.digits = digits
+        return number
+
+    def __str__(self) -> str:
+        return str(mp.nstr(self, self.digits))
+
+    def __repr__(self) -> str:
+        return f"mpf('{self}')"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Digits.of, (mp.make_mpf(self._mpf_), self.digits)
+
+
+def formula(source: Any) -> Formula:
+    """Turn your own expression (text, LaTeX or SymPy) into a Formula, to evaluate, check or export."""
+    from rmtsym.core.verification.definition import Definition
+
+    if isinstance(source, Formula):
+        return source
+    expr = read_expression(source)
+    symbols = parameters.ordered(expr.free_symbols)
+    return Formula(expr, symbols, Definition(expr), conditions=conditions_of(expr))

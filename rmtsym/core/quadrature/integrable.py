@@ -1,0 +1,73 @@
+"""Whether a function is real and has a Gaussian mean, judged by probing it in high precision."""
+
+from fractions import Fraction
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core import printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.run import Values, precise_function
+from rmtsym.core.quadrature.landmarks import landmarks
+from rmtsym.core.transcendental import precision
+
+_MAX_ORDER = 0.96  # of a singularity |t|^-order; past this, quadrature cannot tell it from a pole
+
+
+def not_real(body: sp.Expr, t: sp.Symbol, x: Any) -> RmtsymError:
+    return RmtsymError(
+        f"{printing.text(body)} is not a real number at {printing.text(t)} = {mp.nstr(x, 3)}; define it on "
+        "the whole line, for instance through abs, max or cbrt"
+    )
+
+
+@lru_cache(maxsize=256)
+def critical_variance(body: sp.Expr, t: sp.Symbol, values: Values) -> sp.Expr:
+    """The variance from which E[body] diverges: oo unless it grows like exp(a t^2).
+
+    Raises if the function is not real, or if its mean diverges at every variance.
+    """
+    with precision(60):
+        f = precise_function(body, t, values)
+        kinks = [x.point for x in landmarks(body, t, values, 0.0, 1.0) if not x.width] or [mp.one / 7]
+        for x in (kinks[0] - 1, *((a + b) / 2 for a, b in pairwise(kinks)), kinks[-1] + 1):
+            if mp.isnan(f(x)):
+                raise not_real(body, t, x)
+        for x in sorted(kinks, key=abs):
+            if max(_order(f, x, side) for side in (-1, 1)) > _MAX_ORDER:
+                raise RmtsymError(
+                    f"the mean of {printing.text(body)} diverges, at any variance: it has a pole at "
+                    f"{printing.text(t)} = {mp.nstr(mp.chop(x), 6)}; clip the function or smooth the pole"
+                )
+        rate = max(_growth(f, side) for side in (-1, 1))
+    if rate == mp.inf:
+        raise RmtsymError(
+            f"the mean of {printing.text(body)} diverges, at any variance: it grows faster than "
+            f"exp(a·{printing.text(t)}²) for every a; clip the function or check the sign of its exponent"
+        )
+    return (
+        sp.S(1 / (2 * Fraction(float(rate)).limit_denominator(10**4) or 2 * Fraction(float(rate))))
+        if rate
+        else sp.oo
+    )
+
+
+def _order(f: Any, x: Any, side: int) -> Any:
+    """The p for which f behaves like distance^-p beside x."""
+    near, nearer = (abs(f(x + side * mp.mpf(distance))) for distance in (1e-9, 1e-18))
+    if mp.isinf(nearer):
+        return mp.inf
+    return mp.log10(nearer / near) / 9 if near > 0 and nearer > 0 else 0
+
+
+def _growth(f: Any, side: int) -> Any:
+    """The limit of log|f|/t^2, if that is positive."""
+    far, farther = (mp.ln(abs(f(mp.mpf(side * x))) or mp.one) / x**2 for x in (10**12, 10**15))
+    if not farther > 0:
+        return 0
+    if mp.isinf(farther) or farther > 1.001 * far:
+        return mp.inf
+    return farther if farther > 0.999 * far else 0

@@ -1,0 +1,150 @@
+"""Where a function has kinks, and where it changes fast, read off the arguments of its parts."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core.algebra import Reader, express
+from rmtsym.core.lowering.run import Values, float_function, number, precise_function
+
+_SCANNED = 40  # standard deviations that are scanned evenly for sign changes
+_FAR_ROOTS = 4  # kept on each side beyond those
+
+
+class Landmark(NamedTuple):
+    """A kink, jump or singularity if `width` is 0; otherwise the centre of a change that wide."""
+
+    point: Any
+    width: float
+
+
+def switches(expr: sp.Basic, t: sp.Symbol) -> dict[sp.Expr, bool]:
+    """The parts whose zeros matter, each with whether the function may fail to be smooth there."""
+    found: dict[sp.Expr, bool] = {}
+    for node in sp.preorder_traversal(expr):
+        for argument, sharp in _arguments(node):
+            for factor in sp.Mul.make_args(argument):
+                base = factor.base if factor.is_Pow else factor
+                if base.has(t) and not isinstance(base, sp.exp):
+                    found[base] = found.get(base, False) or sharp
+    return found
+
+
+def _arguments(node: sp.Basic) -> Iterator[tuple[sp.Expr, bool]]:
+    if isinstance(node, sp.Rel):
+        yield node.lhs - node.rhs, True
+    elif isinstance(node, (sp.Max, sp.Min)):
+        yield from ((x - y, True) for x, y in combinations(node.args, 2))
+    elif isinstance(node, (sp.asin, sp.acos, sp.acosh, sp.atanh)):
+        yield from ((node.args[0] + end, True) for end in (-1, 1))
+    elif isinstance(node, (sp.floor, sp.ceiling, sp.gamma)):
+        yield sp.sin(sp.pi * node.args[0], evaluate=False), True
+    elif isinstance(node, sp.tan):
+        yield sp.cos(node.args[0], evaluate=False), True
+    elif isinstance(node, sp.Pow):
+        if not (node.exp.is_Integer and node.exp > 0):
+            yield from ((node.base, True), (node.exp, False))
+    elif isinstance(node, sp.Function) and not isinstance(node, sp.Piecewise):
+        yield from ((x, isinstance(node, (sp.Abs, sp.sign, sp.Heaviside, sp.log))) for x in node.args)
+
+
+class _Switch(NamedTuple):
+    expr: sp.Expr
+    sharp: bool
+    coefficients: list[sp.Expr] | None  # from the highest degree down, for a polynomial
+
+
+@lru_cache(maxsize=256)
+def _read_switches(expr: sp.Expr, t: sp.Symbol, values: Values) -> list[_Switch]:
+    found = []
+    for g, sharp in switches(expr, t).items():
+        if not g.is_polynomial(t):
+            if not all(x.is_positive for x in sp.Add.make_args(g)):
+                found.append(_Switch(g, sharp, None))
+            continue
+        read = Reader({x: Reader()(y) for x, y in values})
+        c = read(g).coefficients(t) or {0: read(sp.S.One)}
+        coefficients = [express(c[n]) if n in c else sp.S.Zero for n in range(max(c), -1, -1)]
+        if sharp and max(c) > 1 and all(x.is_Rational for x in coefficients):
+            simple = sp.Poly(coefficients, t).sqf_part()  # so that every real root changes the sign
+            g, coefficients = simple.as_expr(), simple.all_coeffs()
+        if len(coefficients) > 1:
+            found.append(_Switch(g, sharp, coefficients))
+    return found
+
+
+def landmarks(expr: sp.Expr, t: sp.Symbol, values: Values, mean: float, sd: float) -> list[Landmark]:
+    """Landmarks in increasing order. Those that no formula gives are sought most finely near the mean."""
+    found: list[Landmark] = []
+    unsolved = []
+    for switch in _read_switches(expr, t, values):
+        c = [number(x) for x in switch.coefficients or ()]
+        if len(c) == 2:
+            found.append(Landmark(-c[1] / c[0], 0.0 if switch.sharp else float(1 / abs(c[0]))))
+            continue
+        found += _polynomial_centres(np.array(c, dtype=float))
+        if switch.sharp or not c:
+            unsolved.append(switch)
+    if unsolved:
+        steps = np.geomspace(1e-9, 1e9, 721)
+        centres = np.array([0.0, *(float(x.point) for x in found)])
+        around = centres[:, None] + np.concatenate([-steps, [0], steps])
+        grid = np.unique(np.concatenate([around.ravel(), mean + sd * np.linspace(-_SCANNED, _SCANNED, 8001)]))
+        for switch in unsolved:
+            roots = _sign_changes(switch.expr, t, values, grid, mean, sd)
+            found += [Landmark(x, 0.0 if switch.sharp else math.ulp(0.0)) for x in roots]
+    return _distinct(found)
+
+
+def _polynomial_centres(c: Any) -> Iterator[Landmark]:
+    for root in np.roots(c):
+        taylor = (abs(np.polyval(np.polyder(c, k), root)) / math.factorial(k) for k in range(1, len(c)))
+        width = min(float(a) ** (-1 / k) for k, a in enumerate(taylor, start=1) if a)
+        yield Landmark(mp.mpf(float(root.real)), min(width, float(abs(root.imag)) or width))
+
+
+def _sign_changes(
+    g: sp.Expr, t: sp.Symbol, values: Values, grid: Any, mean: float, sd: float
+) -> Iterator[Any]:
+    signs = np.nan_to_num(np.sign(float_function(g, t, values)(grid)[0]), nan=2)
+    changes = np.flatnonzero(signs[1:] != signs[:-1])
+    first, last = np.searchsorted(grid[changes], [mean - _SCANNED * sd, mean + _SCANNED * sd])
+    f = precise_function(g, t, values)
+
+    def sign(x: Any) -> int:
+        y = f(x)
+        return 2 if y != y else (y > 0) - (y < 0)
+
+    for j in changes[max(first - _FAR_ROOTS, 0) : last + _FAR_ROOTS]:
+        lo, hi = mp.mpf(grid[j]), mp.mpf(grid[j + 1])
+        left, right = sign(lo), sign(hi)
+        if left == right:  # float64 saw a root at one end, or an underflow.
+            if signs[j] and signs[j + 1]:
+                continue
+            lo, hi = 2 * lo - hi, 2 * hi - lo
+            if (left := sign(lo)) == sign(hi):
+                continue
+        for _ in range(mp.prec):
+            middle = (lo + hi) / 2
+            lo, hi = (middle, hi) if sign(middle) == left else (lo, middle)
+        yield hi if right == 0 else lo
+
+
+def _distinct(found: list[Landmark]) -> list[Landmark]:
+    """Merge kinks that differ by rounding, and drop centres that a kink or another centre already marks."""
+    kept: list[Landmark] = []
+    for x in sorted(found):
+        if kept:
+            last = kept[-1]
+            tolerance = 1e-7 if x.width or last.width else 1e4 * mp.eps
+            if x.point - last.point <= tolerance * max(abs(x.point), 1e-9):
+                kept[-1] = min(last, x, key=lambda y: y.width)
+                continue
+        kept.append(x)
+    return kept

@@ -1,0 +1,55 @@
+"""Naming what repeats in a long formula."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import sympy as sp
+
+from rmtsym.core.algebra import length
+from rmtsym.core.mean import Mean
+
+_LETTERS = "ABCFGHJMRSUVWYZ"  # The rest of the capitals stand for functions or constants.
+_WORTHWHILE = 7  # symbols saved by a name
+
+
+def fresh(symbol: sp.Symbol, taken: Iterable[sp.Symbol]) -> sp.Symbol:
+    """The symbol, primed until it prints unlike all those taken."""
+    names = {x.name.replace("_", "") for x in taken}
+    while symbol.name.replace("_", "") in names:
+        symbol = sp.Symbol(symbol.name + "'", real=True)
+    return symbol
+
+
+def _parts(expr: sp.Basic) -> Iterator[sp.Expr]:
+    if isinstance(expr, Mean):
+        yield expr
+    elif isinstance(expr, sp.Piecewise):
+        for value, _ in expr.args:
+            yield from _parts(value)
+    else:
+        if isinstance(expr, (sp.Function, sp.Add)) or (expr.is_Pow and not expr.exp.is_Integer):
+            yield expr
+        for arg in expr.args:
+            yield from _parts(arg)
+
+
+def name_repeats(
+    expr: sp.Expr, taken: Iterable[sp.Symbol]
+) -> tuple[sp.Expr, tuple[tuple[sp.Expr, sp.Expr], ...]]:
+    """The expression in named subterms, and their definitions, each using only those before it."""
+    taken = list(taken)
+    named: list[tuple[sp.Expr, sp.Expr]] = []
+    # A subterm of one case may be undefined in another.
+    for letter in () if isinstance(expr, sp.Piecewise) else _LETTERS:
+        counts = Counter(part for x in (expr, *(value for _, value in named)) for part in _parts(x))
+        saving = {part: (n - 1) * length(part) - n for part, n in counts.items() if part.free_symbols}
+        best = max(saving.values(), default=0)
+        if best < _WORTHWHILE:
+            break
+        part = min((x for x in saving if saving[x] == best), key=sp.default_sort_key)
+        symbol = fresh(sp.Symbol(letter, real=True), taken)
+        first_user = next((j for j, (_, value) in enumerate(named) if value.has(part)), len(named))
+        expr = expr.xreplace({part: symbol})
+        named = [(name, value.xreplace({part: symbol})) for name, value in named]
+        named.insert(first_user, (symbol, part))
+    return expr, tuple(named)

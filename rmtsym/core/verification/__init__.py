@@ -1,0 +1,1 @@
+"""Comparing a formula with an independent computation from the user's input."""

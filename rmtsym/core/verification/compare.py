@@ -1,0 +1,94 @@
+"""Comparing a formula, in high precision and in float64, with the values that its check gives."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, Protocol
+
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core import evaluate
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.run import Values
+from rmtsym.core.transcendental import precision
+from rmtsym.core.verification.report import Comparison, Status
+
+DIGITS = 30
+_WORKING_DIGITS = (42, 64, 120, 400)
+_NEGLIGIBLE = mp.mpf("1e-400")
+
+
+class Reference(NamedTuple):
+    """An independent value, and how far from it the truth may lie."""
+
+    method: str
+    value: Any
+    uncertainty: Any
+
+
+class Check(Protocol):
+    """A source of independent values. It is built from the user's input, never from a derived result."""
+
+    def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Check": ...
+
+    def precise(self, point: Values) -> Reference | None:
+        """A value at mpmath's working precision, if there is a way to one."""
+
+    def sampled(self, point: Values, seed: int) -> Iterator[Reference]:
+        """Values from simulation, at two sizes or more."""
+
+
+def compare(
+    name: str, expr: sp.Expr, in_floats: Callable[..., Any], check: Check, point: Values, seed: int
+) -> list[Comparison]:
+    """The comparisons at one point."""
+    named = {x.name: y for x, y in point}
+
+    def row(method: str, value: Any, reference: Reference, relative: float) -> Comparison:
+        scale = abs(value) or 1
+        error = abs(value - reference.value) / scale
+        tolerance = reference.uncertainty / scale + (relative if value else _NEGLIGIBLE)
+        status: Status = "passed" if tolerance < (0.01 if value else 10.0**-DIGITS) else "inconclusive"
+        if error > tolerance or (mp.isnan(value) and mp.isfinite(reference.value)):
+            status = "failed"
+        return Comparison(
+            name, named, method, float(value), float(reference.value), float(error), float(tolerance), status
+        )
+
+    try:
+        value = evaluate.precisely(expr, point, DIGITS + 2, _NEGLIGIBLE)
+    except RmtsymError:
+        value = mp.nan
+    rows = []
+    with precision(_WORKING_DIGITS[0]):
+        if (reference := _stable(check, point, value)) is not None:
+            rows.append(row(f"{reference.method} (the expression)", value, reference, 10.0**-DIGITS))
+            if 1e-300 < abs(value) < 1e300:
+                rounded = mp.mpf(float(in_floats(**named)))
+                rows.append(
+                    row(f"{reference.method} (float64)", rounded, reference, evaluate.tolerance(expr))
+                )
+        return rows + [row(sample.method, value, sample, 0) for sample in check.sampled(point, seed)]
+
+
+def _stable(check: Check, point: Values, value: Any) -> Reference | None:
+    """Raise the precision until the reference agrees with the formula, or with itself."""
+    last = None
+    for digits in _WORKING_DIGITS:
+        with precision(digits):
+            found = check.precise(point)
+            if found is None or not mp.isfinite(found.value):
+                return found
+            close = abs(value or found.value) * 10.0**-DIGITS
+            if found.uncertainty <= close if value else found.uncertainty < 10.0**-DIGITS:
+                if abs(found.value - value) <= found.uncertainty + close:
+                    return found
+                if (
+                    last is not None
+                    and found.value
+                    and abs(found.value - last.value) <= abs(found.value) * 10.0**-DIGITS
+                ):
+                    return found
+            elif last is not None and not found.uncertainty < last.uncertainty * 1e-8:
+                return found
+            last = found
+    return last

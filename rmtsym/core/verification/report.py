@@ -1,0 +1,82 @@
+"""The evidence for a formula."""
+
+import html
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Status = Literal["passed", "failed", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One value of a formula beside one independent value."""
+
+    name: str
+    point: Mapping[str, Any]
+    method: str
+    value: float
+    reference: float
+    error: float  # relative, or absolute where the formula gives 0
+    tolerance: float
+    status: Status
+
+    @property
+    def place(self) -> str:
+        return ", ".join(f"{name} = {float(x):.6g}" for name, x in self.point.items())
+
+    def __str__(self) -> str:
+        return (
+            f"{self.name}{' at ' + self.place if self.point else ''}: {self.value:.15g} against "
+            f"{self.reference:.15g} from {self.method} (error {self.error:.1e}, tolerance {self.tolerance:.1e})"
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """Comparisons of one or more formulas. Agreement is evidence, not proof."""
+
+    comparisons: tuple[Comparison, ...]
+    seed: int
+
+    @property
+    def status(self) -> Status:
+        """Failed if any comparison did; passed if each formula has a decisive one at each of its points."""
+        if any(row.status == "failed" for row in self.comparisons):
+            return "failed"
+        return "inconclusive" if self._undecided or not self.comparisons else "passed"
+
+    @property
+    def _undecided(self) -> list[Comparison]:
+        decided = {(row.name, row.place) for row in self.comparisons if row.status != "inconclusive"}
+        return [row for row in self.comparisons if (row.name, row.place) not in decided]
+
+    @property
+    def points(self) -> tuple[Mapping[str, Any], ...]:
+        """The values of the parameters that were tried."""
+        return tuple({row.place: row.point for row in self.comparisons}.values())
+
+    @property
+    def errors(self) -> dict[str, float]:
+        """For each method, the largest error among the comparisons that could tell a 1% error from none."""
+        worst: dict[str, float] = {}
+        for row in self.comparisons:
+            if row.status != "inconclusive":
+                worst[row.method] = max(row.error, worst.get(row.method, 0.0))
+        return worst
+
+    def lines(self) -> list[str]:
+        """The report in sentences."""
+        places = list(dict.fromkeys(row.place for row in self.comparisons if row.point))
+        lines = [f"Check {self.status}{', at ' + '; '.join(places) if places else ''} (seed {self.seed})."]
+        lines += [f"Against {method}: error at most {error:.0e}." for method, error in self.errors.items()]
+        lines += [f"Failed: {row}." for row in self.comparisons if row.status == "failed"][:4]
+        lines += [f"Too coarse to tell a 1% error from none: {row}." for row in self._undecided][:4]
+        return [*lines, "Agreement is evidence, not proof."] if self.status == "passed" else lines
+
+    def __repr__(self) -> str:
+        return "\n  ".join(self.lines())
+
+    def _repr_html_(self) -> str:
+        first, *others = map(html.escape, self.lines())
+        return f"<p><strong>{first}</strong></p><ul>{''.join(f'<li>{line}</li>' for line in others)}</ul>"

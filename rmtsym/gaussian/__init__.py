@@ -1,0 +1,1 @@
+"""Gaussian means of users' functions: Hermite coefficients, d0, d1, d2, and kernels."""

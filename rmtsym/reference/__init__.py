@@ -1,0 +1,1 @@
+"""Quadrature and simulation from plain callables. They share no code and no method with what they check."""

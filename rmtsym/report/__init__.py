@@ -1,0 +1,1 @@
+"""Whole documents, and results as data."""

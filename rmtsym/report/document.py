@@ -1,0 +1,103 @@
+"""A whole LaTeX file from results, for pdflatex with amsmath and amssymb alone."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import sympy as sp
+
+from rmtsym.core import display, printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.formula import Formula
+from rmtsym.core.steps import Step
+from rmtsym.core.table import Table
+from rmtsym.core.verification.report import Report
+from rmtsym.gaussian.activation import Activation
+from rmtsym.report import files
+
+_PREAMBLE = r"""\documentclass{article}
+\usepackage{amsmath,amssymb}
+\allowdisplaybreaks
+\sloppy
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{1ex}
+\begin{document}"""
+
+
+@dataclass(frozen=True)
+class Document:
+    """LaTeX source, ready to write."""
+
+    source: str
+
+    def latex(self) -> str:
+        return self.source
+
+    def write(self, path: str | os.PathLike[str]) -> Path:
+        """Write the file. On any failure an existing one is left untouched."""
+        return files.write(path, self.source.encode())
+
+
+def document(title: str, *results: Any, steps: bool = True) -> Document:
+    """Formulas, Tables, activations, Reports and paragraphs of plain text, in the order given."""
+    heading = f"\\begin{{center}}\n\\Large {printing.escape(str(title))}\n\\end{{center}}"
+    return Document("\n\n".join([_PREAMBLE, heading, fragment(*results, steps=steps), "\\end{document}\n"]))
+
+
+def fragment(*results: Any, steps: bool = True) -> str:
+    """The same with no preamble and no title."""
+    return "\n\n".join(part for result in results for part in _parts(result, steps))
+
+
+def _displayed(rows: str) -> str:
+    return f"\\begin{{align*}}\n{rows}\n\\end{{align*}}"
+
+
+def _parts(result: Any, steps: bool) -> Iterator[str]:
+    if isinstance(result, Activation):
+        result = result.table()
+    if isinstance(result, str):
+        yield printing.escape(result)
+    elif isinstance(result, Report):
+        yield printing.escape(" ".join(result.lines()))
+    elif isinstance(result, Table) and result.rows:
+        yield result.latex()
+        for label, row in result.rows.items() if steps else ():
+            yield f"\\subsection*{{{printing.escape(label)}}}"
+            yield from _derivation(row.formulas, _given(row.formulas))
+    elif isinstance(result, (Formula, Table)):
+        formulas = result.formulas if isinstance(result, Table) else [result]
+        yield _given(formulas) + _displayed(display.rows(formulas))
+        yield from map(printing.escape, (*display.conditions(formulas), *display.notes(formulas)))
+        if steps and any(f.steps for f in formulas):
+            yield r"\subsection*{Derivation}"
+            yield from _derivation(formulas)
+    elif isinstance(result, sp.Expr):
+        yield _displayed(printing.aligned([(None, "", result)]))
+    else:
+        raise RmtsymError(
+            f"a document cannot hold a {type(result).__name__}; pass a Formula, Table, activation, Report or text"
+        )
+
+
+def _given(formulas: Sequence[Formula]) -> str:
+    equations = [(x, "=", y) for x, y in display.given(formulas)]
+    return f"With\n{_displayed(printing.aligned(equations))}\nwe have\n" if equations else ""
+
+
+def distinct_steps(formulas: Iterable[Formula]) -> list[Step]:
+    """The steps of several formulas, giving those they share once."""
+    return list(dict.fromkeys(step for f in formulas for step in f.steps))
+
+
+def _derivation(formulas: Sequence[Formula], opening: str = "") -> Iterator[str]:
+    items = [
+        f"\\item {printing.escape(step.heading)}\n{_displayed(step.latex())}"
+        for step in distinct_steps(formulas)
+    ]
+    if items:
+        yield opening.replace("we have", "the steps are these.") + "\n".join(
+            [r"\begin{enumerate}", *items, r"\end{enumerate}"]
+        )
