@@ -17,7 +17,9 @@ from timing import ms, seconds, table
 
 import rmtsym as rs
 
-ACTIVATIONS = json.loads((Path(__file__).parents[1] / "tests/data/activations.json").read_text())["activations"]
+ACTIVATIONS = json.loads((Path(__file__).parents[1] / "tests/data/activations.json").read_text())[
+    "activations"
+]
 QUANTITIES = ("mean", "a1", "a2", "second_moment")
 SYMPY_LIMIT = 10  # seconds for one integral
 
@@ -34,7 +36,9 @@ def sympy_time(entry: dict[str, Any], quantity: str) -> float | None:
     results = []
 
     def work() -> None:
-        results.extend(sp.integrate(f, (t, a, b)) for f, (a, b) in zip(integrands, pairwise(cuts), strict=True))
+        results.extend(
+            sp.integrate(f, (t, a, b)) for f, (a, b) in zip(integrands, pairwise(cuts), strict=True)
+        )
 
     time = seconds(work, repeats=1)
     return None if any(result.has(sp.Integral) for result in results) else time
@@ -81,7 +85,9 @@ def hermite_rows() -> Iterator[list[str]]:
         def by_mpmath(f: Any = f) -> list[Any]:
             def a(k: int) -> Any:
                 he = [int(c) for c in sp.hermite_prob_poly(k, polys=True).all_coeffs()]
-                integral = mp.quad(lambda x: f(x) * mp.polyval(he, x) * mp.exp(-x * x / 2), [-mp.inf, 0, mp.inf])
+                integral = mp.quad(
+                    lambda x: f(x) * mp.polyval(he, x) * mp.exp(-x * x / 2), [-mp.inf, 0, mp.inf]
+                )
                 return integral / mp.sqrt(2 * mp.pi * mp.factorial(k))
 
             with mp.workdps(50):
@@ -97,13 +103,17 @@ def hermite_rows() -> Iterator[list[str]]:
 
 
 def hermite() -> None:
-    table("20 Hermite coefficients at 50 digits", ["", "mpmath.quad", "rmtsym", "ratio", "gap"], hermite_rows())
+    table(
+        "20 Hermite coefficients at 50 digits", ["", "mpmath.quad", "rmtsym", "ratio", "gap"], hermite_rows()
+    )
 
 
 def process() -> None:
     def run(*arguments: str) -> float:
         command = [sys.executable, *arguments]
-        return seconds(lambda: subprocess.run(command, check=True, capture_output=True), repeats=7, cold=False)
+        return seconds(
+            lambda: subprocess.run(command, check=True, capture_output=True), repeats=7, cold=False
+        )
 
     base = run("-c", "import sympy")
     commands = [["--help"], *(["derive", name] for name in ("gelu", "hardswish", "mish"))]

@@ -7,6 +7,7 @@ import sympy as sp
 
 from rmtsym.core import printing
 from rmtsym.core.mean import Mean
+from rmtsym.core.numeric import Named, numerics
 from rmtsym.core.steps import Condition
 
 Equation = tuple[sp.Expr, sp.Expr]
@@ -32,10 +33,21 @@ def assignments(values: Mapping[sp.Symbol, sp.Expr]) -> str:
 
 
 def subterms(formulas: Sequence[Shown]) -> list[Equation]:
-    """The named subterms that are not among the formulas themselves."""
+    """The named subterms that are not among the formulas themselves, then the equations for unknowns."""
     names = {f.name for f in formulas}
     pairs = dict.fromkeys(pair for f in formulas for pair in f.definitions if pair[0] not in names)
-    return sorted(pairs, key=lambda pair: str(pair[0]))
+    systems = dict.fromkeys(pair for node in named(_parts(formulas)) for pair in node.equations)
+    return [*sorted(pairs, key=lambda pair: str(pair[0])), *systems]
+
+
+def named(expr: sp.Basic) -> list[Named]:
+    """The quantities that are defined by equations, and those that these equations use."""
+    outer = [node for node in numerics(expr) if isinstance(node, Named)]
+    return list(dict.fromkeys([*outer, *(x for node in outer for x in named(sp.Tuple(*node.args)))]))
+
+
+def _parts(formulas: Sequence[Shown]) -> sp.Tuple:
+    return sp.Tuple(*(x for f in formulas for x in (f.body, *(y for _, y in (*f.definitions, *f.given)))))
 
 
 def given(formulas: Sequence[Shown]) -> list[Equation]:
@@ -58,9 +70,10 @@ def conditions(formulas: Sequence[Shown]) -> list[str]:
 
 def notes(formulas: Sequence[Shown]) -> list[str]:
     """Sentences on the notation, and on means for which no closed form was found."""
-    parts = sp.Tuple(*(x for f in formulas for x in (f.body, *(y for _, y in (*f.definitions, *f.given)))))
-    phrases = printing.glossary(parts)
-    sentences = [f"Here {'; '.join(phrases)}."] if phrases else []
+    parts = _parts(formulas)
+    sentences = list(dict.fromkeys(node.remark for node in named(parts)))
+    if phrases := printing.glossary(parts):
+        sentences.append(f"Here {'; '.join(phrases)}.")
     if nodes := parts.atoms(Mean):
         laws = sorted({law for node in nodes if (law := _law(node))})
         sentences.append(
@@ -77,21 +90,29 @@ def _law(node: Mean) -> str | None:
     return f"{t} ~ N({m}, {v})"
 
 
+def _says_something(f: Shown) -> bool:
+    """Not so for an unknown under its own name, which would print as q = q."""
+    return not (isinstance(f.body, Named) and f.body.symbol == f.name)
+
+
 def text(formulas: Sequence[Shown]) -> str:
     """For the terminal."""
     width = max((len(printing.text(f.name)) for f in formulas if f.name is not None), default=0)
     lines = [
         ("" if f.name is None else f"{printing.text(f.name):>{width}} = ") + printing.text(f.body)
         for f in formulas
+        if _says_something(f)
     ]
     for j, (name, value) in enumerate(subterms(formulas)):
-        lines.append(f"{'  and' if j else 'where'} {printing.text(name)} = {printing.text(value)}")
+        lines.append(
+            f"{'  and' if j else 'where' if lines else '     '} {printing.text(name)} = {printing.text(value)}"
+        )
     return "\n".join([*lines, *conditions(formulas), *notes(formulas)])
 
 
 def rows(formulas: Sequence[Shown]) -> str:
     """The inside of an aligned environment: the formulas, their subterms, and the conditions."""
-    equations = [(f.name, "" if f.name is None else "=", f.body) for f in formulas]
+    equations = [(f.name, "" if f.name is None else "=", f.body) for f in formulas if _says_something(f)]
     equations += [(name, "=", value) for name, value in subterms(formulas)]
     relations = dict.fromkeys(x.relation for f in formulas for x in f.conditions)
     return printing.aligned([*equations, *((None, r"\quad\text{for }", x) for x in relations)])

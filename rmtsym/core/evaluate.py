@@ -13,15 +13,15 @@ import numpy as np
 import sympy as sp
 from mpmath import mp
 
-from rmtsym.core import printing, quadrature
+from rmtsym.core import printing
 from rmtsym.core.algebra import Reader
 from rmtsym.core.algebra.tidy import build
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.arithmetic import Ball, Floats, GuardedFloats, Precise
 from rmtsym.core.lowering.interpolate import Array, sweep
 from rmtsym.core.lowering.program import lower
-from rmtsym.core.lowering.run import Values, exact_balls, run
-from rmtsym.core.mean import Mean
+from rmtsym.core.lowering.run import exact_balls, run
+from rmtsym.core.numeric import Estimate, Numeric, Values
 from rmtsym.core.quadrature.grids import FLOAT_DIGITS
 from rmtsym.core.special import Phi
 from rmtsym.core.transcendental import precision
@@ -34,13 +34,13 @@ _BLOCK = 16_384  # entries, so that a program's temporaries stay in the cache
 _UNDERFLOW = mp.ldexp(1, -1080)
 
 
-def _means(expr: sp.Basic) -> list[Mean]:
-    return [x for x in lower(expr).inputs if isinstance(x, Mean)]
+def _numerics(expr: sp.Basic) -> list[Numeric]:
+    return [x for x in lower(expr).inputs if isinstance(x, Numeric)]
 
 
 def tolerance(expr: sp.Basic) -> float:
     """The relative error that `on_arrays` keeps to."""
-    return INTEGRAL_TOLERANCE if _means(expr) else CLOSED_TOLERANCE
+    return INTEGRAL_TOLERANCE if _numerics(expr) else CLOSED_TOLERANCE
 
 
 def describe(values: Values) -> str:
@@ -48,26 +48,27 @@ def describe(values: Values) -> str:
     return ", ".join(f"{printing.text(x)} = {float(y):.6g}" for x, y in values)
 
 
-def _attempt(expr: sp.Basic, values: Values, digits: int) -> tuple[Any, Any]:
+def attempt(expr: sp.Basic, values: Values, digits: int) -> Estimate:
+    """One evaluation that aims for this many digits, with the error that it reached."""
     with precision(digits + 6):
         arithmetic = Precise()
         inputs = exact_balls(values, arithmetic)
-        for node in _means(expr):
-            value, error = quadrature.integrate(node, values, digits)
+        for node in _numerics(expr):
+            value, error = node.estimate(values, digits)
             inputs[node] = Ball(value, 1, error / arithmetic.unit)
         ball = run(expr, arithmetic, inputs)
-        return mp.mpf(ball.value), (ball.error() or 0) * arithmetic.unit
+        return Estimate(mp.mpf(ball.value), (ball.error() or 0) * arithmetic.unit)
 
 
 def precisely(expr: sp.Basic, values: Values, digits: int, negligible: Any = 0) -> Any:
     """The value to so many significant digits, or 0 if it is shown to be below `negligible`."""
-    has_means = bool(_means(expr))
-    working = FLOAT_DIGITS if has_means and digits < FLOAT_DIGITS - 2 else digits + 6
-    limit = digits + (MAX_LOST_DIGITS_IN_INTEGRALS if has_means else MAX_LOST_DIGITS)
+    is_numeric = bool(_numerics(expr))
+    working = FLOAT_DIGITS if is_numeric and digits < FLOAT_DIGITS - 2 else digits + 6
+    limit = digits + (MAX_LOST_DIGITS_IN_INTEGRALS if is_numeric else MAX_LOST_DIGITS)
     place = f"at {describe(values)}, " if values else ""
     blind = 0  # attempts that found no digit at all
     while working <= limit:
-        value, error = _attempt(expr, values, working)
+        value, error = attempt(expr, values, working)
         if mp.isfinite(value) and error * 10**digits <= abs(value):
             return value
         if abs(value) + error < negligible:
@@ -82,7 +83,9 @@ def precisely(expr: sp.Basic, values: Values, digits: int, negligible: Any = 0) 
         elif blind == (5 if mp.isfinite(error + value) else 2):
             expr = _in_tails(expr.xreplace(dict(values)))
         if expr.has(sp.nan, sp.zoo, sp.I) or (blind > 2 and not mp.isfinite(value)):
-            raise RmtsymError(f"{place}the formula has no finite real value; check the values against its domain")
+            raise RmtsymError(
+                f"{place}the formula has no finite real value; check the values against its domain"
+            )
         needed = working + 8 + mp.log10(error / negligible) if negligible and mp.isfinite(error) else math.inf
         working = int(min(2 * working + 10, max(needed, working + 10), max(limit, working + 1)))
     raise RmtsymError(
@@ -112,23 +115,27 @@ def on_arrays(expr: sp.Basic, arrays: Mapping[sp.Symbol, Array], signs: Mapping[
     columns = {
         x: y.reshape(())[()] if y.size == 1 else np.broadcast_to(y, inner).ravel() for x, y in used.items()
     }
-    result = np.empty(math.prod(inner))
-    failed = np.arange(len(result)) if _means(expr) else _fill(expr, columns, signs, result)
+    count = math.prod(inner)
+    result, failed = (
+        (np.empty(count), np.arange(count)) if _numerics(expr) else _in_floats(expr, columns, signs, count)
+    )
     if len(failed):
         table = {x: np.broadcast_to(y, result.shape)[failed] for x, y in columns.items()}
         result[failed] = _recompute(expr, table)
     return result.reshape(shape) if len(result) == math.prod(shape) else np.full(shape, result.reshape(inner))
 
 
-def _fill(
-    expr: sp.Basic, columns: Mapping[sp.Symbol, Any], signs: Mapping[sp.Symbol, int], out: Array
-) -> Any:
-    """Compute block by block, and return the indices of the entries that miss the tolerance."""
+def _in_floats(
+    expr: sp.Basic, columns: Mapping[sp.Symbol, Any], signs: Mapping[sp.Symbol, int], count: int
+) -> tuple[Array, Any]:
+    """The values, block by block, and the indices of those that miss the tolerance."""
     failed = [np.arange(0)]
     fast, guarded = Floats(), GuardedFloats()
     allowed = CLOSED_TOLERANCE / fast.unit
-    for start in range(0, len(out), _BLOCK):
-        block = slice(start, start + _BLOCK)
+    step = max(count, 1) if lower(expr).operations == 1 else _BLOCK
+    out = np.empty(0 if step == count else count)
+    for start in range(0, count, step):
+        block = slice(start, start + step)
         inputs = {x: Ball(y[block] if y.ndim else y, sign=signs.get(x, 0)) for x, y in columns.items()}
         try:
             with np.errstate(all="raise"):
@@ -136,19 +143,24 @@ def _fill(
         except FloatingPointError:
             with np.errstate(all="ignore"):
                 ball = guarded.rounded(run(expr, guarded, inputs))
-        out[block] = ball.value
-        if ball.absolute is not None or ball.relative > allowed or np.isnan(out[block].min()):
+        if step == count:  # A fresh array is kept as it is: a copy would cost as much as one operation.
+            is_fresh = np.shape(ball.value) == (count,) and ball.value.base is None
+            out = ball.value if is_fresh else np.full(count, ball.value, dtype=float)
+        else:
+            out[block] = ball.value
+        if ball.absolute is not None or ball.relative > allowed:
             with np.errstate(all="ignore"):
-                absolute = 0 if ball.absolute is None else ball.absolute
-                good = np.broadcast_to(absolute <= ball.size * (allowed - ball.relative), out[block].shape)
-            if not good.all():
-                failed.append(start + np.flatnonzero(~good))
-    return np.concatenate(failed)
+                good = (ball.absolute if ball.absolute is not None else 0) <= ball.size * (
+                    allowed - ball.relative
+                )
+            if not np.all(good):
+                failed.append(start + np.flatnonzero(~np.broadcast_to(good, out[block].shape)))
+    return out, np.concatenate(failed)
 
 
 def _recompute(expr: sp.Basic, table: Mapping[sp.Symbol, Array]) -> Array:
     """Entries in high precision, as sweeps along the parameter that takes the most values."""
-    digits = 11 if _means(expr) else 16
+    digits = 11 if _numerics(expr) else 16
     if not table:
         return np.array([float(precisely(expr, (), digits, _UNDERFLOW))])
     distinct = {x: np.unique(y, return_inverse=True) for x, y in table.items()}

@@ -11,14 +11,14 @@ from mpmath import mp
 from rmtsym.core import display, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.mean import Mean
+from rmtsym.core.numeric import Equations, Numeric, numerics
 from rmtsym.core.parsing import read_expression
+from rmtsym.core.roots import Root
 from rmtsym.core.special import plain
 from rmtsym.core.steps import Condition, Step, conditions_of
 from rmtsym.core.transcendental import precision
 
 MAX_DIGITS = 2000
-
-Equations = tuple[tuple[sp.Expr, sp.Expr], ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,13 +52,28 @@ class Formula:
     @cached_property
     def expr(self) -> sp.Expr:
         """The result as a SymPy expression, in SymPy's own functions wherever it has them."""
-        expr = self.unfolded
-        return plain(expr.xreplace({node: node.as_integral() for node in expr.atoms(Mean)}))
+        return _in_sympy(self.unfolded)
 
     @property
     def form(self) -> str:
         """One of "closed", "implicit", "integral" and "series"."""
-        return "integral" if self.unfolded.has(Mean) else "closed"
+        forms = {node.form for node in self.unfolded.atoms(Numeric)}
+        return next((form for form in ("implicit", "series", "integral") if form in forms), "closed")
+
+    @property
+    def unknowns(self) -> tuple[sp.Symbol, ...]:
+        """The symbols in `expr` and `equations` that are solved for."""
+        return tuple(dict.fromkeys(x for root in self._roots for x in root.unknowns))
+
+    @property
+    def equations(self) -> tuple[sp.Eq, ...]:
+        """The equations for the unknowns. Printing the formula says which of their solutions is meant."""
+        pairs = dict.fromkeys(pair for root in self._roots for pair in root.equations)
+        return tuple(sp.Eq(*map(_in_sympy, pair), evaluate=False) for pair in pairs)
+
+    @property
+    def _roots(self) -> list[Root]:
+        return [node for node in display.named(self.unfolded) if isinstance(node, Root)]
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -107,10 +122,9 @@ class Formula:
     def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Formula":
         conditions = parameters.remaining_conditions(self.conditions, values)
         new = {x for y in values.values() for x in y.free_symbols}
-        if bound := {x.name for x in new} & {
-            t.name for node in self.unfolded.atoms(Mean) for t in node.variables
-        }:
-            raise RmtsymError(f"{min(bound)} is the variable of integration; give the parameter another name")
+        bound = {t.name for node in self.unfolded.atoms(Mean) for t in node.variables}
+        if taken := {x.name for x in new} & (bound | {x.name for x in self.unknowns}):
+            raise RmtsymError(f"{min(taken)} has its own meaning in this formula; choose another name")
         body = self.body.xreplace(values)
         definitions = tuple((name, value.xreplace(values)) for name, value in self.definitions)
         if {x.name for x in new} & {str(name) for name, _ in definitions}:
@@ -163,6 +177,12 @@ class Formula:
 
     def __repr__(self) -> str:
         return display.text([self])
+
+
+def _in_sympy(expr: sp.Expr) -> sp.Expr:
+    while nodes := numerics(expr):
+        expr = expr.xreplace({node: node.as_sympy() for node in nodes})
+    return plain(expr)
 
 
 def _followed_by(explain: Callable[[], tuple[Step, ...]], step: Step) -> tuple[Step, ...]:

@@ -4,16 +4,15 @@ from typing import Any
 
 import sympy as sp
 
+from rmtsym.core.numeric import Estimate, Numeric, Values
 
-class Mean(sp.Expr):  # type: ignore[misc]
+
+class Mean(Numeric):
     """E[body P_degree(xi)], where `variables` are jointly N(mean, covariance).
 
     P_k is the orthonormal Hermite polynomial, and xi is the first variable standardised.
     `variables` and `mean` are tuples, and `covariance` is a tuple of rows.
     """
-
-    is_real = True
-    is_commutative = True
 
     def __new__(cls, body: Any, variables: Any, mean: Any, covariance: Any, degree: Any = 0) -> "Mean":
         rows = sp.Tuple(*(sp.Tuple(*row) for row in covariance))
@@ -57,7 +56,12 @@ class Mean(sp.Expr):  # type: ignore[misc]
         xi = (self.variables[0] - self.mean[0]) / sp.sqrt(self.covariance[0][0])
         return self.body * sp.hermite_prob(self.degree, xi) / sp.sqrt(sp.factorial(self.degree))
 
-    def as_integral(self) -> sp.Integral:
+    def estimate(self, values: Values, digits: int) -> Estimate:
+        from rmtsym.core import quadrature
+
+        return quadrature.integrate(self, values, digits)
+
+    def as_sympy(self) -> sp.Integral:
         """The same mean as one of SymPy's own integrals."""
         x, C = sp.Matrix(self.variables) - sp.Matrix(self.mean), sp.Matrix(self.covariance)
         det = C.det(method="berkowitz")

@@ -39,9 +39,10 @@ def erfcx(x: Any) -> Any:
 
 def softplus(x: Any) -> Any:
     """log(1 + exp(x))."""
-    if x < -8 or x > mp.prec:
-        return max(x, 0) + (mp.log1p(mp.exp(-abs(x))) if abs(x) < 1e100 else mp.zero)
-    return mp.ln(mp.fadd(1, mp.exp(x), exact=True))
+    if mp.mag(x) < 8:
+        return mp.ln(mp.fadd(1, mp.exp(x), exact=True))
+    small = mp.exp(-abs(x)) if mp.mag(x) < 330 else mp.zero
+    return max(x, 0) + (small if small < mp.eps else mp.log1p(small))
 
 
 def dawson(x: Any) -> Any:

@@ -10,8 +10,9 @@ import sympy as sp
 from rmtsym.core import parameters, printing
 from rmtsym.core.algebra import HALF, Reader, express, length
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.formula import Equations, Formula, formula
+from rmtsym.core.formula import Formula, formula
 from rmtsym.core.mean import Mean
+from rmtsym.core.numeric import Equations
 from rmtsym.core.parsing import read_function, read_number
 from rmtsym.core.steps import Condition, Step, conditions_of
 from rmtsym.core.subterms import name_repeats

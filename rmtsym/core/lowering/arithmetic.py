@@ -12,7 +12,7 @@ from functools import cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from mpmath import mp
+from mpmath import libmp, mp
 
 from rmtsym.core.lowering.functions import FUNCTIONS, Function
 
@@ -27,10 +27,25 @@ _TESTS: Mapping[str, Callable[[Any, int], Any]] = {
 _TRUSTED = 1e-3  # A first-order bound needs an error this small beside the scale on which f bends.
 
 
-class Plain:
+class _Arithmetic:
+    def __init__(self) -> None:
+        self._constants: dict[Any, Any] = {}
+
+    def once(self, compute: Callable[[], Any]) -> Any:
+        """A constant part of a program, kept from one run to the next."""
+        if compute.__code__ not in self._constants:
+            self._constants[compute.__code__] = self._settled(compute())
+        return self._constants[compute.__code__]
+
+    def _settled(self, constant: Any) -> Any:
+        return constant
+
+
+class Plain(_Arithmetic):
     """mpmath numbers with no error bound. What is undefined or not real is NaN."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.number = cache(lambda p, q: mp.mpf(p) / q)
 
     def constant(self, name: str) -> Any:
@@ -48,8 +63,9 @@ class Plain:
         return (x if q == 1 else mp.sqrt(x) if q == 2 else mp.root(x, q)) ** p
 
     def call(self, name: str, *args: Any) -> Any:
-        if any(x != x for x in args):
-            return mp.nan
+        for x in args:
+            if x._mpf_ == libmp.fnan:
+                return x
         try:
             value = FUNCTIONS[name].precise(*args)
         except (ZeroDivisionError, ValueError):
@@ -85,7 +101,7 @@ def _plus(x: Any, y: Any) -> Any:
     return y if x is None else x if y is None else x + y
 
 
-class Balls:
+class Balls(_Arithmetic):
     """The rules by which error grows. A subclass supplies the numbers."""
 
     unit: Any
@@ -102,6 +118,11 @@ class Balls:
     def rounded(self, x: Ball, function: Function | None = None) -> Ball:
         """Account for anything else that an operation may lose."""
         return x
+
+    def _settled(self, x: Ball) -> Ball:
+        if x.absolute is None or not x.absolute < 100 * abs(x.value):
+            return x
+        return Ball(x.value, x.relative + float(x.absolute / abs(x.value)), None, 1 if x.value > 0 else -1)
 
     def add(self, *terms: Ball) -> Ball:
         # Like signs first: those sums cancel nothing, and need no array for their error.
@@ -186,6 +207,7 @@ class Precise(Balls):
     """Balls of mpmath numbers, at the precision in force when this is made."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.plain = Plain()
         self.unit = mp.ldexp(1, -mp.prec)
         self.sqrt, self.exp, self.log, self.sin, self.maximum = mp.sqrt, mp.exp, mp.ln, mp.sin, max
@@ -230,6 +252,7 @@ class Floats(Balls):
     _FLOOR = float(np.finfo(float).tiny) / unit
 
     def __init__(self) -> None:
+        super().__init__()
         self.sqrt, self.exp, self.log, self.sin = np.sqrt, np.exp, np.log, np.sin
         self.where, self.maximum = np.where, np.maximum
 
@@ -240,7 +263,7 @@ class Floats(Balls):
         return Ball(np.float64(p / q), 0 if exact else 1, None, -1 if p < 0 else 1)
 
     def constant(self, name: str) -> Ball:
-        return Ball(np.float64(getattr(math, name)), 1, None, 1)
+        return Ball(np.float64(getattr(math, name)), 1, math.nan if name == "nan" else None, 1)
 
     def evaluate(self, name: str, *args: Any) -> Any:
         return on_arrays(FUNCTIONS[name].on_arrays)(*args)
@@ -253,9 +276,11 @@ class Floats(Balls):
         return value if p > 0 else 1 / value
 
     def rounded(self, x: Ball, function: Function | None = None) -> Ball:
-        """SciPy flushes small values to 0 and tells no one."""
-        if function and "special" in function.on_arrays and not np.min(x.size) > 1e-290:
-            return x._replace(absolute=_plus(x.absolute, self._FLOOR))
+        """SciPy overflows and underflows without telling NumPy."""
+        if function and "special" in function.on_arrays:
+            size = x.size
+            if not (size.min() > 1e-290 and size.max() < 1e290):
+                return x._replace(absolute=_plus(x.absolute, self._FLOOR + 0 * size))
         return x
 
 
@@ -263,4 +288,4 @@ class GuardedFloats(Floats):
     """Slower, with bounds that survive overflow and underflow."""
 
     def rounded(self, x: Ball, function: Function | None = None) -> Ball:
-        return Ball(x.value, 0, _plus(x.error(), self._FLOOR + 0 * x.value), x.sign)
+        return x._replace(absolute=_plus(x.absolute, self._FLOOR + 0 * x.value))

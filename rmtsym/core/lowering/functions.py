@@ -35,6 +35,10 @@ def _lipschitz(a: Any, v: Any, *x: Any) -> tuple[float, ...]:
     return (1.2,) * len(x)
 
 
+def _flattening(a: Any, v: Any, x: Any) -> tuple[Any]:
+    return (1.2 / (1 + x * x),)
+
+
 def _arc(a: Any, v: Any, x: Any) -> tuple[Any]:
     """At an end of the range an error e moves the value by sqrt(2e), so the slope is capped."""
     return (2 / a.sqrt(abs((1 - x) * (1 + x)) + a.unit),)
@@ -105,14 +109,14 @@ FUNCTIONS: Mapping[str, Function] = {
     "tan": Function("np.tan(x)", _saturated(mp.tan), lambda a, v, x: (1 + v * v,)),
     "sinh": Function("np.sinh(x)", _saturated(mp.sinh), lambda a, v, x: (1 + abs(v),), sign="x"),
     "cosh": Function("np.cosh(x)", _saturated(mp.cosh), lambda a, v, x: (v,), sign="+"),
-    "tanh": Function("np.tanh(x)", _saturated(mp.tanh), _lipschitz, INF, condition=1, sign="x"),
+    "tanh": Function("np.tanh(x)", _saturated(mp.tanh), _flattening, condition=1, sign="x"),
     "asin": Function("np.arcsin(x)", mp.asin, _arc, INF, roundings=2, sign="x"),
     "acos": Function("np.arccos(x)", mp.acos, _arc, INF, roundings=2, sign="+"),
-    "atan": Function("np.arctan(x)", mp.atan, _lipschitz, INF, condition=1, sign="x"),
+    "atan": Function("np.arctan(x)", mp.atan, _flattening, condition=1, sign="x"),
     "asinh": Function("np.arcsinh(x)", mp.asinh, _lipschitz, INF, condition=1, sign="x"),
     "acosh": Function("np.arccosh(x)", mp.acosh, _arc, INF, sign="+"),
     "atanh": Function("np.arctanh(x)", mp.atanh, lambda a, v, x: (1 / ((1 - x) * (1 + x)),), sign="x"),
-    "erf": Function("special.erf(x)", _saturated(mp.erf), _lipschitz, INF, condition=1, sign="x"),
+    "erf": Function("special.erf(x)", _saturated(mp.erf), _flattening, condition=1, sign="x"),
     "erfc": Function(
         "special.erfc(x)",
         _saturated(mp.erfc),

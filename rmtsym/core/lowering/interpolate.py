@@ -12,8 +12,9 @@ from rmtsym.core.transcendental import precision
 
 Array = NDArray[np.float64]
 
-_NODES = np.cos(np.pi * np.arange(25) / 24)
-_DIRECT = 60  # Fewer points than this are cheaper to compute than to interpolate.
+_NODES = np.cos(np.pi * np.arange(33) / 32)
+_DIRECT = 70  # Fewer points than this are cheaper to compute than to interpolate.
+_MAX_RATIO = 1e5  # between the ends of a panel; wider ones seldom converge
 _MAX_LOG_RANGE = 40.0  # The rounding of a logarithm this large is still far below the tolerance.
 
 
@@ -29,8 +30,8 @@ def sweep(f: Callable[[float], Any], x: Array, tolerance: float) -> Array:
         middle, half = lo / 2 + hi / 2, hi / 2 - lo / 2
         nodes, local = middle + half * _NODES, lambda y: (y - middle) / half
     nodes[0], nodes[-1] = hi, lo
-    values = _fit(f, np.clip(nodes, lo, hi), local, x, tolerance)
-    if values is not None:
+    wide = lo > 0 and hi / _MAX_RATIO > lo
+    if not wide and (values := _fit(f, np.clip(nodes, lo, hi), local, x, tolerance)) is not None:
         return values
     cut = min(max(int(np.searchsorted(x, middle)), 1), len(x) - 1)
     return np.concatenate([sweep(f, x[:cut], tolerance), sweep(f, x[cut:], tolerance)])
@@ -54,7 +55,7 @@ def _fit(
         logs = np.array([float(mp.ln(y / scale)) for y in values])
         mantissa, exponent = mp.frexp(scale)
     series = np.linalg.solve(chebyshev.chebvander(local(nodes), len(nodes) - 1), logs)
-    if np.abs(series[-4:]).sum() > tolerance / 8 or abs(exponent) > 2000:
+    if np.abs(series[-3:]).sum() > tolerance / 6 or abs(exponent) > 2000:
         return None
     series = chebyshev.chebtrim(series, tolerance / 500)
     with np.errstate(over="ignore", under="ignore"):

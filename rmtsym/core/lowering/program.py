@@ -14,19 +14,20 @@ from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.functions import FUNCTIONS
 from rmtsym.core.lowering.stable import stable
-from rmtsym.core.mean import Mean
+from rmtsym.core.numeric import Numeric
 
 
 class Program(NamedTuple):
-    """function(arithmetic, *values), with a value for each input: a symbol or an unevaluated mean."""
+    """function(arithmetic, *values), with a value for each input: a symbol or a Numeric."""
 
     inputs: tuple[sp.Expr, ...]
     function: Callable[..., Any]
+    operations: int = 0
 
 
 def inputs_of(expr: sp.Basic) -> dict[sp.Expr, None]:
-    """The symbols and means of an expression, in order of appearance."""
-    if isinstance(expr, (sp.Symbol, Mean, sp.CRootOf)):
+    """The symbols and Numerics of an expression, in order of appearance."""
+    if isinstance(expr, (sp.Symbol, Numeric, sp.CRootOf)):
         return {expr: None}
     return {x: None for arg in expr.args for x in inputs_of(arg)}
 
@@ -48,12 +49,13 @@ def lower(expr: sp.Basic) -> Program:
         cse=printer.common_subexpressions,
         docstring_limit=0,
     )
-    return Program(inputs, function)
+    return Program(inputs, function, printer.operations)
 
 
 class _Printer:
     def __init__(self, names: Mapping[sp.Basic, str]) -> None:
         self.names = dict(names)
+        self.operations = 0
 
     def common_subexpressions(self, expr: sp.Basic) -> tuple[list[tuple[str, str]], str]:
         """Name what occurs twice. Unlike `sympy.cse` this never regroups, which could undo a rewrite."""
@@ -86,6 +88,12 @@ class _Printer:
         if x in (sp.true, sp.false):
             return self.doprint(sp.Integer(bool(x)))
         args = [self.doprint(y) for y in _operands(x)]
+        if not _is_constant(x):
+            self.operations += max(len(args) - 1, 1)
+            once = (y.args and _is_constant(y) for y in _operands(x))
+            args = [
+                f"_a.once(lambda: {arg})" if fixed else arg for arg, fixed in zip(args, once, strict=True)
+            ]
         if x.is_Add or x.is_Mul:
             return f"_a.{'add' if x.is_Add else 'multiply'}({', '.join(args)})"
         if x.is_Pow and x.exp.is_Rational:
@@ -124,7 +132,15 @@ class _Printer:
         return f"_a.call({name!r}, {', '.join(args)})"
 
 
+def _is_constant(x: sp.Basic) -> bool:
+    if isinstance(x, (Numeric, sp.CRootOf)):
+        return False
+    return all(map(_is_constant, x.args)) if x.args else not x.is_Symbol
+
+
 def _operands(x: sp.Basic) -> tuple[sp.Basic, ...]:
+    if (x.is_Mul or x.is_Add) and 1 < len(fixed := [y for y in x.args if _is_constant(y)]) < len(x.args):
+        return (x.func(*fixed, evaluate=False), *(y for y in x.args if y not in fixed))
     if isinstance(x, sp.Rel):
         return (x.lhs if x.rhs == 0 else sp.Add(x.lhs, -x.rhs, evaluate=False),)
     if isinstance(x, sp.Piecewise):

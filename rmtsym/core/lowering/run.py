@@ -9,9 +9,7 @@ from mpmath import mp
 
 from rmtsym.core.lowering.arithmetic import Ball, Balls, GuardedFloats, Plain, Precise
 from rmtsym.core.lowering.program import lower
-
-# Exact numbers for symbols, in a form that can key a cache.
-Values = tuple[tuple[sp.Symbol, sp.Expr], ...]
+from rmtsym.core.numeric import Values
 
 
 def run(expr: sp.Basic, arithmetic: Balls, inputs: Mapping[sp.Expr, Ball]) -> Ball:
@@ -42,7 +40,7 @@ def number(expr: sp.Expr, values: Values = ()) -> Any:
 
 def precise_function(expr: sp.Expr, t: sp.Symbol, values: Values) -> Callable[[Any], Any]:
     """The expression as a plain mpmath function of t, at the working precision."""
-    inputs, function = lower(expr)
+    inputs, function, _ = lower(expr)
     arithmetic = Plain()
     if inputs == (t,):
         return lambda x: function(arithmetic, x)

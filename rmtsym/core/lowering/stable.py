@@ -5,7 +5,7 @@ from functools import lru_cache
 import sympy as sp
 
 from rmtsym.core.algebra import Reader, express
-from rmtsym.core.mean import Mean
+from rmtsym.core.numeric import Numeric
 from rmtsym.core.special import Phi
 
 erfcx, expit, expm1, log1p, softplus = map(sp.Function, ("erfcx", "expit", "expm1", "log1p", "softplus"))
@@ -14,7 +14,7 @@ erfcx, expit, expm1, log1p, softplus = map(sp.Function, ("erfcx", "expit", "expm
 @lru_cache(maxsize=1024)
 def stable(expr: sp.Basic) -> sp.Basic:
     """An equal expression that loses less in floating point."""
-    if not expr.args or isinstance(expr, (Mean, sp.CRootOf)):
+    if not expr.args or isinstance(expr, (Numeric, sp.CRootOf)):
         return expr
     if isinstance(expr, sp.Piecewise):
         return sp.Piecewise(*((stable(value), condition) for value, condition in expr.args), evaluate=False)

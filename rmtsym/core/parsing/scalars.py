@@ -1,7 +1,9 @@
 """Python's, NumPy's and mpmath's numbers as exact SymPy numbers."""
 
+import math
 import numbers
 from decimal import Decimal
+from fractions import Fraction
 
 import mpmath
 import sympy as sp
@@ -40,6 +42,29 @@ def exact(value: object, name: str) -> sp.Expr | None:
         return decimal(text)
     except RmtsymError:
         raise limits.too_many_digits(f"The value of {name}") from None
+
+
+def rounded_constant(value: float) -> sp.Expr | None:
+    """What Python has rounded before a function is traced: a simple multiple of 1, a root, pi, e or log 2.
+
+    >>> rounded_constant(math.sqrt(2 / math.pi)), rounded_constant(1 / 6), rounded_constant(0.044715)
+    (sqrt(2)/sqrt(pi), 1/6, None)
+    """
+    if not math.isfinite(value) or float(f"{value:.13g}") == value:
+        return None
+    roots = [sp.sqrt(n) for n in (1, 2, 3, 5, 6)]
+    powers = [sp.pi ** sp.Rational(k, 2) for k in (0, 1, -1, 2, -2)]
+    for unit in (
+        *(root * power for power in powers for root in roots),
+        sp.E,
+        1 / sp.E,
+        sp.log(2),
+        1 / sp.log(2),
+    ):
+        multiple = Fraction(value / float(unit)).limit_denominator(100)
+        if abs(multiple.numerator) <= 100 and math.isclose(multiple * float(unit), value, rel_tol=5e-16):
+            return sp.Rational(multiple) * unit
+    return None
 
 
 def _shortest(value: sp.Float | mpmath.mpf) -> str:

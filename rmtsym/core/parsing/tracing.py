@@ -12,7 +12,7 @@ from rmtsym.core.parsing import arithmetic, calls, conditions, limits
 from rmtsym.core.parsing.conditions import as_value, is_condition
 from rmtsym.core.parsing.expressions import rebuild
 from rmtsym.core.parsing.names import canonical_name, symbol
-from rmtsym.core.parsing.scalars import exact
+from rmtsym.core.parsing.scalars import exact, rounded_constant
 
 
 class _Path:
@@ -51,6 +51,8 @@ def _operand(value: Any) -> sp.Basic:
     if isinstance(value, sp.Basic):
         limits.check_size(value)
         return rebuild(value, {})
+    if isinstance(value, float) and (constant := rounded_constant(value)) is not None:
+        return constant
     if (number := exact(value, "A number in the function")) is None:
         raise RmtsymError(
             f"The function yields a {type(value).__name__} where one real number is needed. "

@@ -61,7 +61,8 @@ def _with_polynomial(mean: Mean) -> Iterator[sp.Expr]:
     if k > 1:
         yield sp.Pow(sp.factorial(k, evaluate=False), -sp.S.Half, evaluate=False)
     polynomial = sp.hermite_prob(k, xi, evaluate=False) if k > 1 else xi
-    yield Mean(sp.Mul(mean.body, polynomial, evaluate=False), mean.variables, mean.mean, mean.covariance)
+    merges = mean.degree == 1 and not mean.body.is_Add  # t times t reads better as a square.
+    yield Mean(sp.Mul(mean.body, polynomial, evaluate=merges), mean.variables, mean.mean, mean.covariance)
 
 
 def _is_negative_number(expr: sp.Expr) -> bool:

@@ -7,6 +7,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from rmtsym.core.mean import Mean
+from rmtsym.core.numeric import Named
 from rmtsym.core.printing import arithmetic, conditions, names, tree
 from rmtsym.core.printing.characters import SUBSCRIPT
 from rmtsym.core.printing.functions import CONSTANTS, ELEMENTARY, FENCES, HEADS
@@ -33,7 +34,7 @@ def lay_out(*exprs: sp.Basic) -> list[Node]:
     stack = list(exprs)
     while stack:
         expr = stack.pop()
-        stack += expr.args
+        stack += [expr.symbol] if isinstance(expr, Named) else expr.args
         if isinstance(expr, sp.Symbol):
             symbols.add(expr.name)
         elif isinstance(expr, AppliedUndef):
@@ -100,6 +101,9 @@ class _Layout:
             return self._Application(expr)
         atom = Atom(" ".join(tex.split()), " ".join(text.split()), "word")
         return Row((atom,), "loose" if expr.args else "tight")
+
+    def _Named(self, x: Named) -> Node:
+        return self.node(x.symbol)
 
     def _Symbol(self, x: sp.Symbol) -> Node:
         return self.spelling.get(x.name) or names.styled(x.name)

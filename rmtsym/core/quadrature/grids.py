@@ -19,8 +19,9 @@ from mpmath import mp
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.arithmetic import Ball, Precise
-from rmtsym.core.lowering.run import Values, exact_balls, float_function, number, precise_function, run
+from rmtsym.core.lowering.run import exact_balls, float_function, number, precise_function, run
 from rmtsym.core.mean import Mean
+from rmtsym.core.numeric import Estimate, Values, restricted
 from rmtsym.core.quadrature.integrable import critical_variance, not_real
 from rmtsym.core.quadrature.landmarks import landmarks
 from rmtsym.core.transcendental import precision
@@ -31,11 +32,6 @@ MAX_PRECISE_NODES = 150_000
 _DEGREES = 24  # share a grid
 _PROBES = (0.7, 1.9, 5.3, 12.1, 25.3, 70.1, 1e3, 1e5, 1e7)
 _LOG2 = math.log(2)
-
-
-class Estimate(NamedTuple):
-    value: Any
-    error: Any
 
 
 class _Plan(NamedTuple):
@@ -52,14 +48,14 @@ def integrate(node: Mean, values: Values, digits: int) -> Estimate:
     """The mean, with an error near 10^-digits of the mean of its absolute value, unless it says more."""
     (t,), (mean,), ((variance,),) = node.variables, node.mean, node.covariance
     top = _DEGREES * (max(node.degree - 1, 0) // _DEGREES + 1)
-    return _coefficients(node.body, t, mean, variance, values, digits, top)[node.degree]
+    return _coefficients(node.body, t, mean, variance, restricted(values, node), digits, top)[node.degree]
 
 
 @lru_cache(maxsize=256)
 def _coefficients(
     body: sp.Expr, t: sp.Symbol, mean: sp.Expr, variance: sp.Expr, values: Values, digits: int, top: int
 ) -> list[Estimate]:
-    own = tuple(pair for pair in values if pair[0] in body.free_symbols)
+    own = restricted(values, body)
     limit = critical_variance(body, t, own)
     with precision(digits + 15):
         m, v = number(mean, values), number(variance, values)
@@ -70,14 +66,19 @@ def _coefficients(
             )
         f = precise_function(body, t, own)
         plan = _plan(body, t, own, f, m, mp.sqrt(v), digits, top)
+        parity = 0 if m else _parity(body, t)
         if digits <= FLOAT_DIGITS and top == _DEGREES:
-            sums, errors = _float_sums(float_function(body, t, own), plan, top)
+            found = _float_sums(float_function(body, t, own), plan, top)
         else:
-            parity = _parity(body, t) if plan.smooth and not m else 0
-            nodes = _trapezoid(f, plan, parity) if plan.smooth else _panels(f, plan, digits)
+            folded = parity if plan.smooth else 0
+            nodes = _trapezoid(f, plan, folded) if plan.smooth else _panels(f, plan, digits)
             floor = mp.exp(plan.neglected) + _noise(body, t, own, plan)
-            sums, errors = _precise_sums(nodes, plan, top, digits, floor, parity, body)
-        return list(map(Estimate, sums, errors))
+            found = _precise_sums(nodes, plan, top, digits, floor, folded, body)
+    vanishing = Estimate(mp.zero, mp.zero)
+    return [
+        vanishing if parity == -((-1) ** k) else Estimate(*pair)
+        for k, pair in enumerate(zip(*found, strict=True))
+    ]
 
 
 def _parity(body: sp.Expr, t: sp.Symbol) -> int:

@@ -10,7 +10,8 @@ from mpmath import mp
 
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.lowering.run import Values, precise_function
+from rmtsym.core.lowering.run import precise_function
+from rmtsym.core.numeric import Values
 from rmtsym.core.quadrature.landmarks import landmarks
 from rmtsym.core.transcendental import precision
 

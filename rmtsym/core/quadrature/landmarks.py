@@ -11,7 +11,8 @@ import sympy as sp
 from mpmath import mp
 
 from rmtsym.core.algebra import Reader, express
-from rmtsym.core.lowering.run import Values, float_function, number, precise_function
+from rmtsym.core.lowering.run import float_function, number, precise_function
+from rmtsym.core.numeric import Values
 
 _SCANNED = 40  # standard deviations that are scanned evenly for sign changes
 _FAR_ROOTS = 4  # kept on each side beyond those

@@ -8,7 +8,7 @@ from mpmath import mp
 
 from rmtsym.core import evaluate
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.lowering.run import Values
+from rmtsym.core.numeric import Values
 from rmtsym.core.transcendental import precision
 from rmtsym.core.verification.report import Comparison, Status
 

@@ -6,7 +6,7 @@ from itertools import count, islice
 
 import sympy as sp
 
-from rmtsym.core.lowering.run import Values
+from rmtsym.core.numeric import Values
 
 # Small, middling and large, and never 1, where many wrong formulas are right. Like all the values
 # here they are binary fractions, so the float64 function is called at exactly the same point.

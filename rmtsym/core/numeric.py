@@ -1,0 +1,70 @@
+"""The parts of a formula that have no closed form, and so compute their own values."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+# Exact numbers for symbols, in a form that can key a cache.
+Values = tuple[tuple[sp.Symbol, sp.Expr], ...]
+Equations = tuple[tuple[sp.Expr, sp.Expr], ...]
+
+
+class Estimate(NamedTuple):
+    """A value and a bound on its error: mpmath numbers, or float64 arrays."""
+
+    value: Any
+    error: Any
+
+
+class Numeric(sp.Expr):  # type: ignore[misc]
+    """A real quantity such as an integral or a root. To the rest of an expression it is like a symbol."""
+
+    is_real = True
+    is_commutative = True
+    form = "integral"
+
+    def estimate(self, values: Values, digits: int) -> Estimate:
+        """Aim for this many digits, and report the error reached. Up to 15, float64 may be used."""
+        raise NotImplementedError
+
+    def estimates(self, arrays: Mapping[sp.Symbol, Any]) -> Estimate | None:
+        """The same for many points in float64, if there is a faster way than one by one."""
+        return None
+
+    def as_sympy(self) -> sp.Expr:
+        """The nearest that SymPy's own classes come to this."""
+        raise NotImplementedError
+
+
+class Named(Numeric):
+    """A quantity that prints as a symbol, and is defined by equations printed beside the formula."""
+
+    @property
+    def symbol(self) -> sp.Expr:
+        raise NotImplementedError
+
+    @property
+    def equations(self) -> Equations:
+        raise NotImplementedError
+
+    @property
+    def remark(self) -> str:
+        """A sentence on how the equations are to be read."""
+        raise NotImplementedError
+
+    def as_sympy(self) -> sp.Expr:
+        return self.symbol
+
+
+def numerics(expr: sp.Basic) -> list[Numeric]:
+    """The outermost such quantities in an expression, in order of appearance."""
+    if isinstance(expr, Numeric):
+        return [expr]
+    return list(dict.fromkeys(node for arg in expr.args for node in numerics(arg)))
+
+
+def restricted(values: Values, expr: sp.Basic) -> Values:
+    """The values that an expression uses, so that caches are not split by the others."""
+    free = expr.free_symbols
+    return tuple(pair for pair in values if pair[0] in free)

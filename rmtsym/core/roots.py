@@ -1,0 +1,165 @@
+"""Unknowns that are defined by equations, together with the rule that picks one solution."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+from mpmath import libmp, mp
+
+from rmtsym.core import printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.numeric import Equations, Estimate, Named, Values, restricted
+from rmtsym.core.transcendental import precision
+
+Residual = Callable[[Sequence[float]], list[float]]
+
+
+class Branch(sp.Atom):  # type: ignore[misc]
+    """Which solution is meant: a zero residual holds on the wrong branch too. Subclasses hold no state."""
+
+    description: str  # completes "x is ..."
+
+    def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
+        """The solution to 8 digits or so, or None if there is none. SymPy numbers are taken as exact."""
+        raise NotImplementedError
+
+
+def first_crossing(f: Callable[[float], float], points: Iterable[float]) -> float | None:
+    """The root at the first change of sign along the points. A value of exactly 0 decides nothing."""
+    from scipy.optimize import brentq
+
+    last = None
+    for x in points:
+        if y := f(x):
+            if last is not None and (y > 0) != (last[1] > 0):
+                return float(brentq(f, last[0], x, xtol=1e-300, rtol=1e-11))
+            last = x, y
+    return None
+
+
+class Root(Named):
+    """One of the `unknowns` in the solution of lhs = rhs that `branch` picks, helped by the `hints`."""
+
+    form = "implicit"
+
+    @classmethod
+    def system(
+        cls, unknowns: Sequence[sp.Symbol], equations: Equations, branch: Branch, hints: Sequence[Any] = ()
+    ) -> list["Root"]:
+        pairs = sp.Tuple(*(sp.Tuple(*pair) for pair in equations))
+        return [
+            cls(sp.Integer(k), sp.Tuple(*unknowns), pairs, branch, sp.Tuple(*hints))
+            for k in range(len(unknowns))
+        ]
+
+    @property
+    def unknowns(self) -> tuple[sp.Symbol, ...]:
+        return tuple(self.args[1])
+
+    @property
+    def symbol(self) -> sp.Symbol:
+        return self.unknowns[self.args[0]]
+
+    @property
+    def equations(self) -> Equations:
+        return tuple((lhs, rhs) for lhs, rhs in self.args[2])
+
+    @property
+    def residuals(self) -> list[sp.Expr]:
+        return [lhs - rhs for lhs, rhs in self.equations]
+
+    @property
+    def branch(self) -> Branch:
+        branch: Branch = self.args[3]
+        return branch
+
+    @property
+    def hints(self) -> tuple[sp.Expr, ...]:
+        return tuple(self.args[4])
+
+    @property
+    def remark(self) -> str:
+        return f"{', '.join(map(printing.text, self.unknowns))}: {self.branch.description}."
+
+    @property
+    def free_symbols(self) -> set[sp.Symbol]:
+        return set(self.args[2].free_symbols | self.args[4].free_symbols) - set(self.unknowns)
+
+    def _eval_is_positive(self) -> bool | None:
+        return True if self.symbol.is_positive else None
+
+    def at(self, values: Values, x: Sequence[Any]) -> Values:
+        """The values, with those of the unknowns added exactly."""
+        exact = (
+            y if isinstance(y, sp.Expr) else sp.Rational(*libmp.to_rational(mp.convert(y)._mpf_)) for y in x
+        )
+        return (*values, *zip(self.unknowns, exact, strict=True))
+
+    def estimate(self, values: Values, digits: int) -> Estimate:
+        first = self.func(sp.S.Zero, *self.args[1:])
+        return _solution(first, restricted(values, self), digits)[self.args[0]]
+
+
+@lru_cache(maxsize=256)
+def _located(root: Root, values: Values) -> list[Any]:
+    from rmtsym.core import evaluate
+
+    def residual(x: Sequence[float]) -> list[float]:
+        estimates = (evaluate.attempt(r, root.at(values, x), 15) for r in root.residuals)
+        return [0.0 if abs(y) <= error else float(y) for y, error in estimates]
+
+    found = root.branch.locate(
+        residual, [float(evaluate.precisely(x, values, 12, 1e-300)) for x in root.hints]
+    )
+    if found is None:
+        equations = " and ".join(f"{printing.text(a)} = {printing.text(b)}" for a, b in root.equations)
+        place = f"at {evaluate.describe(values)}, " if values else ""
+        raise RmtsymError(
+            f"{place}no solution was found for {equations} ({root.remark[:-1]}); try other values"
+        )
+    return found
+
+
+@lru_cache(maxsize=256)
+def _solution(root: Root, values: Values, digits: int) -> list[Estimate]:
+    """Newton's method from the branch's own start. The error is what the last residual leaves open."""
+    from rmtsym.core import evaluate
+
+    start = _located(root, values)
+    if all(isinstance(x, sp.Expr) for x in start):
+        return [evaluate.attempt(x, (), digits) for x in start]
+
+    def residual(x: Any) -> tuple[Any, Any]:
+        found = [evaluate.attempt(r, root.at(values, x), digits) for r in root.residuals]
+        return mp.matrix([y for y, _ in found]), mp.matrix([error for _, error in found])
+
+    with precision(digits + 6):
+        x = mp.matrix([float(y) for y in start])
+        r, error = residual(x)
+        for _ in range(4 + digits.bit_length()):
+            inverse = inverse_jacobian(lambda y: residual(y)[0], x, r, mp.mpf(10) ** (-digits // 2))
+            if inverse is None:
+                break
+            if all(abs(y) <= 4 * bound for y, bound in zip(r, error, strict=True)):
+                spread = 2 * inverse.apply(abs) * (r.apply(abs) + error)
+                return list(map(Estimate, x, spread))
+            x -= inverse * r
+            r, error = residual(x)
+    raise RmtsymError(
+        f"Newton's method did not converge for {root.remark[:-1]}"
+        f"{' at ' + evaluate.describe(values) if values else ''}; the solution is degenerate, so move off that point"
+    )
+
+
+def inverse_jacobian(f: Callable[[Any], Any], x: Any, value: Any, step: Any) -> Any:
+    """By forward differences with a relative step. None if it is singular."""
+    jacobian = mp.matrix(len(x))
+    for k in range(len(x)):
+        moved = x.copy()
+        moved[k] -= step * (x[k] or 1)
+        jacobian[:, k] = (f(moved) - value) / (moved[k] - x[k])
+    try:
+        return jacobian**-1
+    except (ZeroDivisionError, TypeError):
+        return None
