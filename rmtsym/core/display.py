@@ -8,7 +8,7 @@ import sympy as sp
 from rmtsym.core import printing
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Named, numerics
-from rmtsym.core.steps import Condition
+from rmtsym.core.steps import RELATIONS, Condition
 
 Equation = tuple[sp.Expr, sp.Expr]
 
@@ -26,6 +26,10 @@ class Shown(Protocol):
     def conditions(self) -> tuple[Condition, ...]: ...
     @property
     def given(self) -> tuple[Equation, ...]: ...
+    @property
+    def relation(self) -> str: ...
+    @property
+    def remarks(self) -> tuple[str, ...]: ...
 
 
 def assignments(values: Mapping[sp.Symbol, sp.Expr]) -> str:
@@ -71,7 +75,8 @@ def conditions(formulas: Sequence[Shown]) -> list[str]:
 def notes(formulas: Sequence[Shown]) -> list[str]:
     """Sentences on the notation, and on means for which no closed form was found."""
     parts = _parts(formulas)
-    sentences = list(dict.fromkeys(node.remark for node in named(parts)))
+    sentences = list(dict.fromkeys(remark for f in formulas for remark in f.remarks))
+    sentences += dict.fromkeys(node.remark for node in named(parts))
     if phrases := printing.glossary(parts):
         sentences.append(f"Here {'; '.join(phrases)}.")
     if nodes := parts.atoms(Mean):
@@ -99,7 +104,7 @@ def text(formulas: Sequence[Shown]) -> str:
     """For the terminal."""
     width = max((len(printing.text(f.name)) for f in formulas if f.name is not None), default=0)
     lines = [
-        ("" if f.name is None else f"{printing.text(f.name):>{width}} = ") + printing.text(f.body)
+        ("" if f.name is None else f"{printing.text(f.name):>{width}} {f.relation} ") + printing.text(f.body)
         for f in formulas
         if _says_something(f)
     ]
@@ -112,7 +117,8 @@ def text(formulas: Sequence[Shown]) -> str:
 
 def rows(formulas: Sequence[Shown]) -> str:
     """The inside of an aligned environment: the formulas, their subterms, and the conditions."""
-    equations = [(f.name, "" if f.name is None else "=", f.body) for f in formulas if _says_something(f)]
+    shown = filter(_says_something, formulas)
+    equations = [(f.name, "" if f.name is None else RELATIONS[f.relation], f.body) for f in shown]
     equations += [(name, "=", value) for name, value in subterms(formulas)]
     relations = dict.fromkeys(x.relation for f in formulas for x in f.conditions)
     return printing.aligned([*equations, *((None, r"\quad\text{for }", x) for x in relations)])

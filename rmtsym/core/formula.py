@@ -11,6 +11,7 @@ from mpmath import mp
 from rmtsym.core import display, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.mean import Mean
+from rmtsym.core.notation import Remainder
 from rmtsym.core.numeric import Equations, Numeric, numerics
 from rmtsym.core.parsing import read_expression
 from rmtsym.core.roots import Root
@@ -40,11 +41,13 @@ class Formula:
     conditions: tuple[Condition, ...] = ()
     explain: Callable[[], tuple[Step, ...]] = tuple
     given: Equations = ()  # how the input was read
+    relation: str = "="  # of the name to the body: one of steps.RELATIONS
+    remarks: tuple[str, ...] = ()  # sentences on the setting and the hypotheses
 
     @cached_property
     def unfolded(self) -> sp.Expr:
         """The body with each named subterm written out."""
-        body = self.body
+        body = self.body.xreplace(dict.fromkeys(self.body.atoms(Remainder), sp.S.Zero))
         for name, value in reversed(self.definitions):
             body = body.xreplace({name: value})
         return body
@@ -163,6 +166,8 @@ class Formula:
         seed = parameters.whole_number(seed, "seed", 0, 2**63)
         name = "the formula" if self.name is None else printing.text(self.name)
         chosen = points.choose(self.symbols, [x.relation for x in self.conditions], self.unfolded, seed)
+        if hasattr(self.check, "points"):  # A simulation may tell something only at values of its own choice.
+            chosen = self.check.points(chosen, self.unfolded, seed)
         rows = (compare.compare(name, self.unfolded, self, self.check, point, seed) for point in chosen)
         return report.Report(tuple(row for group in rows for row in group), seed)
 

@@ -1,20 +1,25 @@
 """Steps of a derivation, and the conditions under which a result holds."""
 
 from dataclasses import dataclass
+from types import MappingProxyType
 
 import sympy as sp
 
 from rmtsym.core import printing
 
+# What may stand between the two sides of a step or a formula, with its LaTeX.
+RELATIONS = MappingProxyType({"=": "=", "≤": r"\le", "≃": r"\simeq", "→": r"\to", "↔": r"\leftrightarrow"})
+
 
 @dataclass(frozen=True)
 class Step:
-    """One equality. It is derived by the program unless `source` names the theorem that it rests on."""
+    """One relation. It is derived by the program unless `source` names the theorem that it rests on."""
 
     rule: str
     before: sp.Expr
     after: sp.Expr
     source: str | None = None
+    relation: str = "="
 
     @property
     def heading(self) -> str:
@@ -22,10 +27,11 @@ class Step:
         return f"{self.rule[0].upper()}{self.rule[1:]} ({basis})."
 
     def latex(self) -> str:
-        return printing.aligned([(self.before, "=", self.after)], width=315)  # narrow enough for a list
+        row = self.before, RELATIONS[self.relation], self.after
+        return printing.aligned([row], width=315)  # narrow enough for a list
 
     def __str__(self) -> str:
-        return f"{self.heading}\n    {printing.text(self.before)} = {printing.text(self.after)}"
+        return f"{self.heading}\n    {printing.text(self.before)} {self.relation} {printing.text(self.after)}"
 
     def _repr_latex_(self) -> str:
         return rf"$$\begin{{aligned}}{self.latex()}\end{{aligned}}$$"

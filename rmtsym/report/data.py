@@ -35,6 +35,7 @@ def as_data(result: Formula | Table | Report, steps: bool = False) -> dict[str, 
                 "rule": x.rule,
                 "source": x.source,
                 "before": printing.text(x.before),
+                "relation": x.relation,
                 "after": printing.text(x.after),
             }
             for x in result.steps

@@ -9,6 +9,7 @@ from typing import Any
 import sympy as sp
 
 from rmtsym.core.mean import Mean
+from rmtsym.core.notation import Remainder
 
 VARIABLES = frozenset({"t", "u", "v", "x", "y", "z", "xi"})
 _BIG = 8
@@ -83,6 +84,8 @@ def unsigned(expr: sp.Expr) -> list[sp.Expr]:
 def ordered_terms(terms: Iterable[sp.Expr]) -> list[sp.Expr]:
     """Falling powers (rising in a series), then functions, with a positive term brought to the front."""
     terms = list(terms)
+    if any(isinstance(term, Remainder) for term in terms):
+        return sorted(terms, key=lambda term: (isinstance(term, Remainder), sum(_degrees(term).values())))
     series = any(term.is_Order for term in terms)
     terms.sort(key=lambda term: _term_key(term, series))
     if not series:

@@ -7,6 +7,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from rmtsym.core.mean import Mean
+from rmtsym.core.notation import Applied, Written
 from rmtsym.core.numeric import Named
 from rmtsym.core.printing import arithmetic, conditions, names, tree
 from rmtsym.core.printing.characters import SUBSCRIPT
@@ -35,7 +36,7 @@ def lay_out(*exprs: sp.Basic) -> list[Node]:
     while stack:
         expr = stack.pop()
         stack += [expr.symbol] if isinstance(expr, Named) else expr.args
-        if isinstance(expr, sp.Symbol):
+        if isinstance(expr, sp.Symbol) and not isinstance(expr, Written):
             symbols.add(expr.name)
         elif isinstance(expr, AppliedUndef):
             functions.add(expr.name)
@@ -107,6 +108,13 @@ class _Layout:
 
     def _Symbol(self, x: sp.Symbol) -> Node:
         return self.spelling.get(x.name) or names.styled(x.name)
+
+    def _Written(self, x: Written) -> Node:
+        return Row((Atom(x.tex, x.text, "word"),), "prefix") if x.compound else Atom(x.tex, x.text, "letter")
+
+    def _Applied(self, x: Applied) -> Node:
+        head, *arguments = x.args
+        return Call(Atom(head.tex, head.text, "head"), Fence(joined(self.nodes(arguments)), x.bracket))
 
     def _Number(self, number: sp.Number) -> Node:
         if arithmetic.has_minus(number):

@@ -23,6 +23,8 @@ class Reference(NamedTuple):
     method: str
     value: Any
     uncertainty: Any
+    scale: Any = 0  # a typical size, against which a simulation can judge a formula that gives 0
+    is_bounded: bool = False  # The formula claims only to be no less than this value.
 
 
 class Check(Protocol):
@@ -44,15 +46,18 @@ def compare(
     named = {x.name: y for x, y in point}
 
     def row(method: str, value: Any, reference: Reference, relative: float) -> Comparison:
-        scale = abs(value) or 1
+        scale = abs(value) or reference.scale or 1
         error = abs(value - reference.value) / scale
         tolerance = reference.uncertainty / scale + (relative if value else _NEGLIGIBLE)
-        status: Status = "passed" if tolerance < (0.01 if value else 10.0**-DIGITS) else "inconclusive"
+        decisive = tolerance < (0.01 if value or reference.scale else 10.0**-DIGITS)
+        if reference.is_bounded:
+            error = max(reference.value - value, 0) / scale
+            decisive = reference.value + reference.uncertainty <= value
+        status: Status = "passed" if decisive else "inconclusive"
         if error > tolerance or (mp.isnan(value) and mp.isfinite(reference.value)):
             status = "failed"
-        return Comparison(
-            name, named, method, float(value), float(reference.value), float(error), float(tolerance), status
-        )
+        numbers = float(value), float(reference.value), float(error), float(tolerance)
+        return Comparison(name, named, method, *numbers, status, reference.is_bounded)
 
     try:
         value = evaluate.precisely(expr, point, DIGITS + 2, _NEGLIGIBLE)

@@ -20,6 +20,7 @@ class Comparison:
     error: float  # relative, or absolute where the formula gives 0
     tolerance: float
     status: Status
+    is_bound: bool = False  # Then the error is by how much the reference exceeds the value.
 
     @property
     def place(self) -> str:
