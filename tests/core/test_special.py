@@ -1,0 +1,66 @@
+"""The special functions against the integrals that define them."""
+
+import pytest
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core.special import Dawson, OwenT, Phi, Phi2, VoigtK, VoigtL
+
+
+def owen(h, a):
+    return mp.quad(lambda x: mp.exp(-((h * x) ** 2) / 2) / (1 + x * x), [0, a / 4, a]) * (
+        mp.exp(-h * h / 2) / (2 * mp.pi)
+    )
+
+
+def bivariate(h, k, rho):
+    """Plackett's identity: the derivative in rho is the density."""
+
+    def density(r):
+        return mp.exp((2 * r * h * k - h * h - k * k) / (2 - 2 * r * r)) / mp.sqrt(1 - r * r)
+
+    return mp.ncdf(h) * mp.ncdf(k) + mp.quad(density, [0, rho]) / (2 * mp.pi)
+
+
+def faddeeva(x, y):
+    return mp.quad(lambda s: mp.exp(-s * s / 4 + (1j * x - y) * s), [0, 6, 12, 24]) / mp.sqrt(mp.pi)
+
+
+DEFINITIONS = {
+    Phi: lambda x: mp.npdf(x) * mp.quad(lambda s: mp.exp(x * s - s * s / 2), [0, 2, 16]),
+    Dawson: lambda x: mp.quad(lambda y: mp.exp(y * y - x * x), [0, x]),
+    OwenT: owen,
+    Phi2: bivariate,
+    VoigtK: lambda x, y: faddeeva(x, y).real,
+    VoigtL: lambda x, y: faddeeva(x, y).imag,
+}
+POINTS = [
+    (Phi, [0.75]),
+    (Phi, [-30]),
+    (Dawson, [0.5]),
+    (Dawson, [-6]),
+    (OwenT, [0.5, 0.75]),
+    (OwenT, [-1.5, -4]),
+    (OwenT, [12, 0.5]),
+    (Phi2, [0.5, -1, 0.75]),
+    (Phi2, [-1, -2, -0.5]),
+    (Phi2, [0, 1, 0.25]),
+    (VoigtK, [1.5, 0.5]),
+    (VoigtL, [-1.5, -0.5]),
+]
+
+
+@pytest.mark.parametrize(("function", "point"), POINTS)
+def test_a_special_function_equals_its_integral(function, point):
+    found = function(*map(sp.Rational, point)).evalf(25)
+    with mp.workdps(32):
+        assert abs(mp.mpf(found) / DEFINITIONS[function](*map(mp.mpf, point)) - 1) < 1e-23
+
+
+@pytest.mark.parametrize(("function", "point"), {f: (f, point) for f, point in reversed(POINTS)}.values())
+def test_derivatives_equal_difference_quotients(function, point):
+    point, x, h = list(map(sp.Rational, point)), sp.Symbol("x", real=True), sp.Rational(1, 10**8)
+    for j, at in enumerate(point):
+        f = function(*point[:j], x, *point[j + 1 :])
+        quotient = (f.subs(x, at + h).evalf(25) - f.subs(x, at - h).evalf(25)) / (2 * h)
+        assert float(f.diff(x).subs(x, at)) == pytest.approx(float(quotient), rel=1e-12)

@@ -1,0 +1,49 @@
+"""Named formulas, and grids of them."""
+
+import pickle
+
+import pytest
+
+import rmtsym as rs
+
+
+@pytest.fixture
+def grid():
+    return rs.table({"relu": "relu", "leaky": "leaky_relu(t, a)"}, ["d1", "d2"])
+
+
+def test_entries_are_reached_by_attribute_or_key(grid):
+    assert grid.relu.d1 is grid["relu"]["d1"] is grid["relu", "d1"]
+    assert (list(grid), list(grid.relu)) == (["relu", "leaky"], ["d1", "d2"])
+    assert "leaky" in dir(grid)
+
+
+def test_a_missing_entry_lists_those_there_are(grid):
+    with pytest.raises(rs.RmtsymError, match="d1, d2"):
+        grid.relu["d0"]
+    assert not hasattr(grid, "gelu")
+    assert "gelu" not in grid
+
+
+def test_subs_reaches_the_rows_that_have_the_parameter(grid):
+    fixed = grid.subs(a=3, tau=1)
+    assert (float(fixed.relu.d1), float(fixed.leaky.d1)) == (0.25, 4)
+
+
+def test_one_report_covers_every_cell(grid):
+    report = grid.verify()
+    assert report.status == "passed"
+    assert len({row.name for row in report.comparisons}) == 4
+
+
+def test_a_table_shows_its_rows_everywhere(grid):
+    assert "leaky" in repr(grid)
+    assert r"\begin{tabular}" in grid.latex()
+    assert grid._repr_latex_().startswith("$")
+    assert repr(pickle.loads(pickle.dumps(grid))) == repr(grid)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [([], ["d0"]), (["relu"], []), (["relu"], ["d7"])])
+def test_an_empty_or_unknown_heading_is_refused(rows, columns):
+    with pytest.raises(rs.RmtsymError):
+        rs.table(rows, columns)
