@@ -1,0 +1,1 @@
+"""Limiting spectral laws: their transforms, densities, edges and fluctuations."""
