@@ -195,6 +195,13 @@ def test_the_transform_is_continuous_down_to_the_edges(c):
             assert (m.imag >= 0).all()
 
 
+@pytest.mark.parametrize("c", [0.01, 0.5, 4])
+def test_a_tiny_imaginary_part_changes_nothing_near_an_edge(c):
+    law, rng = SampleCovariance([1, 3, 7], None, c), np.random.default_rng(0)
+    x = np.ravel(law.support())[:, None] * (1 + rng.choice([-1, 1], 500) * 10 ** rng.uniform(-8, -1, 500))
+    close(law.u(x + 1j * 10 ** rng.uniform(-60, -20, 500)), law.u(x), rtol=1e-11)
+
+
 @pytest.mark.parametrize("c", [Fraction(1, 10**6), Fraction(1, 2), 30])
 def test_many_eigenvalues_solve_the_equation_summed_term_by_term(c):
     t = 10 ** np.random.default_rng(0).uniform(-8, 0, 1500)
@@ -273,6 +280,8 @@ def test_a_zero_population_is_one_atom():
         (lambda: SampleCovariance([1], None, 0), "c = 0"),
         (lambda: SampleCovariance([1], None, np.inf), "c = inf"),
         (lambda: SampleCovariance([1], None, 1).ppf(50), "q = 50"),
+        (lambda: SampleCovariance([1], None, 1).ppf(1e-200), "too close"),
+        (lambda: SampleCovariance([1], None, 1).pdf(1e-300), "too close"),
         (lambda: SampleCovariance([1], None, 1).pdf(1j), "complex"),
         (lambda: SampleCovariance([1], None, 1).stieltjes(0), "hard edge"),
         (lambda: SampleCovariance([1], None, 2).stieltjes([1, 0]), "atom"),

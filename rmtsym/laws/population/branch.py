@@ -115,17 +115,19 @@ class Branch:
         t, q = self.x_of.t, self.x_of.q
         nearest = ((t[1:] + t[:-1]) / 2).searchsorted(a)
         s = np.maximum(q[nearest] - (a - t[nearest]) ** 2, _FLOOR if y is None else y * y + _FLOOR)
-        heights, index, previous = np.empty(a.size), np.arange(a.size), np.full(a.size, np.nan)
+        heights, index = np.empty(a.size), np.arange(a.size)
+        last_G = last_step = np.zeros(a.size)
         for _ in range(1000):
             _, G, P, _ = self.x_of(a, s)
             excess, slope = (G, P) if y is None else _tilted(G, P, s, y[index])
             step = np.where(excess > 0, 0.0, excess * (excess - 1) / slope)
             heights[index] = s = s + step
-            # At an edge, the steps may be lost in the rounding of G.
-            going = ~((step <= tolerance * s) | ((previous == G) & (slope < 2 * P)))
+            # At an edge, steps of this size may have been lost in the rounding of G.
+            lost = (last_G == G) & (step < 2 * last_step) & (slope < 2 * P)
+            going = ~((step <= tolerance * s) | lost)
             if not going.any():
                 return heights
-            a, s, index, previous = a[going], s[going], index[going], G[going]
+            a, s, index, last_G, last_step = a[going], s[going], index[going], G[going], step[going]
         raise unconverged("Stieltjes transform", a)
 
 

@@ -78,9 +78,11 @@ class SampleCovariance:
 
     def _pdf(self, x: Array) -> Array:
         x = x * (1 / self._population.unit)
-        density = np.zeros(x.size)
         within = self._within(x)
-        if x[within].size:
+        if isinstance(within, slice):
+            return self._density(*self._branch.inside(x), self._population.unit)
+        density = np.zeros(x.size)
+        if within.any():
             density[within] = self._density(*self._branch.inside(x[within]), self._population.unit)
         if not self._population.slack:
             density[x == 0] = np.inf
@@ -119,6 +121,7 @@ class SampleCovariance:
         noise = 2 * EPS * (np.ones(q.size) if self._population.slack else q)
         lo = np.maximum(lo, _NEAR)
         x[within] = increasing_root(excess_and_density, start.clip(lo, hi), lo, hi, noise)
+        self._resolve(x / 2)
         quantiles: Array = x * self._population.unit
         return quantiles
 
@@ -152,7 +155,7 @@ class SampleCovariance:
         return m
 
     def _within(self, x: Array) -> Any:
-        """An index to the points strictly inside the support."""
+        """A mask of the points strictly inside the support, or a full slice if they all are."""
         edges = self._edges
         if not self._population.slack:
             self._resolve(x)
@@ -160,7 +163,7 @@ class SampleCovariance:
             within = (edges[0] < x) & (x < edges[1])
         else:
             within = (edges.searchsorted(x) & edges.searchsorted(x, "right") & 1).astype(bool)
-        return slice(None) if within.all() else within
+        return slice(None) if x.size and within.all() else within
 
     def _resolve(self, size: Array) -> None:
         if not self._population.slack and (close := (size > 0) & (size < _NEAR)).any():

@@ -40,6 +40,8 @@ class Panel:
     def add(self, kernel: Kernel, a: Array, s: Array) -> Array:
         if not self.halves:
             return self._directly(kernel, a, s)
+        if (n := a.size // 2) > _BLOCK:
+            return np.hstack([self.add(kernel, a[:n], s[:n]), self.add(kernel, a[n:], s[n:])])
         offset = a - self.centre
         near = offset * offset + s < 9 * self.radius**2
         far = self._directly(kernel, offset[~near], s[~near])
