@@ -16,6 +16,20 @@ if TYPE_CHECKING:
     from rmtsym.gaussian.activation import activation as activation
     from rmtsym.gaussian.activation import table as table
     from rmtsym.gaussian.derive import expect as expect
+    from rmtsym.gaussian.kernels.criticality import critical_initialisation as critical_initialisation
+    from rmtsym.gaussian.kernels.criticality import edge_of_chaos as edge_of_chaos
+    from rmtsym.gaussian.kernels.criticality import self_normalising as self_normalising
+    from rmtsym.gaussian.kernels.network import network as network
+    from rmtsym.gaussian.design import kernel_design as kernel_design
+    from rmtsym.gaussian.linearisation.cited import cited_bound as cited_bound
+    from rmtsym.gaussian.linearisation.equivalents import linear_equivalent as linear_equivalent
+    from rmtsym.gaussian.linearisation.expansions import hermite_expansion as hermite_expansion
+    from rmtsym.gaussian.linearisation.forms import linear_form as linear_form
+    from rmtsym.gaussian.linearisation.forms import quadratic_form as quadratic_form
+    from rmtsym.gaussian.linearisation.regimes import regime as regime
+    from rmtsym.gaussian.linearisation.sphere import gegenbauer_expansion as gegenbauer_expansion
+    from rmtsym.gaussian.linearisation.taylor import delta_method as delta_method
+    from rmtsym.gaussian.linearisation.taylor import taylor as taylor
     from rmtsym.plotting import plot as plot
     from rmtsym.report.document import document as document
 
@@ -28,6 +42,16 @@ _PUBLIC = {
     "core.verification.report": ("Report",),
     "gaussian.activation": ("Activation", "activation", "table"),
     "gaussian.derive": ("expect",),
+    "gaussian.kernels.criticality": ("critical_initialisation", "edge_of_chaos", "self_normalising"),
+    "gaussian.kernels.network": ("network",),
+    "gaussian.design": ("kernel_design",),
+    "gaussian.linearisation.cited": ("cited_bound",),
+    "gaussian.linearisation.equivalents": ("linear_equivalent",),
+    "gaussian.linearisation.expansions": ("hermite_expansion",),
+    "gaussian.linearisation.forms": ("linear_form", "quadratic_form"),
+    "gaussian.linearisation.regimes": ("regime",),
+    "gaussian.linearisation.sphere": ("gegenbauer_expansion",),
+    "gaussian.linearisation.taylor": ("delta_method", "taylor"),
     "report.document": ("document",),
     "plotting": ("plot",),
 }

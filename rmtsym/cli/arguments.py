@@ -47,5 +47,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     table.add_argument("activations", nargs="+", metavar="activation", help=_FUNCTION)
     for each in (derive, table):
         each.add_argument("--quantities", metavar="LIST", help="for example d0,d1,a3,nu,gain")
+    kernel = command("kernel", "the kernel E[s(u) s(v)] of an activation, or those of a deep network")
+    kernel.add_argument("activation", help=_FUNCTION)
+    kernel.add_argument("other", nargs="?", help="a second function g, for E[s(u) g(v)]")
+    kernel.add_argument("--derivative", action="store_true", help="the kernel of s' in place of that of s")
+    kernel.add_argument("--depth", type=int, help="the NNGP and tangent kernels of so many hidden layers")
     # A leading space keeps argparse from taking "-log(1+exp(-t))" for an option.
     return parser.parse_args([" " + x if re.match(r"-(?!-|h$|o)", x) else x for x in argv])

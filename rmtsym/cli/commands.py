@@ -10,6 +10,7 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import canonical_name, read_number
 from rmtsym.core.table import Table
 from rmtsym.gaussian import activation as activations
+from rmtsym.gaussian.kernels.network import network
 
 _ORIENTATIONS = {
     "balanced": "Balanced: its kernel sees class means (d₁) and class covariances (d₂).",
@@ -67,6 +68,7 @@ def derive(options: Namespace) -> Answer:
     remarks = [_ORIENTATIONS[act.orientation], *([] if tau.free_symbols else _numbers(table, tau))]
     law = f"{printing.text(act.variable)} ~ N(0, τ)"
     names = f"aₖ: Hermite coefficients; m₂ = E[s²]; ν: variance. Input: {law}."
+    names += "".join(f" {phrase}." for phrase in printing.glossary(act.expr))
     opening = display.assignments(dict(display.given(table.formulas)))
     facts = {"activation": printing.text(act.expr), "orientation": act.orientation}
     return Answer(
@@ -84,3 +86,26 @@ def table(options: Namespace) -> Answer:
     grid = activations.table(rows, _quantities(options, ("d0", "d1", "d2")))
     grid = grid.subs(**settings) if settings else grid
     return Answer("Gaussian statistics of activations", grid, [], [], (grid, {}), {})
+
+
+def kernel(options: Namespace) -> Answer:
+    settings = _settings(options)
+    acts = _read([x for x in (options.activation, options.other) if x is not None], settings)
+    acts = [act.derivative for act in acts] if options.derivative else acts
+    if options.depth is None:
+        table = Table({"kernel": acts[0].kernel_with(acts[-1])})
+        notation = (
+            "K is the mean of the product at centred Gaussian u, v with variances q₁, q₂ and covariance q₁₂."
+        )
+    elif len(acts) > 1:
+        raise RmtsymError("a network has one activation; leave out --depth or the second function")
+    else:
+        net = network(
+            acts[0], options.depth, *(settings.pop(x, None) for x in ("weight_variance", "bias_variance"))
+        )
+        table = Table({"nngp": net.nngp, "ntk": net.ntk})
+        notation = "For inputs x, y of dimension d: q₁ = x·x/d, q₂ = y·y/d and q₁₂ = x·y/d."
+    table = table.subs(**settings) if settings else table
+    numbers = [f"{printing.text(f.name)} = {float(f):.15g}." for f in table.formulas if not f.parameters]
+    opening = display.assignments(dict(display.given(table.formulas)))
+    return Answer("Kernel of an activation", table, [opening, notation], numbers, (table, {}), {})

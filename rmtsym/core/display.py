@@ -41,7 +41,7 @@ def subterms(formulas: Sequence[Shown]) -> list[Equation]:
     names = {f.name for f in formulas}
     pairs = dict.fromkeys(pair for f in formulas for pair in f.definitions if pair[0] not in names)
     systems = dict.fromkeys(pair for node in named(_parts(formulas)) for pair in node.equations)
-    return [*sorted(pairs, key=lambda pair: str(pair[0])), *systems]
+    return [*pairs, *systems]
 
 
 def named(expr: sp.Basic) -> list[Named]:
@@ -51,7 +51,13 @@ def named(expr: sp.Basic) -> list[Named]:
 
 
 def _parts(formulas: Sequence[Shown]) -> sp.Tuple:
-    return sp.Tuple(*(x for f in formulas for x in (f.body, *(y for _, y in (*f.definitions, *f.given)))))
+    return sp.Tuple(*(x for f in formulas for x in (f.body, *(y for _, y in f.definitions))))
+
+
+def _printed(formulas: Sequence[Shown]) -> sp.Tuple:
+    """All that is printed, with nothing hidden inside a quantity that prints as a symbol."""
+    parts = sp.Tuple(*(f.body for f in formulas), *(x for pair in subterms(formulas) for x in pair))
+    return parts.xreplace({node: node.symbol for node in named(parts)})
 
 
 def given(formulas: Sequence[Shown]) -> list[Equation]:
@@ -72,11 +78,11 @@ def conditions(formulas: Sequence[Shown]) -> list[str]:
     ]
 
 
-def notes(formulas: Sequence[Shown]) -> list[str]:
+def notes(formulas: Sequence[Shown], with_given: bool = False) -> list[str]:
     """Sentences on the notation, and on means for which no closed form was found."""
-    parts = _parts(formulas)
+    parts = sp.Tuple(*_printed(formulas), *(y for _, y in given(formulas) if with_given))
     sentences = list(dict.fromkeys(remark for f in formulas for remark in f.remarks))
-    sentences += dict.fromkeys(node.remark for node in named(parts))
+    sentences += dict.fromkeys(node.remark for node in named(_parts(formulas)))
     if phrases := printing.glossary(parts):
         sentences.append(f"Here {'; '.join(phrases)}.")
     if nodes := parts.atoms(Mean):
@@ -97,7 +103,7 @@ def _law(node: Mean) -> str | None:
 
 def _says_something(f: Shown) -> bool:
     """Not so for an unknown under its own name, which would print as q = q."""
-    return not (isinstance(f.body, Named) and f.body.symbol == f.name)
+    return bool((f.body.symbol if isinstance(f.body, Named) else f.body) != f.name)
 
 
 def text(formulas: Sequence[Shown]) -> str:
@@ -110,7 +116,7 @@ def text(formulas: Sequence[Shown]) -> str:
     ]
     for j, (name, value) in enumerate(subterms(formulas)):
         lines.append(
-            f"{'  and' if j else 'where' if lines else '     '} {printing.text(name)} = {printing.text(value)}"
+            f"{'  and' if j else 'where' if lines else ' with'} {printing.text(name)} = {printing.text(value)}"
         )
     return "\n".join([*lines, *conditions(formulas), *notes(formulas)])
 

@@ -18,11 +18,12 @@ from rmtsym.core.algebra import Reader
 from rmtsym.core.algebra.tidy import build
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.arithmetic import Ball, Floats, GuardedFloats, Precise
-from rmtsym.core.lowering.interpolate import Array, sweep
+from rmtsym.core.lowering.interpolate import DIRECT, Array, sweep
 from rmtsym.core.lowering.program import lower
 from rmtsym.core.lowering.run import exact_balls, run
 from rmtsym.core.numeric import Estimate, Numeric, Values
 from rmtsym.core.quadrature.grids import FLOAT_DIGITS
+from rmtsym.core.quadrature.landmarks import landmarks
 from rmtsym.core.special import Phi
 from rmtsym.core.transcendental import precision
 
@@ -30,6 +31,7 @@ CLOSED_TOLERANCE = 1e-12
 INTEGRAL_TOLERANCE = 1e-10
 MAX_LOST_DIGITS = 3000  # to cancellation in a closed form
 MAX_LOST_DIGITS_IN_INTEGRALS = 400
+_PATIENCE = 370  # lost digits, after which another form is tried; enough to show an underflow
 _BLOCK = 16_384  # entries, so that a program's temporaries stay in the cache
 _UNDERFLOW = mp.ldexp(1, -1080)
 
@@ -60,11 +62,25 @@ def attempt(expr: sp.Basic, values: Values, digits: int) -> Estimate:
         return Estimate(mp.mpf(ball.value), (ball.error() or 0) * arithmetic.unit)
 
 
-def precisely(expr: sp.Basic, values: Values, digits: int, negligible: Any = 0) -> Any:
-    """The value to so many significant digits, or 0 if it is shown to be below `negligible`."""
+def precisely(
+    expr: sp.Basic, values: Values, digits: int, negligible: Any = 0, equal_to: sp.Expr | None = None
+) -> Any:
+    """The value to so many significant digits, or 0 if it is shown to be below `negligible`.
+
+    `equal_to` is another form, for where the first is 0/0 or cancels beyond reason.
+    """
+    if equal_to is None or equal_to == expr:
+        lost = MAX_LOST_DIGITS_IN_INTEGRALS if _numerics(expr) else MAX_LOST_DIGITS
+        return _escalate(expr, values, digits, negligible, digits + lost)
+    try:
+        return _escalate(expr, values, digits, negligible, digits + _PATIENCE)
+    except RmtsymError:
+        return precisely(equal_to, values, digits, negligible)
+
+
+def _escalate(expr: sp.Basic, values: Values, digits: int, negligible: Any, limit: int) -> Any:
     is_numeric = bool(_numerics(expr))
     working = FLOAT_DIGITS if is_numeric and digits < FLOAT_DIGITS - 2 else digits + 6
-    limit = digits + (MAX_LOST_DIGITS_IN_INTEGRALS if is_numeric else MAX_LOST_DIGITS)
     place = f"at {describe(values)}, " if values else ""
     blind = 0  # attempts that found no digit at all
     while working <= limit:
@@ -107,10 +123,16 @@ def _in_tails(expr: sp.Expr) -> sp.Expr:
         return expr
 
 
-def on_arrays(expr: sp.Basic, arrays: Mapping[sp.Symbol, Array], signs: Mapping[sp.Symbol, int]) -> Array:
+def on_arrays(
+    expr: sp.Basic,
+    arrays: Mapping[sp.Symbol, Array],
+    signs: Mapping[sp.Symbol, int],
+    equal_to: sp.Expr | None = None,
+) -> Array:
     """The expression in float64, on finite arrays that broadcast. `signs` may mark some as positive."""
     shape = np.broadcast_shapes(*(x.shape for x in arrays.values()))
-    used = {x: y for x, y in arrays.items() if x in expr.free_symbols}
+    free = expr.free_symbols | (set() if equal_to is None else equal_to.free_symbols)
+    used = {x: y for x, y in arrays.items() if x in free}
     inner = np.broadcast_shapes(*(x.shape for x in used.values()))
     columns = {
         x: y.reshape(())[()] if y.size == 1 else np.broadcast_to(y, inner).ravel() for x, y in used.items()
@@ -119,9 +141,20 @@ def on_arrays(expr: sp.Basic, arrays: Mapping[sp.Symbol, Array], signs: Mapping[
     result, failed = (
         (np.empty(count), np.arange(count)) if _numerics(expr) else _in_floats(expr, columns, signs, count)
     )
+
+    def table() -> dict[sp.Symbol, Array]:
+        return {x: np.broadcast_to(y, result.shape)[failed] for x, y in columns.items()}
+
+    integral = expr if equal_to is None else equal_to
+    if (
+        len(failed) > 1
+        and isinstance(integral, Numeric)
+        and (found := integral.estimates(table())) is not None
+    ):
+        result[failed] = found.value
+        failed = failed[~(found.error <= INTEGRAL_TOLERANCE * abs(found.value))]
     if len(failed):
-        table = {x: np.broadcast_to(y, result.shape)[failed] for x, y in columns.items()}
-        result[failed] = _recompute(expr, table)
+        result[failed] = _recompute(expr, table(), equal_to)
     return result.reshape(shape) if len(result) == math.prod(shape) else np.full(shape, result.reshape(inner))
 
 
@@ -158,11 +191,11 @@ def _in_floats(
     return out, np.concatenate(failed)
 
 
-def _recompute(expr: sp.Basic, table: Mapping[sp.Symbol, Array]) -> Array:
+def _recompute(expr: sp.Basic, table: Mapping[sp.Symbol, Array], equal_to: sp.Expr | None) -> Array:
     """Entries in high precision, as sweeps along the parameter that takes the most values."""
-    digits = 11 if _numerics(expr) else 16
+    digits = 11 if _numerics(expr) else 16 if equal_to is None else 12
     if not table:
-        return np.array([float(precisely(expr, (), digits, _UNDERFLOW))])
+        return np.array([float(precisely(expr, (), digits, _UNDERFLOW, equal_to))])
     distinct = {x: np.unique(y, return_inverse=True) for x, y in table.items()}
     swept = max(distinct, key=lambda x: len(distinct[x][0]))
     points, position = distinct.pop(swept)
@@ -176,12 +209,26 @@ def _recompute(expr: sp.Basic, table: Mapping[sp.Symbol, Array]) -> Array:
         fixed = tuple((x, sp.Rational(float(table[x][rows[0]]))) for x in distinct)
 
         def f(y: float, fixed: Values = fixed) -> Any:
-            return precisely(expr, ((swept, sp.Rational(float(y))), *fixed), digits, _UNDERFLOW)
+            return precisely(expr, ((swept, sp.Rational(float(y))), *fixed), digits, _UNDERFLOW, equal_to)
 
         taken, back = (
             (slice(None), position)
             if len(rows) == len(order)
             else np.unique(position[rows], return_inverse=True)
         )
-        result[rows] = sweep(f, points[taken], tolerance(expr))[back]
+        stretches = _smooth_stretches(expr, swept, fixed, points[taken])
+        result[rows] = np.concatenate([sweep(f, x, tolerance(expr)) for x in stretches])[back]
     return result
+
+
+def _smooth_stretches(expr: sp.Basic, x: sp.Symbol, fixed: Values, points: Array) -> list[Array]:
+    """Sorted points, cut at each change of case and each narrow feature, which interpolation would miss."""
+    if len(points) <= DIRECT:
+        return [points]
+    with precision(20):
+        centre, spread = points[0] / 2 + points[-1] / 2, (points[-1] / 80 - points[0] / 80)
+        marks = np.array([float(mark.point) for mark in landmarks(expr, x, fixed, centre, spread)])
+    margin = 1e-12 * np.abs(marks)
+    return np.split(
+        points, np.unique(np.searchsorted(points, [*(marks - margin), *np.nextafter(marks + margin, np.inf)]))
+    )

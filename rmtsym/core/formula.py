@@ -43,6 +43,7 @@ class Formula:
     given: Equations = ()  # how the input was read
     relation: str = "="  # of the name to the body: one of steps.RELATIONS
     remarks: tuple[str, ...] = ()  # sentences on the setting and the hypotheses
+    equal_to: sp.Expr | None = None  # a form that also holds on the edge of the domain, where the body is 0/0
 
     @cached_property
     def unfolded(self) -> sp.Expr:
@@ -100,7 +101,9 @@ class Formula:
         arrays = parameters.as_arrays(
             parameters.bind(self.symbols, self._needed, only, values), self.conditions
         )
-        return evaluate.on_arrays(self.unfolded, arrays, {x: 1 for x in arrays if x.is_nonnegative})[()]
+        return evaluate.on_arrays(
+            self.unfolded, arrays, {x: 1 for x in arrays if x.is_nonnegative}, self.equal_to
+        )[()]
 
     def evalf(self, digits: int = 15, /, **values: Any) -> Any:
         """An mpmath number with all its digits right. Decimals are read exactly: 0.1 is 1/10."""
@@ -114,7 +117,9 @@ class Formula:
                     f"{x.name} = {printing.text(y)} is not a number; use subs to put in symbols"
                 )
         parameters.remaining_conditions(self.conditions, exact)
-        return Digits.of(evaluate.precisely(self.unfolded, tuple(exact.items()), digits + 2), digits)
+        return Digits.of(
+            evaluate.precisely(self.unfolded, tuple(exact.items()), digits + 2, 0, self.equal_to), digits
+        )
 
     def subs(self, /, **values: Any) -> "Formula":
         """The formula with numbers or expressions in place of parameters."""
@@ -128,13 +133,20 @@ class Formula:
         bound = {t.name for node in self.unfolded.atoms(Mean) for t in node.variables}
         if taken := {x.name for x in new} & (bound | {x.name for x in self.unknowns}):
             raise RmtsymError(f"{min(taken)} has its own meaning in this formula; choose another name")
-        body = self.body.xreplace(values)
+        body, equal_to = (
+            self.body.xreplace(values),
+            None if self.equal_to is None else self.equal_to.xreplace(values),
+        )
         definitions = tuple((name, value.xreplace(values)) for name, value in self.definitions)
         if {x.name for x in new} & {str(name) for name, _ in definitions}:
             body, definitions = self.unfolded.xreplace(values), ()
         if any(x.has(sp.nan, sp.zoo, sp.I) for x in (body, *(value for _, value in definitions))):
-            raise RmtsymError(f"the formula has no finite real value at {display.assignments(values)}")
-        step = Step(f"put {display.assignments(values)}", self.unfolded, self.unfolded.xreplace(values))
+            if equal_to is None:
+                raise RmtsymError(f"the formula has no finite real value at {display.assignments(values)}")
+            body, definitions = equal_to, ()
+        step = Step(
+            f"put {display.assignments(values)}", self.unfolded if self.name is None else self.name, body
+        )
         return replace(
             self,
             body=body,
@@ -142,6 +154,7 @@ class Formula:
             check=self.check.substituted(values),
             definitions=definitions,
             conditions=conditions,
+            equal_to=equal_to,
             explain=partial(_followed_by, self.explain, step),
             given=(*self.given, *((x, y) for x, y in values.items() if x.name != str(y))),
         )
@@ -165,10 +178,12 @@ class Formula:
 
         seed = parameters.whole_number(seed, "seed", 0, 2**63)
         name = "the formula" if self.name is None else printing.text(self.name)
-        chosen = points.choose(self.symbols, [x.relation for x in self.conditions], self.unfolded, seed)
+        chosen = points.choose(
+            self.symbols, [x.relation for x in self.conditions], self.unfolded, seed, self.check
+        )
         if hasattr(self.check, "points"):  # A simulation may tell something only at values of its own choice.
             chosen = self.check.points(chosen, self.unfolded, seed)
-        rows = (compare.compare(name, self.unfolded, self, self.check, point, seed) for point in chosen)
+        rows = (compare.compare(name, self, point, seed) for point in chosen)
         return report.Report(tuple(row for group in rows for row in group), seed)
 
     def _sympy_(self) -> sp.Expr:

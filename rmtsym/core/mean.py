@@ -1,10 +1,20 @@
 """The unevaluated Gaussian mean: what steps are written in, and what stays when no closed form is found."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
 
 from rmtsym.core.numeric import Estimate, Numeric, Values
+
+
+def renamed(expr: sp.Basic, old: sp.Symbol, new: sp.Symbol) -> sp.Basic:
+    """The same tree in another variable, without the evaluation that `xreplace` would set off."""
+    if not expr.has(old) or expr == old:
+        return new if expr == old else expr
+    args = [renamed(x, old, new) for x in expr.args]
+    is_lazy = isinstance(expr, (sp.Function, sp.Rel, sp.Max, sp.Min)) and not isinstance(expr, sp.Heaviside)
+    return expr.func(*args, evaluate=False) if is_lazy else expr.func(*args)
 
 
 class Mean(Numeric):
@@ -56,10 +66,23 @@ class Mean(Numeric):
         xi = (self.variables[0] - self.mean[0]) / sp.sqrt(self.covariance[0][0])
         return self.body * sp.hermite_prob(self.degree, xi) / sp.sqrt(sp.factorial(self.degree))
 
-    def estimate(self, values: Values, digits: int) -> Estimate:
-        from rmtsym.core import quadrature
+    @property
+    def factors(self) -> tuple[sp.Expr, sp.Expr]:
+        """f and g, both in the first variable, where the body is f(u) g(v)."""
+        u, v = self.variables
+        parts = sp.Mul.make_args(self.body)
+        g = sp.Mul(*(x for x in parts if x.has(v)))
+        return sp.Mul(*(x for x in parts if not x.has(v))), renamed(g, v, u)
 
-        return quadrature.integrate(self, values, digits)
+    def estimate(self, values: Values, digits: int) -> Estimate:
+        from rmtsym.core.quadrature import bivariate, grids
+
+        return (grids if len(self.variables) == 1 else bivariate).integrate(self, values, digits)
+
+    def estimates(self, arrays: Mapping[sp.Symbol, Any]) -> Estimate | None:
+        from rmtsym.core.quadrature import bivariate
+
+        return bivariate.on_arrays(self, arrays) if len(self.variables) == 2 else None
 
     def as_sympy(self) -> sp.Integral:
         """The same mean as one of SymPy's own integrals."""

@@ -31,6 +31,10 @@ class Applied(sp.Expr):  # type: ignore[misc]
     is_commutative = True
     bracket = "("
 
+    @property
+    def shown(self) -> tuple[sp.Basic, ...]:
+        return tuple(self.args)
+
 
 class Bracketed(Applied):
     """The same in square brackets."""
@@ -39,7 +43,11 @@ class Bracketed(Applied):
 
 
 class Remainder(Applied):
-    """The last term of an expansion. A Formula prints it, and leaves it out of its value."""
+    """Remainder(head, argument, x) ends an expansion in rising powers of x. It counts as 0 in a Formula."""
+
+    @property
+    def shown(self) -> tuple[sp.Basic, ...]:
+        return tuple(self.args[:2])
 
 
 def probability(event: sp.Basic) -> sp.Expr:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import sympy as sp
+from mpmath import libmp, mp
 
 # Exact numbers for symbols, in a form that can key a cache.
 Values = tuple[tuple[sp.Symbol, sp.Expr], ...]
@@ -62,6 +63,11 @@ def numerics(expr: sp.Basic) -> list[Numeric]:
     if isinstance(expr, Numeric):
         return [expr]
     return list(dict.fromkeys(node for arg in expr.args for node in numerics(arg)))
+
+
+def exact(x: Any) -> sp.Rational:
+    """A float or an mpmath number as the binary fraction that it is."""
+    return sp.Rational(*libmp.to_rational(mp.convert(x)._mpf_))
 
 
 def restricted(values: Values, expr: sp.Basic) -> Values:

@@ -93,13 +93,19 @@ def remaining_conditions(
             raise RmtsymError(f"{x.name} = {_shown(y)}, but {x.name} must be a whole number")
     for condition in conditions:
         try:
-            relation = condition.relation.xreplace(values)
+            relation = condition.enforced.xreplace(values)
         except TypeError:  # SymPy will not compare what is not real.
             relation = sp.false
         if relation is sp.false:
             raise _broken(condition, values)
         if relation is not sp.true:
-            remaining.append(Condition(relation, condition.reason))
+            remaining.append(
+                Condition(
+                    condition.relation.xreplace(values),
+                    condition.reason,
+                    None if condition.tolerated is None else relation,
+                )
+            )
     return tuple(remaining)
 
 
@@ -135,7 +141,7 @@ def as_arrays(bound: Mapping[sp.Symbol, Any], conditions: Sequence[Condition]) -
                 remaining_conditions((), {x: sp.Rational(float(value))})
     for condition in conditions:
         holds = evaluate.on_arrays(
-            sp.Piecewise((1, condition.relation), (0, True), evaluate=False), arrays, {}
+            sp.Piecewise((1, condition.enforced), (0, True), evaluate=False), arrays, {}
         )
         if not holds.all():
             first = np.unravel_index(holds.argmin(), holds.shape)

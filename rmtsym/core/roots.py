@@ -5,11 +5,11 @@ from functools import lru_cache
 from typing import Any
 
 import sympy as sp
-from mpmath import libmp, mp
+from mpmath import mp
 
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.numeric import Equations, Estimate, Named, Values, restricted
+from rmtsym.core.numeric import Equations, Estimate, Named, Values, exact, restricted
 from rmtsym.core.transcendental import precision
 
 Residual = Callable[[Sequence[float]], list[float]]
@@ -91,10 +91,8 @@ class Root(Named):
 
     def at(self, values: Values, x: Sequence[Any]) -> Values:
         """The values, with those of the unknowns added exactly."""
-        exact = (
-            y if isinstance(y, sp.Expr) else sp.Rational(*libmp.to_rational(mp.convert(y)._mpf_)) for y in x
-        )
-        return (*values, *zip(self.unknowns, exact, strict=True))
+        known = (y if isinstance(y, sp.Expr) else exact(y) for y in x)
+        return (*values, *zip(self.unknowns, known, strict=True))
 
     def estimate(self, values: Values, digits: int) -> Estimate:
         first = self.func(sp.S.Zero, *self.args[1:])
@@ -107,7 +105,7 @@ def _located(root: Root, values: Values) -> list[Any]:
 
     def residual(x: Sequence[float]) -> list[float]:
         estimates = (evaluate.attempt(r, root.at(values, x), 15) for r in root.residuals)
-        return [0.0 if abs(y) <= error else float(y) for y, error in estimates]
+        return [float(y) if abs(y) > error else 0.0 for y, error in estimates]
 
     found = root.branch.locate(
         residual, [float(evaluate.precisely(x, values, 12, 1e-300)) for x in root.hints]

@@ -43,6 +43,11 @@ class Condition:
 
     relation: sp.Basic
     reason: str
+    tolerated: sp.Basic | None = None  # a looser relation that allows for rounding
+
+    @property
+    def enforced(self) -> sp.Basic:
+        return self.relation if self.tolerated is None else self.tolerated
 
     def __str__(self) -> str:
         return f"{printing.text(self.relation)} (otherwise {self.reason})"

@@ -16,12 +16,12 @@ def fresh(symbol: sp.Symbol, taken: Iterable[sp.Symbol]) -> sp.Symbol:
     """The symbol, primed until it prints unlike all those taken."""
     names = {x.name.replace("_", "") for x in taken}
     while symbol.name.replace("_", "") in names:
-        symbol = sp.Symbol(symbol.name + "'", real=True)
+        symbol = sp.Symbol(symbol.name + "'", **symbol.assumptions0)
     return symbol
 
 
 def _parts(expr: sp.Basic) -> Iterator[sp.Expr]:
-    if isinstance(expr, Mean):
+    if isinstance(expr, (Mean, sp.CRootOf)):
         yield expr
     elif isinstance(expr, sp.Piecewise):
         for value, _ in expr.args:
@@ -42,7 +42,11 @@ def name_repeats(
     # A subterm of one case may be undefined in another.
     for letter in () if isinstance(expr, sp.Piecewise) else _LETTERS:
         counts = Counter(part for x in (expr, *(value for _, value in named)) for part in _parts(x))
-        saving = {part: (n - 1) * length(part) - n for part, n in counts.items() if part.free_symbols}
+        saving = {
+            part: (n - 1) * length(part) - n
+            for part, n in counts.items()
+            if part.free_symbols and length(part) > 3
+        }
         best = max(saving.values(), default=0)
         if best < _WORTHWHILE:
             break

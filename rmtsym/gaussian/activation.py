@@ -7,7 +7,7 @@ random-feature kernel of a Gaussian mixture (Liao 2019, Theorem 3.7).
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import sympy as sp
@@ -21,6 +21,7 @@ from rmtsym.core.steps import conditions_of
 from rmtsym.core.subterms import fresh
 from rmtsym.core.table import Table
 from rmtsym.gaussian.derive import derive
+from rmtsym.gaussian.kernels import formula as kernels
 
 MAX_HERMITE_DEGREE = 200
 QUANTITIES = ("mean", "a1", "a2", "second_moment", "nu", "d0", "d1", "d2", "gain")
@@ -33,6 +34,7 @@ class Activation:
 
     expr: sp.Expr
     variable: sp.Symbol
+    letter: str = "s"  # its name in print
 
     def __call__(self, x: Any, /, **values: Any) -> Any:
         """The function itself, on arrays."""
@@ -59,11 +61,11 @@ class Activation:
             raise RmtsymError(
                 f"{self.variable.name} is the variable, not a parameter; call the activation instead"
             )
-        return Activation(self.function.subs(**values).unfolded, self.variable)
+        return replace(self, expr=self.function.subs(**values).unfolded)
 
     @cached_property
     def _name(self) -> sp.Expr:
-        letter = next((x for x in "sfg" if x not in self.parameters), "activation")
+        letter = next((x for x in (self.letter, "f", "h") if x not in self.parameters), "activation")
         return sp.Function(letter)(self.variable)
 
     def _symbol(self, name: str) -> sp.Symbol:
@@ -137,6 +139,40 @@ class Activation:
     def gain(self) -> Formula:
         """sqrt(tau/E[s^2]): the scale of weights that keeps the variance at tau."""
         return self._derive("gain", sp.sqrt(TAU) / sp.sqrt(self._square))
+
+    @cached_property
+    def derivative(self) -> "Activation":
+        """s', for an activation with no jump."""
+        return Activation(kernels.derivative(self.expr, self.variable), self.variable, self.letter + "'")
+
+    @cached_property
+    def kernel(self) -> Formula:
+        """E[s(u) s(v)] for centred Gaussian u and v with variances q1 and q2 and covariance q12."""
+        return self.kernel_with(self)
+
+    def kernel_with(self, other: Any) -> Formula:
+        """E[s(u) g(v)] for another function g."""
+        g = activation(other)
+        same = (g.expr, g.variable) == (self.expr, self.variable)
+        given = ((self._name, self.expr),) + (() if same else ((replace(g, letter="g")._name, g.expr),))
+        return kernels.kernel_formula(kernels.pair_mean(self.expr, self.variable, g.expr, g.variable), given)
+
+    def kernel_matrix(self, X: Any, Y: Any = None, /, **values: Any) -> Any:
+        """The matrix of E[s(w.x) s(w.y)] for w ~ N(0, I), over the rows x of X and y of Y (X by default)."""
+        from rmtsym.gaussian.kernels import matrices
+
+        return matrices.by_blocks(X, Y, partial(matrices.kernel_block, self.numeric_kernel(values)))
+
+    def numeric_kernel(self, values: Mapping[str, Any]) -> Any:
+        """The kernel with a number for each parameter, ready to fill matrices."""
+        from rmtsym.gaussian.kernels.entries import kernel_of
+
+        act = self.subs(**values) if values else self
+        if act.parameters:
+            raise RmtsymError(
+                f"no value was given for {', '.join(act.parameters)}; pass {act.parameters[0]}=..."
+            )
+        return kernel_of(act.expr, act.variable)
 
     @property
     def orientation(self) -> str:

@@ -10,6 +10,7 @@ from rmtsym.core import parameters
 from rmtsym.core.algebra import ONE, ZERO, Reader, Sum, express, substitute
 from rmtsym.core.algebra.convert import power
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.mean import Mean
 from rmtsym.core.steps import Condition
 from rmtsym.gaussian.pieces import Case, NoRule, Undecided
 
@@ -17,7 +18,9 @@ MAX_SPLITS = 24
 
 
 class Branch(NamedTuple):
-    """The value where all the relations hold. It is None where the input is undefined."""
+    """The value where all the relations hold. It is None where the input is undefined, and NaN at a
+    tie for which no formula was derived.
+    """
 
     relations: tuple[sp.Basic, ...]
     value: sp.Expr | None
@@ -45,7 +48,7 @@ def branches(compute: Compute) -> list[Branch]:
             raise NoRule
         above, below = (explore(Case((*case.signs, (x, sign)), case.values)) for sign in (1, -1))
         if (root := _root(x)) is None:
-            return _join(express(x), sp.S.Zero, above, [Branch((), None)], below)
+            return _join(express(x), sp.S.Zero, above, [Branch((), sp.nan)], below)
         symbol, value = root
         values = (*((s, substitute(y, symbol, value)) for s, y in case.values), root)
         return _join(symbol, express(value), above, explore(Case(case.signs, values)), below, x)
@@ -81,7 +84,7 @@ def _join(
             if "==" in sides and _extends_to(sides[side], on, lhs, rhs):
                 sides = {(k + "=" if k == side else k): v for k, v in sides.items() if k != "=="}
     if [b[:3] for b in above] == [b[:3] for b in below]:
-        if "==" not in sides:
+        if "==" not in sides or all(b.value is not None and b.value.has(Mean) for b in above):
             return above
         sides = {"!=": above, "==": on}
     relations = {op: sp.Rel(lhs, rhs, op) for op in sides}
@@ -98,7 +101,7 @@ def _extends_to(side: list[Branch], on: list[Branch], symbol: sp.Symbol, value: 
     if len(side) != len(on):
         return False
     for near, there in zip(side, on, strict=True):
-        if near.value is None or there.value is None or near.relations != there.relations:
+        if near.value is None or there.value in (None, sp.nan) or near.relations != there.relations:
             return False
         try:
             if (
@@ -121,6 +124,16 @@ def piecewise(found: list[Branch]) -> tuple[sp.Expr, tuple[Condition, ...]]:
         for x in own:
             everywhere = all(x in other.conditions for other in found if other.value is not None)
             conditions.append(x if everywhere else Condition(sp.Or(*elsewhere, x.relation), x.reason))
-    *others, (last, _) = [(b.value, sp.And(*b.relations)) for b in found if b.value is not None]
-    expr = sp.Piecewise(*others, (last, True)) if others else last
-    return expr, tuple(x for x in dict.fromkeys(conditions) if x.relation is not sp.true)
+    pairs = [(b.value, sp.And(*b.relations)) for b in found if b.value not in (None, sp.nan)]
+    if not any(b.value is sp.nan for b in found):
+        pairs[-1] = pairs[-1][0], True
+    return sp.Piecewise(*pairs), tuple(x for x in dict.fromkeys(conditions) if not _is_vacuous(x.relation))
+
+
+def _is_vacuous(relation: sp.Basic) -> bool:
+    """True for the likes of a <= 0 or a > -1."""
+    if isinstance(relation, sp.Or) and all(
+        isinstance(x, sp.Rel) and x.lhs.is_Symbol and x.rhs.is_number for x in relation.args
+    ):
+        return len(relation.free_symbols) == 1 and relation.as_set() == sp.S.Reals
+    return relation is sp.true

@@ -15,7 +15,7 @@ from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Equations
 from rmtsym.core.parsing import read_function, read_number
 from rmtsym.core.steps import Condition, Step, conditions_of
-from rmtsym.core.subterms import name_repeats
+from rmtsym.core.subterms import fresh, name_repeats
 from rmtsym.core.verification.definition import Definition
 from rmtsym.gaussian.cases import Branch, branches, piecewise
 from rmtsym.gaussian.means import gaussian_mean
@@ -28,7 +28,7 @@ def _nodes(definition: sp.Expr) -> list[Mean]:
     if isinstance(definition, Mean):
         return [definition]
     found = (node for arg in definition.args for node in _nodes(arg))
-    return sorted(dict.fromkeys(found), key=lambda node: (node.degree, length(node)))
+    return sorted(dict.fromkeys(found), key=lambda node: (length(node.body), node.degree))
 
 
 @lru_cache(maxsize=512)
@@ -76,7 +76,7 @@ def _explain(
         steps.append(Step("by definition", own_name, node))
         for relations, value, _, case in _branches(node):
             where = f"for {' and '.join(map(printing.text, relations))}, " if relations else ""
-            own = [] if value is None else gaussian_mean(node, case).steps(own_name)
+            own = [] if value in (None, sp.nan) else gaussian_mean(node, case).steps(own_name)
             steps += [Step(where + step.rule, step.before, step.after, step.source) for step in own]
     if not isinstance(definition, Mean):
         steps.append(Step("by definition", name, definition.xreplace(names)))
@@ -92,13 +92,17 @@ def derive(
     names: Mapping[Mean, sp.Symbol] | None = None,
 ) -> Formula:
     """Work out each mean in the definition. `names` are for those means, should the result be long."""
+    symbols, check = parameters.ordered(definition.free_symbols), Definition(definition)
+    constants = _long_constants(definition, symbols)
+    if constants:
+        put = {sign * value: sign * x for x, value in constants for sign in (1, -1)}
+        definition, names = definition.xreplace(put), {k.xreplace(put): x for k, x in (names or {}).items()}
     nodes = _nodes(definition)
-    symbols = parameters.ordered(definition.free_symbols)
     body, conditions = _closed(definition)
     result = body
     definitions: Equations = ()
     if length(body) > LONG or (names and body.has(Mean)):
-        taken = [*symbols, *(t for node in nodes for t in node.variables)]
+        taken = [*definition.free_symbols, *(t for node in nodes for t in node.variables)]
         if names:
             parts = {node: _closed(node)[0] for node in nodes}
             named = {node: names[node] for node in nodes if length(parts[node]) > 3}
@@ -109,15 +113,32 @@ def derive(
             body, definitions = name_repeats(body, taken)
     for node in nodes:
         conditions = conditions_of(node.body, *node.variables) + conditions
+    used = sp.Tuple(body, *(value for _, value in definitions))
+    definitions = (*(pair for pair in constants if used.has(pair[0])), *definitions)
+    explain = partial(_explain, definition, name, names or {}, result)
+    has_gap = any(
+        x.args[-1].cond is not sp.true for x in used.atoms(sp.Piecewise) if x.free_symbols <= set(symbols)
+    )
+    equal_to = check.expr if has_gap else None
     return Formula(
-        body,
-        symbols,
-        Definition(definition),
-        name,
-        definitions,
-        _strongest(conditions),
-        partial(_explain, definition, name, names or {}, result),
-        given,
+        body, symbols, check, name, definitions, _strongest(conditions), explain, given, equal_to=equal_to
+    )
+
+
+def _long_constants(definition: sp.Expr, taken: tuple[sp.Symbol, ...]) -> Equations:
+    """Names for numbers such as SELU's, whose products would fill the page, if they raise no cases."""
+    found = sorted({abs(x) for x in definition.atoms(sp.Rational) if min(abs(x.p), x.q) > 10**9})
+    if not 0 < len(found) <= 4:
+        return ()
+    named = tuple((fresh(sp.Symbol(f"c{k}", positive=True), taken), x) for k, x in enumerate(found, start=1))
+    cases = _branches(definition.xreplace({sign * value: sign * x for x, value in named for sign in (1, -1)}))
+    return (
+        named
+        if len(cases) == 1
+        and cases[0].value is not None
+        and not cases[0].conditions
+        and not cases[0].value.has(Mean)
+        else ()
     )
 
 
@@ -152,4 +173,6 @@ def expect(function: Any, mean: Any = 0, variance: Any = 1) -> Formula:
     if v == 0:
         return replace(formula(f.xreplace({t: m})), name=name)
     stand_in = sp.Dummy(v.name if v.is_Symbol else "v", positive=True)
-    return replace(derive(Mean.of(f, t, m, stand_in), None).substituted({stand_in: v}), name=name, given=())
+    found = derive(Mean.of(f, t, m, stand_in), None).substituted({stand_in: v})
+    positive = (replace(found.conditions[0], reason="the variance is not positive"), *found.conditions[1:])
+    return replace(found, name=name, conditions=positive, given=())

@@ -10,7 +10,7 @@ import sympy as sp
 from rmtsym.core import parameters, printing
 from rmtsym.core.algebra import HALF, ZERO, Reader, Sum, express, real_and_imaginary, total
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.mean import Mean
+from rmtsym.core.mean import Mean, renamed
 from rmtsym.core.steps import Condition, Step
 from rmtsym.gaussian.pieces import Case, NoRule, Pieces, pieces
 from rmtsym.gaussian.rules import Rewrite, integrate
@@ -53,6 +53,8 @@ def _step(rewrite: Rewrite) -> Step:
 @lru_cache(maxsize=512)
 def gaussian_mean(node: Mean, case: Case) -> Result:
     """Raises `Undecided` if the answer turns on the sign of a parameter that the case leaves open."""
+    if len(node.variables) == 2:
+        return _pair(node, case)
     (t,) = node.variables
     if found := _by_rules(node, case, [pieces(node.body, t, case)]):
         return found
@@ -62,6 +64,15 @@ def gaussian_mean(node: Mean, case: Case) -> Result:
         if found := _by_rules(node, case, [pieces(node.body, t, case, parity)]):
             return found._replace(parity=parity, conditions=conditions + found.conditions)
     return Result(node, Sum.atom(node), conditions)
+
+
+def _pair(node: Mean, case: Case) -> Result:
+    u, v = node.variables
+    f, g = node.factors
+    if found := _by_rules(node, case, [pieces(f, u, case), pieces(renamed(g, u, v), v, case)]):
+        return found
+    squares = ((sp.Pow(x, 2, evaluate=False), node.covariance[i][i]) for i, x in enumerate((f, g)))
+    return Result(node, Sum.atom(node), tuple(c for x, q in squares for c in _integrability(x, u, q)[0]))
 
 
 def _hermite(degree: int, xi: Sum) -> Sum:
@@ -120,7 +131,7 @@ def _integrability(body: sp.Expr, t: sp.Symbol, variance: sp.Expr) -> tuple[tupl
 
     With parameters in the function the question is put again, with their values, on evaluation.
     """
-    from rmtsym.core.quadrature import critical_variance
+    from rmtsym.core.quadrature.integrable import critical_variance
     from rmtsym.core.verification.points import candidates
 
     symbols = parameters.ordered(body.free_symbols - {t})

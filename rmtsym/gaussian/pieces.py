@@ -16,7 +16,7 @@ from rmtsym.core.algebra.sums import is_exponential, is_positive, order, symbols
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.special import Phi
 
-MAX_PIECES = 256
+MAX_PIECES = 128
 
 # Increasing functions: the ends of the range, and the inverse.
 _INCREASING: Mapping[Any, tuple[Any, Any, Any]] = {
@@ -72,7 +72,8 @@ class Case:
             raise NoRule
         flip = x.leading_sign()
         for quantity, sign in self.signs:
-            if quantity == x * flip:
+            gap = x * flip - quantity  # x > 1 settles the sign of x + 1 too.
+            if not gap.symbols and known_sign(gap) in (0, sign):
                 return sign * flip
         raise Undecided(x * flip)
 
@@ -189,7 +190,7 @@ class _Interval:
             return sign * self.side((root - b) * scale) * self.side((-root - b) * scale)
         if max(coefficients) > 12 or any(c.rational is None for c in coefficients.values()):
             raise NoRule
-        roots = sp.Poly(express(g), self.t).real_roots()
+        roots = sp.Poly(express(g), self.t).replace(self.t, sp.Symbol("root")).real_roots()
         return self.case.sign(lead) * math.prod(self.side(Reader()(root)) for root in roots)
 
 
@@ -204,7 +205,9 @@ class _Branch(Reader):
         if isinstance(expr, (sp.Max, sp.Min)):
             x, *others = map(self, expr.args)
             for y in others:
-                x = (x + y + self._absolute(x - y) * (1 if isinstance(expr, sp.Max) else -1)) * HALF
+                x = (
+                    x + y + self._absolute(x - y, decide=True) * (1 if isinstance(expr, sp.Max) else -1)
+                ) * HALF
             return x
         if isinstance(expr, sp.Abs):
             return self._absolute(self(expr.args[0]))
@@ -224,11 +227,13 @@ class _Branch(Reader):
             return self._real_power(expr)
         return super().read(expr)
 
-    def _absolute(self, x: Sum) -> Sum:
-        if self.interval.t not in x.symbols:
-            return apply(sp.Abs, x)
+    def _absolute(self, x: Sum, decide: bool = False) -> Sum:
         try:
             return x * self.interval.sign(x)
+        except Undecided:
+            if self.interval.t in x.symbols or decide:
+                raise
+            return apply(sp.Abs, x)
         except NoRule:
             return apply(sp.Abs, x)
 

@@ -102,6 +102,8 @@ def integrate_real_power(term: Term) -> Rewrite | None:
     whole = term.power.terms.get(frozenset(), 0)
     for (n,), c in term.polynomial.items():
         s = (term.power + (n + 1)) * HALF
+        if offset and s.rational is not None and s.rational <= 0 and s.rational.denominator == 1:
+            raise NoRule  # an exponential integral
         gamma = apply(sp.uppergamma, s, offset * offset * (2 * v).power(-1)) if offset else _gamma(s)
         parts.append(c * side**n * (2 * v).power(Fraction(whole + n, 2)) * gamma)
     value = total(parts) * power(2 * v, (term.power - whole) * HALF) * PI.power(-HALF) * HALF

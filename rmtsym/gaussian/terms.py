@@ -21,7 +21,7 @@ from rmtsym.core.special import Phi
 from rmtsym.gaussian.pieces import NoRule, Pieces
 
 MAX_DEGREE = 400
-MAX_TERMS = 1200
+MAX_TERMS = 400
 MAX_GATES = 4  # Three is the most that an orthant formula takes; integration by parts may remove one.
 
 Polynomial = dict[tuple[int, ...], Sum]
@@ -117,10 +117,7 @@ def factors(function: Pieces, t: sp.Symbol, axis: int) -> list[Factor]:
 
 def terms(law: Law, by_variable: Sequence[list[Factor]]) -> Iterator[Term]:
     """Multiply out the factors of each variable."""
-    if (count := math.prod(map(len, by_variable))) > MAX_TERMS:
-        raise RmtsymError(
-            f"the input expands to {count:,} Gaussian integrals, past the limit of {MAX_TERMS:,}"
-        )
+    _require_few(math.prod(map(len, by_variable)))
     for choice in product(*by_variable):
         polynomial = {
             tuple(n for n, _ in monomials): math.prod((c for _, c in monomials[1:]), start=monomials[0][1])
@@ -130,6 +127,13 @@ def terms(law: Law, by_variable: Sequence[list[Factor]]) -> Iterator[Term]:
             raise NoRule
         gates = tuple(gate for f in choice for gate in f.gates)
         yield Term(law, polynomial, gates, tuple(tilt for f in choice for tilt in f.tilts), choice[0].power)
+
+
+def _require_few(count: int) -> None:
+    if count > MAX_TERMS:
+        raise RmtsymError(
+            f"the input expands to {count:,} Gaussian integrals, past the limit of {MAX_TERMS}; use fewer terms"
+        )
 
 
 def _as_exponentials(atom: Any, e: Ratio, t: sp.Symbol) -> Sum | None:
@@ -148,8 +152,10 @@ def _as_exponentials(atom: Any, e: Ratio, t: sp.Symbol) -> Sum | None:
 
 def _smooth_factors(part: Sum, t: sp.Symbol, axis: int, step: tuple[Gate, ...]) -> list[Factor]:
     part = replace(part, lambda atom, e: _as_exponentials(atom, e, t))
+    shapes = part.collect(lambda atom: atom != t and t in symbols_of(atom))
+    _require_few(len(shapes))
     found = []
-    for shape, polynomial in part.collect(lambda atom: atom != t and t in symbols_of(atom)).items():
+    for shape, polynomial in shapes.items():
         scale, gates, tilts, p = _read_shape(shape, t, axis, step)
         by_degree = polynomial.collect(lambda atom: atom == t)
         coefficients = {int(dict(m).get(t, 0)): c * scale for m, c in by_degree.items()}

@@ -7,7 +7,7 @@ from rmtsym.core.formula import Formula
 from rmtsym.core.table import Table
 from rmtsym.core.verification.report import Report
 from rmtsym.gaussian.activation import Activation
-from rmtsym.plotting import figures
+from rmtsym.plotting import figures, tails
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _FIGURES: tuple[tuple[Any, Any], ...] = (
     (Activation, figures.hermite_approximations),
     ((Formula, Table), figures.curves),
-    (Report, figures.errors),
+    (Report, tails.report),
 )
 
 
@@ -23,7 +23,7 @@ def plot(result: Any, ax: "Axes | None" = None, **values: Any) -> "Axes":
     """Draw a result, and return the matplotlib Axes. `values` fix parameters; an array is swept.
 
     An activation is drawn beside its Hermite approximations, a Formula or Table against its one free
-    parameter, and a Report as errors against tolerances.
+    parameter, and a Report as errors against tolerances, or as tail bounds against simulated tails.
     """
     draw = next((figure for kind, figure in _FIGURES if isinstance(result, kind)), None)
     if draw is None:

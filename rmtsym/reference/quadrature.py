@@ -68,9 +68,9 @@ class _Panel(NamedTuple):
 class GaussianMeans:
     """E[f(t)^power P_degree(xi)] for t = mean + sd xi, at the precision in force when this is made."""
 
-    def __init__(self, f: Function, mean: Any, sd: Any, kinks: Iterable[Any] = ()) -> None:
+    def __init__(self, f: Function, mean: Any, sd: Any, kinks: Iterable[Any] = (), cell: float = 3.5) -> None:
         self.f, self.mean, self.sd, self.kinks = f, mp.mpf(mean), mp.mpf(sd), sorted(set(map(mp.mpf, kinks)))
-        self.width = 3.5 * self.sd
+        self.width = cell * self.sd
         self._samples = cache(self._sample)
 
     def _sample(self, a: Any, b: Any) -> tuple[list[Any], list[Any], list[Any]]:
@@ -116,8 +116,7 @@ class GaussianMeans:
                         pending.append(neighbour)
         return [panel for cell in panels.values() for panel in cell]
 
-    def __call__(self, degree: int = 0, power: int = 1) -> tuple[Any, Any]:
-        """The mean, and an estimate of its error."""
+    def _refined(self, degree: int, power: int) -> tuple[list[_Panel], Any]:
         tolerance = mp.mpf(10) ** (6 - mp.dps)
         heap = self._cells(power, degree, tolerance)
         heapq.heapify(heap)
@@ -126,9 +125,20 @@ class GaussianMeans:
             _, a, b, _, _ = heapq.heappop(heap)
             for x, y in ((a, (a + b) / 2), ((a + b) / 2, b)):
                 heapq.heappush(heap, self._panel(x, y, power, degree))
+        return heap, floor - mp.fsum(panel.minus_error for panel in heap)
+
+    def __call__(self, degree: int = 0, power: int = 1) -> tuple[Any, Any]:
+        """The mean, and an estimate of its error."""
+        panels, error = self._refined(degree, power)
         norm = mp.sqrt(mp.factorial(degree))
-        error = floor - mp.fsum(panel.minus_error for panel in heap)
-        return mp.fsum(panel.value for panel in heap) / norm, error / norm
+        return mp.fsum(panel.value for panel in panels) / norm, error / norm
+
+    def rule(self) -> tuple[list[Any], list[Any]]:
+        """Nodes xi, and the terms that sum to E[f], on panels that resolve f."""
+        samples = [self._samples(panel.a, panel.b) for panel in self._refined(0, 2)[0]]
+        weights = _fejer(mp.prec)[1][-1]
+        terms = [w * term for _, _, column in samples for w, term in zip(weights, column, strict=True)]
+        return [x for xi, _, _ in samples for x in xi], terms
 
 
 def _hermite(degree: int, x: Any) -> Any:

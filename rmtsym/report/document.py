@@ -70,7 +70,9 @@ def _parts(result: Any, steps: bool) -> Iterator[str]:
     elif isinstance(result, (Formula, Table)):
         formulas = result.formulas if isinstance(result, Table) else [result]
         yield _given(formulas) + _displayed(display.rows(formulas))
-        yield from map(printing.escape, (*display.conditions(formulas), *display.notes(formulas)))
+        yield from map(
+            printing.escape, (*display.conditions(formulas), *display.notes(formulas, with_given=True))
+        )
         if steps and any(f.steps for f in formulas):
             yield r"\subsection*{Derivation}"
             yield from _derivation(formulas)

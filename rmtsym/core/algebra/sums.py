@@ -19,7 +19,7 @@ import sympy as sp
 
 from rmtsym.core.errors import RmtsymError
 
-MAX_PRODUCT = 50_000  # pairs of terms in one multiplication
+MAX_PRODUCT = 20_000  # pairs of terms in one multiplication
 
 Ratio = int | Fraction
 Monomial = frozenset[tuple[Any, Ratio]]
@@ -184,8 +184,9 @@ class Sum:
         return None if len(signs) > 1 else signs.pop() if signs else 0
 
     def leading_sign(self) -> int:
-        """The sign of one term, chosen so that x and -x always differ."""
-        return 1 if self.terms[max(self.terms, key=_monomial_order)] > 0 else -1
+        """The sign of one coefficient, chosen so that x and -x always differ."""
+        lead = max(self.terms, key=lambda m: (Sum({m: 1}).sign() is None, _monomial_order(m)))
+        return 1 if self.terms[lead] > 0 else -1
 
     def power(self, e: Ratio) -> "Sum":
         """Any rational power of a sum that the caller knows to be positive."""

@@ -7,6 +7,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import sympy as sp
@@ -27,11 +29,12 @@ from rmtsym.core.algebra.sums import (
     term,
     total,
 )
-from rmtsym.core.special import Phi
+from rmtsym.core.special import Phi, Phi2
 
 # Factoring and regrouping are skipped on larger sums, which they would only slow down.
 MAX_FACTORED_TERMS = 24
 MAX_FACTORED_DEGREE = 12
+MAX_COLLECTED_TERMS = 10
 MAX_REGROUPED_TERMS = 40
 
 
@@ -81,11 +84,12 @@ def _spellings(atom: Call) -> Iterator[Sum]:
 
 
 def _respell(x: Sum) -> Sum:
+    mixed = any(type(a) is Call and a.head is Phi2 for a in x.atoms)  # An erf would look out of place.
     for atom in sorted((a for a in x.atoms if type(a) is Call and a.head in (Phi, sp.asin)), key=order):
         powers = [(dict(m).get(atom, 0), rest) for m, rest in x.collect({atom}.__contains__).items()]
         if len(powers) > 1 and all(n >= 0 and n.denominator == 1 for n, _ in powers):
             forms = (total(y ** int(n) * rest for n, rest in powers) for y in _spellings(atom))
-            x = min(x, *forms, key=len)
+            x = min(x, *islice(forms, 1 if mixed and atom.head is Phi else 2), key=len)
     return x
 
 
@@ -97,7 +101,7 @@ def _gather_exponentials(x: Sum) -> Sum:
         if a not in pending:
             continue
         rest = pending.pop(a)
-        for b, other in pending.items():
+        for b, other in pending.items() if len(pending) < MAX_REGROUPED_TERMS else ():
             middle, half = (a + b) * HALF, (a - b) * HALF
             if half.terms.keys().isdisjoint(middle.terms) and other in (rest, -rest):
                 sign = half.leading_sign()
@@ -116,15 +120,16 @@ def _bracket(x: Sum) -> Sum:
 def _arrange(x: Sum) -> Sum:
     """Gather the coefficient of each product of functions and roots, then take out common factors."""
     groups = x.collect(lambda atom: type(atom) in (Call, Sum))
-    parts = []
-    for m, polynomial in groups.items():
-        forms = [polynomial] if len(polynomial) == 1 else _polynomial_forms(polynomial)
-        special = Sum({m: 1})
-        parts.append(min((special * form for form in forms), key=_size))
+    parts = [_shortest(Sum({m: 1}), polynomial) for m, polynomial in groups.items()]
     return parts[0] if len(parts) == 1 else _regroup(total(parts))
 
 
-def _polynomial_forms(x: Sum) -> list[Sum]:
+def _shortest(factor: Sum, polynomial: Sum, by_atom: bool = True) -> Sum:
+    forms = [polynomial] if len(polynomial) == 1 else _polynomial_forms(polynomial, by_atom)
+    return min((factor * form for form in forms), key=_size)
+
+
+def _polynomial_forms(x: Sum, by_atom: bool) -> list[Sum]:
     """Fractions stay inside a bracket only if it holds numbers alone, as in (1 - 2/pi) tau."""
     shared = Sum({_shared(list(x.terms)): 1})
     if not (rest := x * shared**-1).symbols:
@@ -133,8 +138,19 @@ def _polynomial_forms(x: Sum) -> list[Sum]:
     primitive = x * content**-1
     if any(e.denominator != 1 for m in primitive.terms for _, e in m):
         return [x, shared * Sum.atom(rest)]
-    factors = _factors(primitive)
-    return [x, content * Sum.atom(primitive), *([content * factors] if factors else [])]
+    if factors := _factors(primitive):
+        return [x, content * factors]
+    inner = _collected(primitive) if by_atom else primitive
+    return [x, *([content * inner] if content == ONE else []), content * Sum.atom(inner)]
+
+
+def _collected(x: Sum) -> Sum:
+    """By the powers of one atom if that is shorter, as in (q1 + 1)(q2 + 1) - q12^2."""
+    forms = [x]
+    for atom in sorted(x.atoms, key=order) if 4 < len(x) <= MAX_COLLECTED_TERMS else ():
+        groups = x.collect({atom}.__contains__).items()
+        forms.append(total(_shortest(Sum({m: 1}), c, by_atom=False) for m, c in groups))
+    return min(forms, key=lambda form: _size(form) + len(form))
 
 
 def _shared(monomials: list[Monomial]) -> Monomial:
@@ -149,7 +165,7 @@ def _with_number_out(x: Sum) -> Iterator[Sum]:
     top = math.gcd(*(c.numerator for c in values)) * (-1 if max(values) < 0 else 1)
     bottoms = [c.denominator for c in values]
     for scale in dict.fromkeys([ratio(top, math.lcm(*bottoms)), ratio(top, math.gcd(*bottoms))]):
-        if scale != 1:
+        if scale != 1 and scale.denominator <= 100:
             yield _bracket(x / scale) * scale
 
 
@@ -207,6 +223,11 @@ def build(x: Sum) -> sp.Expr:
     return sp.Add(*(_build_term(m, c) for m, c in x.terms.items()))
 
 
+@lru_cache(maxsize=256)
+def _base(x: Sum) -> sp.Expr:
+    return build(_collected(x) if all(isinstance(atom, sp.Symbol) for atom in x.atoms) else x)
+
+
 def _build_term(m: Monomial, c: Ratio) -> sp.Expr:
     if m == UNIT:
         return _number(c)
@@ -216,7 +237,7 @@ def _build_term(m: Monomial, c: Ratio) -> sp.Expr:
         if type(atom) is Call:
             base = atom.head(*map(express, atom.args))
         else:
-            base = build(atom) if type(atom) is Sum else sp.S(atom)
+            base = _base(atom) if type(atom) is Sum else sp.S(atom)
         factors.append(base if e == 1 else sp.Pow(base, _number(e)))
     if len(factors) == 1 and factors[0].is_Add and c not in (1, -1):
         return sp.Mul(_number(c), factors[0], evaluate=False)  # SymPy would multiply the bracket out.

@@ -173,6 +173,11 @@ class Balls(_Arithmetic):
     def call(self, name: str, *args: Ball) -> Ball:
         f = FUNCTIONS[name]
         values = [x.value for x in args]
+        if name in ("asin", "acos", "Phi2") and (error := args[-1].error()) is not None:
+            x = values[-1]  # A correlation that rounding took just past 1.
+            values[-1] = self.where(
+                (abs(x) > 1) & (abs(x) - 1 <= error * self.unit), x / (abs(x) + (x == 0)), x
+            )
         v = self.evaluate(name, *values)
         relative, absolute = (
             (0.0, f.roundings(self, v, *values)) if callable(f.roundings) else (f.roundings, None)
@@ -245,6 +250,14 @@ def on_arrays(source: str) -> Callable[..., Any]:
     return function
 
 
+def _float_power(x: Any, p: int, q: int) -> Any:
+    if q > 2 or abs(p) > 8 or p == 0:
+        return np.power(x, p / q)
+    factors = [x] * (abs(p) // q) + ([np.sqrt(x)] if q == 2 else [])
+    value = reduce(operator.mul, factors)
+    return value if p > 0 else 1 / value
+
+
 class Floats(Balls):
     """Balls of float64 arrays. The bounds hold as long as NumPy reports no overflow or underflow."""
 
@@ -269,11 +282,7 @@ class Floats(Balls):
         return on_arrays(FUNCTIONS[name].on_arrays)(*args)
 
     def root(self, x: Any, p: int, q: int) -> Any:
-        if q > 2 or abs(p) > 8 or p == 0:
-            return np.power(x, p / q)
-        factors = [x] * (abs(p) // q) + ([np.sqrt(x)] if q == 2 else [])
-        value = reduce(operator.mul, factors)
-        return value if p > 0 else 1 / value
+        return _float_power(x, p, q)
 
     def rounded(self, x: Ball, function: Function | None = None) -> Ball:
         """SciPy overflows and underflows without telling NumPy."""
@@ -289,3 +298,39 @@ class GuardedFloats(Floats):
 
     def rounded(self, x: Ball, function: Function | None = None) -> Ball:
         return x._replace(absolute=_plus(x.absolute, self._FLOOR + 0 * x.value))
+
+
+class Raw(_Arithmetic):
+    """Plain float64 with no error bound, for where the error has been bounded beforehand."""
+
+    def number(self, p: int, q: int) -> float:
+        return float(mp.mpf(p) / q)
+
+    def constant(self, name: str) -> float:
+        return float(getattr(math, name))
+
+    def add(self, *terms: Any) -> Any:
+        return self._fold(np.add, terms)
+
+    def multiply(self, *factors: Any) -> Any:
+        return self._fold(np.multiply, factors)
+
+    def _fold(self, operation: np.ufunc, operands: tuple[Any, ...]) -> Any:
+        """Scalars and vectors meet before they meet a matrix, and one temporary serves throughout."""
+        first, second, *others = sorted(operands, key=lambda x: getattr(x, "size", 1))
+        result = operation(first, second)
+        for x in others:
+            result = operation(result, x, out=result if np.ndim(x) and result.shape == x.shape else None)
+        return result
+
+    def power(self, x: Any, p: int, q: int) -> Any:
+        return _float_power(np.float64(x) if isinstance(x, float) else x, p, q)
+
+    def call(self, name: str, *args: Any) -> Any:
+        return on_arrays(FUNCTIONS[name].on_arrays)(*args)
+
+    def test(self, relation: str, x: Any) -> Any:
+        return _TESTS[relation](x, 0)
+
+    def case(self, condition: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+        return np.where(condition, then(), otherwise())

@@ -13,14 +13,14 @@ from rmtsym.core.transcendental import precision
 Array = NDArray[np.float64]
 
 _NODES = np.cos(np.pi * np.arange(33) / 32)
-_DIRECT = 70  # Fewer points than this are cheaper to compute than to interpolate.
+DIRECT = 70  # Fewer points than this are cheaper to compute than to interpolate.
 _MAX_RATIO = 1e5  # between the ends of a panel; wider ones seldom converge
 _MAX_LOG_RANGE = 40.0  # The rounding of a logarithm this large is still far below the tolerance.
 
 
 def sweep(f: Callable[[float], Any], x: Array, tolerance: float) -> Array:
     """f on sorted distinct points, to a relative tolerance. f returns mpmath numbers."""
-    if len(x) <= _DIRECT:
+    if len(x) <= DIRECT:
         return np.array([float(f(point)) for point in x])
     lo, hi = x[0], x[-1]
     if lo > 0 and hi > 2 * lo:

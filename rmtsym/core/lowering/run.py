@@ -7,25 +7,23 @@ import numpy as np
 import sympy as sp
 from mpmath import mp
 
-from rmtsym.core.lowering.arithmetic import Ball, Balls, GuardedFloats, Plain, Precise
+from rmtsym.core.lowering.arithmetic import Ball, GuardedFloats, Plain, Precise
 from rmtsym.core.lowering.program import lower
 from rmtsym.core.numeric import Values
 
 
-def run(expr: sp.Basic, arithmetic: Balls, inputs: Mapping[sp.Expr, Ball]) -> Ball:
+def run(expr: sp.Basic, arithmetic: Any, inputs: Mapping[sp.Expr, Any]) -> Any:
     program = lower(expr)
     balls = (inputs[x] if x in inputs else _algebraic(x, arithmetic) for x in program.inputs)
-    result: Ball = program.function(arithmetic, *balls)
-    return result
+    return program.function(arithmetic, *balls)
 
 
-def _algebraic(root: sp.CRootOf, arithmetic: Any) -> Ball:
+def _algebraic(root: sp.CRootOf, arithmetic: Any) -> Any:
     approximation = sp.Rational(root.evalf(mp.dps + 20))
-    ball: Ball = arithmetic.number(approximation.p, approximation.q)
-    return ball._replace(relative=3)
+    return arithmetic.number(approximation.p, approximation.q)
 
 
-def exact_balls(values: Values, arithmetic: Any) -> dict[sp.Expr, Ball]:
+def exact_balls(values: Values, arithmetic: Any) -> dict[sp.Expr, Any]:
     return {x: arithmetic.number(y.p, y.q) if y.is_Rational else run(y, arithmetic, {}) for x, y in values}
 
 

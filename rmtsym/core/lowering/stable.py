@@ -25,7 +25,7 @@ def stable(expr: sp.Basic) -> sp.Basic:
         expr = expr.func(*args, evaluate=False) if isinstance(expr, (sp.Max, sp.Min)) else expr.func(*args)
     if expr.is_Add:
         return _pair_with_constants(expr)
-    return _scale_tail(expr) if expr.is_Mul else expr
+    return _absorb_exponential(expr) if expr.is_Mul else expr
 
 
 def _one_plus(x: sp.Expr) -> sp.Expr | None:
@@ -68,15 +68,34 @@ def _complement(f: type, x: sp.Expr, sign: int) -> sp.Expr:
     return Phi(-x) if f is Phi else -expm1(x)
 
 
-def _scale_tail(expr: sp.Mul) -> sp.Expr:
-    """exp(a) erfc(x) = exp(a - x^2) erfcx(x) for x >= 0, where that shortens the exponent."""
+def _absorb_exponential(expr: sp.Mul) -> sp.Expr:
+    """Merge an exponential with a factor that is vast where it is tiny, or tiny where it is vast."""
     growth = next((f for f in expr.args if isinstance(f, sp.exp)), None)
-    for tail in expr.args if growth is not None else ():
-        if isinstance(tail, (Phi, sp.erfc)):
-            x, scale = (-tail.args[0] / sp.sqrt(2), sp.S.Half) if isinstance(tail, Phi) else (tail.args[0], 1)
-            read = Reader()
-            a = read(growth.exp)
-            if x.is_nonnegative and len(rest := (a - read(x) ** 2).normal()) <= len(a):
-                others = (f for f in expr.args if f is not growth and f is not tail)
-                return sp.Mul(scale, sp.exp(express(rest)), erfcx(x), *others)
+    for partner in expr.args if growth is not None else ():
+        if (merged := _merged(growth.exp, partner)) is not None:
+            return sp.Mul(merged, *(f for f in expr.args if f is not growth and f is not partner))
     return expr
+
+
+def _merged(a: sp.Expr, partner: sp.Expr) -> sp.Expr | None:
+    """exp(a) times the partner."""
+    base, n = partner.as_base_exp()
+    if isinstance(base, expit) and base.args[0] == -a and n.is_Integer and n > 0:
+        return expit(a) * base ** (n - 1)
+    if isinstance(partner, (sp.cosh, sp.sinh)):
+        x = partner.args[0]
+        size = sp.Abs(x, evaluate=False)
+        half = (
+            1 + sp.exp(-2 * size)
+            if isinstance(partner, sp.cosh)
+            else -sp.sign(x, evaluate=False) * expm1(-2 * size)
+        )
+        return sp.exp(a + size) * half / 2
+    if isinstance(partner, (Phi, sp.erfc)):  # erfc(x) = exp(-x^2) erfcx(x), where that shortens the exponent
+        x, scale = (
+            (-partner.args[0] / sp.sqrt(2), sp.S.Half) if isinstance(partner, Phi) else (partner.args[0], 1)
+        )
+        read = Reader()
+        if x.is_nonnegative and len(rest := (read(a) - read(x) ** 2).normal()) <= len(read(a)):
+            return scale * sp.exp(express(rest)) * erfcx(x)
+    return None

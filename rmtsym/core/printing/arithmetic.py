@@ -84,8 +84,9 @@ def unsigned(expr: sp.Expr) -> list[sp.Expr]:
 def ordered_terms(terms: Iterable[sp.Expr]) -> list[sp.Expr]:
     """Falling powers (rising in a series), then functions, with a positive term brought to the front."""
     terms = list(terms)
-    if any(isinstance(term, Remainder) for term in terms):
-        return sorted(terms, key=lambda term: (isinstance(term, Remainder), sum(_degrees(term).values())))
+    if rest := next((term for term in terms if isinstance(term, Remainder)), None):
+        x = str(rest.args[2])
+        return sorted(terms, key=lambda y: (y is rest, _degrees(y).get(x, 0), sorted(_degrees(y))))
     series = any(term.is_Order for term in terms)
     terms.sort(key=lambda term: _term_key(term, series))
     if not series:

@@ -6,6 +6,7 @@ import sympy as sp
 
 from rmtsym.core import special
 from rmtsym.core.mean import Mean
+from rmtsym.core.printing.names import SHORT
 from rmtsym.core.printing.tree import Atom, word
 
 CONSTANTS = MappingProxyType(
@@ -80,4 +81,6 @@ def glossary(expr: sp.Basic) -> list[str]:
     present = {type(node) for node in nodes}
     if any(isinstance(node, Mean) and node.degree > 1 for node in nodes):
         present.add(sp.hermite_prob)
-    return [phrase for function, phrase in _GLOSSARY if function in present]
+    used = {node.name for node in nodes if isinstance(node, sp.Symbol)}
+    phrases = [phrase for function, phrase in _GLOSSARY if function in present]
+    return phrases + [f"{short} is {name}" for name, short in SHORT.items() if name in used]

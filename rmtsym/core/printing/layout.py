@@ -6,6 +6,7 @@ from types import MappingProxyType
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from rmtsym.core.contour import ContourIntegral, OverRoots, Residue
 from rmtsym.core.mean import Mean
 from rmtsym.core.notation import Applied, Written
 from rmtsym.core.numeric import Named
@@ -113,7 +114,7 @@ class _Layout:
         return Row((Atom(x.tex, x.text, "word"),), "prefix") if x.compound else Atom(x.tex, x.text, "letter")
 
     def _Applied(self, x: Applied) -> Node:
-        head, *arguments = x.args
+        head, *arguments = x.shown
         return Call(Atom(head.tex, head.text, "head"), Fence(joined(self.nodes(arguments)), x.bracket))
 
     def _Number(self, number: sp.Number) -> Node:
@@ -309,6 +310,30 @@ class _Layout:
             items = [tree.Limits(sign, *limits) if ends else sign, Operator(" ", " "), *items]
             items += [tree.SPACE, Row((Atom("d", "d"), self.node(x)), "tight")]
         return Row(tuple(items), "prefix")
+
+    def _ContourIntegral(self, expr: ContourIntegral) -> Node:
+        z, path = expr.variable, expr.contour
+        below = self.circle(z, path, "==") if isinstance(path, sp.Tuple) else self.node(path)
+        scale = tree.Fraction(tree.ONE, Row((Atom(r"2 \pi \mathrm{i}", "(2πi)"),), "tight"))
+        sign, body = tree.Limits(Atom(r"\oint", "∮"), below), tree.as_factor(self.node(expr.body))
+        dz = Row((Atom("d", "d"), self.node(z)), "tight")
+        return Row((scale, Atom(" ", " "), sign, Operator(" ", " "), body, tree.SPACE, dz), "prefix")
+
+    def circle(self, z: sp.Symbol, circle: sp.Tuple, relation: str) -> Node:
+        shifts = arithmetic.ordered_terms(sp.Add.make_args(circle[0]))
+        offset = self.signed([z, *(-x for x in shifts if x != 0)])
+        return joined([Fence(offset, "|"), self.node(circle[1])], _RELATIONS[relation])
+
+    def _Residue(self, expr: Residue) -> Node:
+        below = joined(self.nodes(expr.args[1:]), _RELATIONS["=="])
+        sign = tree.Limits(Atom(r"\operatorname*{Res}", "Res"), below)
+        return Row((sign, Operator(" ", " "), tree.as_term(self.node(expr.body))), "prefix")
+
+    def _OverRoots(self, expr: OverRoots) -> Node:
+        equation = joined([self.node(expr.polynomial), _number("0")], _RELATIONS["=="])
+        inside = self.circle(expr.variable, expr.contour, "<")
+        sign = tree.Limits(Atom(r"\sum", "∑"), joined([equation, inside]))
+        return Row((sign, Operator(" ", " "), tree.as_term(self.node(expr.body))), "prefix")
 
     def _Sum(self, expr: sp.Sum) -> Node:
         sign = Atom(r"\sum", "∑") if isinstance(expr, sp.Sum) else Atom(r"\prod", "∏")

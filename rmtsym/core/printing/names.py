@@ -15,6 +15,8 @@ _LETTERS = MappingProxyType(
 _STEM = f"[A-Za-z]+|[{''.join(GREEK)}]"
 _NAME = re.compile(rf"({_STEM})([0-9]*|[₀-₉₊₋]+)((?:_(?:[A-Za-z0-9]+|{_STEM}|[-+]))*)(['′]*)")
 _HEADS = frozenset("DKLOTΓΦ")
+# Parameters whose names are too long for a formula.
+SHORT = MappingProxyType({"weight_variance": "C_W", "bias_variance": "C_b"})
 
 
 def spell(names: Iterable[str], taken: Iterable[Atom], functions: frozenset[str]) -> dict[str, Atom]:
@@ -37,7 +39,7 @@ def styled(name: str) -> Atom:
     >>> print(styled("sigma_w_init").tex)
     \sigma_{w,\mathrm{init}}
     """
-    match = _NAME.fullmatch(name)
+    match = _NAME.fullmatch(SHORT.get(name, name))
     if not match:
         return verbatim(name)
     stem, digits, rest, primes = match.groups()

@@ -10,7 +10,7 @@ from mpmath import mp
 
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.lowering.run import precise_function
+from rmtsym.core.lowering.run import number, precise_function
 from rmtsym.core.numeric import Values
 from rmtsym.core.quadrature.landmarks import landmarks
 from rmtsym.core.transcendental import precision
@@ -35,7 +35,7 @@ def critical_variance(body: sp.Expr, t: sp.Symbol, values: Values) -> sp.Expr:
         f = precise_function(body, t, values)
         kinks = [x.point for x in landmarks(body, t, values, 0.0, 1.0) if not x.width] or [mp.one / 7]
         for x in (kinks[0] - 1, *((a + b) / 2 for a, b in pairwise(kinks)), kinks[-1] + 1):
-            if mp.isnan(f(x)):
+            if mp.isnan(f(x)) and mp.isnan(f(x + 1e-3)):
                 raise not_real(body, t, x)
         for x in sorted(kinks, key=abs):
             if max(_order(f, x, side) for side in (-1, 1)) > _MAX_ORDER:
@@ -49,11 +49,33 @@ def critical_variance(body: sp.Expr, t: sp.Symbol, values: Values) -> sp.Expr:
             f"the mean of {printing.text(body)} diverges, at any variance: it grows faster than "
             f"exp(a·{printing.text(t)}²) for every a; clip the function or check the sign of its exponent"
         )
-    return (
-        sp.S(1 / (2 * Fraction(float(rate)).limit_denominator(10**4) or 2 * Fraction(float(rate))))
-        if rate
-        else sp.oo
-    )
+    return 1 / (2 * _recognised(rate, body, t, values)) if rate else sp.oo
+
+
+def _recognised(rate: Any, body: sp.Expr, t: sp.Symbol, values: Values) -> sp.Expr:
+    """The measured rate as a multiple of a coefficient of t^2 in the function, or else rounded up."""
+    exponents = (sp.expand(x.args[0].xreplace(dict(values))) for x in body.atoms(sp.exp, sp.cosh, sp.sinh))
+    for unit in (sp.S.One, *(abs(c) for x in exponents if (c := x.coeff(t, 2)).is_number and c)):
+        multiple = Fraction(float(rate / float(unit))).limit_denominator(100)
+        if abs(multiple * float(unit) / rate - 1) < 1e-9:
+            return sp.Rational(multiple) * unit
+    return sp.Rational(f"{float(rate) * (1 + 1e-5):.6g}")
+
+
+def require_convergence(body: sp.Expr, limit: sp.Expr, variance: Any) -> None:
+    if limit is not sp.oo and not variance < number(limit):
+        raise RmtsymError(
+            f"the mean of {printing.text(body)} diverges at variance {float(variance):.6g}; "
+            f"the variance must be below {limit}"
+        )
+
+
+def first_jump(body: sp.Expr, t: sp.Symbol, values: Values) -> Any:
+    """A point at which the function is not continuous, or None."""
+    with precision(80):
+        f, step = precise_function(body, t, values), mp.mpf(10) ** -60
+        kinks = sorted((x.point for x in landmarks(body, t, values, 0.0, 1.0) if not x.width), key=abs)
+        return next((mp.chop(x) for x in kinks if not abs(f(x + step) - f(x - step)) < 1e-14), None)
 
 
 def _order(f: Any, x: Any, side: int) -> Any:
@@ -67,7 +89,7 @@ def _order(f: Any, x: Any, side: int) -> Any:
 def _growth(f: Any, side: int) -> Any:
     """The limit of log|f|/t^2, if that is positive."""
     far, farther = (mp.ln(abs(f(mp.mpf(side * x))) or mp.one) / x**2 for x in (10**12, 10**15))
-    if not farther > 0:
+    if not farther > 1e-24:  # bounded, or a power
         return 0
     if mp.isinf(farther) or farther > 1.001 * far:
         return mp.inf

@@ -12,7 +12,7 @@ from mpmath import mp
 
 from rmtsym.core.algebra import Reader, express
 from rmtsym.core.lowering.run import float_function, number, precise_function
-from rmtsym.core.numeric import Values
+from rmtsym.core.numeric import Numeric, Values
 
 _SCANNED = 40  # standard deviations that are scanned evenly for sign changes
 _FAR_ROOTS = 4  # kept on each side beyond those
@@ -30,8 +30,9 @@ def switches(expr: sp.Basic, t: sp.Symbol) -> dict[sp.Expr, bool]:
     found: dict[sp.Expr, bool] = {}
     for node in sp.preorder_traversal(expr):
         for argument, sharp in _arguments(node):
-            for factor in sp.Mul.make_args(argument):
-                base = factor.base if factor.is_Pow else factor
+            whole = not sharp and argument.is_polynomial(t)  # Its coefficient sets the width of the change.
+            for factor in [argument] if whole else sp.Mul.make_args(argument):
+                base = factor.base if factor.is_Pow and not whole else factor
                 if base.has(t) and not isinstance(base, sp.exp):
                     found[base] = found.get(base, False) or sharp
     return found
@@ -65,6 +66,8 @@ class _Switch(NamedTuple):
 def _read_switches(expr: sp.Expr, t: sp.Symbol, values: Values) -> list[_Switch]:
     found = []
     for g, sharp in switches(expr, t).items():
+        if g.has(Numeric) or not g.free_symbols <= {t, *dict(values)}:
+            continue
         if not g.is_polynomial(t):
             if not all(x.is_positive for x in sp.Add.make_args(g)):
                 found.append(_Switch(g, sharp, None))
@@ -113,7 +116,9 @@ def _polynomial_centres(c: Any) -> Iterator[Landmark]:
 def _sign_changes(
     g: sp.Expr, t: sp.Symbol, values: Values, grid: Any, mean: float, sd: float
 ) -> Iterator[Any]:
-    signs = np.nan_to_num(np.sign(float_function(g, t, values)(grid)[0]), nan=2)
+    y, error = float_function(g, t, values)(grid)
+    sure = ~(np.abs(y) < error) | (error < 1e-280)  # A sign that is only rounding would split a root in many.
+    grid, signs = grid[sure], np.nan_to_num(np.sign(y), nan=2)[sure]
     changes = np.flatnonzero(signs[1:] != signs[:-1])
     first, last = np.searchsorted(grid[changes], [mean - _SCANNED * sd, mean + _SCANNED * sd])
     f = precise_function(g, t, values)
@@ -126,11 +131,12 @@ def _sign_changes(
         lo, hi = mp.mpf(grid[j]), mp.mpf(grid[j + 1])
         left, right = sign(lo), sign(hi)
         if left == right:  # float64 saw a root at one end, or an underflow.
-            if signs[j] and signs[j + 1]:
-                continue
             lo, hi = 2 * lo - hi, 2 * hi - lo
             if (left := sign(lo)) == sign(hi):
                 continue
+        if lo < 0 < hi and sign(mp.zero) == 0 and 0 not in (left, right):
+            yield mp.zero
+            continue
         for _ in range(mp.prec):
             middle = (lo + hi) / 2
             lo, hi = (middle, hi) if sign(middle) == left else (lo, middle)

@@ -1,6 +1,6 @@
 """Comparing a formula, in high precision and in float64, with the values that its check gives."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import sympy as sp
@@ -28,7 +28,10 @@ class Reference(NamedTuple):
 
 
 class Check(Protocol):
-    """A source of independent values. It is built from the user's input, never from a derived result."""
+    """A source of independent values. It is built from the user's input, never from a derived result.
+
+    One that is slow may limit its `attempts` at ever higher precision.
+    """
 
     def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Check": ...
 
@@ -39,10 +42,9 @@ class Check(Protocol):
         """Values from simulation, at two sizes or more."""
 
 
-def compare(
-    name: str, expr: sp.Expr, in_floats: Callable[..., Any], check: Check, point: Values, seed: int
-) -> list[Comparison]:
-    """The comparisons at one point."""
+def compare(name: str, f: Any, point: Values, seed: int) -> list[Comparison]:
+    """The comparisons of a Formula at one point."""
+    expr, check = f.unfolded, f.check
     named = {x.name: y for x, y in point}
 
     def row(method: str, value: Any, reference: Reference, relative: float) -> Comparison:
@@ -60,7 +62,7 @@ def compare(
         return Comparison(name, named, method, *numbers, status, reference.is_bounded)
 
     try:
-        value = evaluate.precisely(expr, point, DIGITS + 2, _NEGLIGIBLE)
+        value = evaluate.precisely(expr, point, DIGITS + 2, _NEGLIGIBLE, f.equal_to)
     except RmtsymError:
         value = mp.nan
     rows = []
@@ -68,9 +70,14 @@ def compare(
         if (reference := _stable(check, point, value)) is not None:
             rows.append(row(f"{reference.method} (the expression)", value, reference, 10.0**-DIGITS))
             if 1e-300 < abs(value) < 1e300:
-                rounded = mp.mpf(float(in_floats(**named)))
+                rounded = mp.mpf(float(f(**named)))
                 rows.append(
-                    row(f"{reference.method} (float64)", rounded, reference, evaluate.tolerance(expr))
+                    row(
+                        f"{reference.method} (float64)",
+                        rounded,
+                        reference,
+                        evaluate.tolerance(expr if f.equal_to is None else f.equal_to),
+                    )
                 )
         return rows + [row(sample.method, value, sample, 0) for sample in check.sampled(point, seed)]
 
@@ -78,7 +85,7 @@ def compare(
 def _stable(check: Check, point: Values, value: Any) -> Reference | None:
     """Raise the precision until the reference agrees with the formula, or with itself."""
     last = None
-    for digits in _WORKING_DIGITS:
+    for digits in _WORKING_DIGITS[: getattr(check, "attempts", None)]:
         with precision(digits):
             found = check.precise(point)
             if found is None or not mp.isfinite(found.value):

@@ -26,10 +26,26 @@ class Definition:
     def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Definition":
         return Definition(self.expr.xreplace(values))
 
+    @property
+    def _pairs(self) -> list[tuple[sp.Expr, sp.Expr]]:
+        """The covariance and the product of the variances, for each mean over two variables."""
+        matrices = (node.covariance for node in self.expr.atoms(means.Mean) if len(node.variables) == 2)
+        return [(C[0][1], C[0][0] * C[1][1]) for C in matrices]
+
+    @property
+    def attempts(self) -> int | None:
+        return 2 if self._pairs or self.expr.has(Root) else None
+
+    @property
+    def preferred(self) -> list[sp.Basic]:
+        return [(c * c < p * 0.43) & (c * c > p / 16) for c, p in self._pairs]
+
+    @property
+    def splits(self) -> list[sp.Basic]:
+        return [c > 0 for c, _ in self._pairs]
+
     def precise(self, point: Values) -> Reference:
-        return Reference(
-            "mpmath quadrature" if numerics(self.expr) else "mpmath", *_precise(self.expr, point)
-        )
+        return Reference("mpmath quadrature" if numerics(self.expr) else "mpmath", *precise(self.expr, point))
 
     def sampled(self, point: Values, seed: int) -> Iterator[Reference]:
         for draws in DRAWS if self.expr.has(means.Mean) else ():
@@ -37,7 +53,8 @@ class Definition:
             yield Reference(f"simulation, {draws:,} draws", value, 5 * error)
 
 
-def _precise(expr: sp.Expr, point: Values) -> Estimate:
+def precise(expr: sp.Expr, point: Values) -> Estimate:
+    """The expression with each mean by quadrature at the working precision, and its error."""
     return _combine(expr, point, partial(_precise_node, digits=mp.dps))
 
 
@@ -88,7 +105,7 @@ def _precise_node(node: Any, point: Values, digits: int) -> Estimate:
     if x is not None and not all(isinstance(y, sp.Expr) for y in x):
 
         def residuals(*y: Any) -> list[Any]:
-            return [_precise(r, node.at(point, y)).value for r in node.residuals]
+            return [precise(r, node.at(point, y)).value for r in node.residuals]
 
         try:
             if len(x) == 1:
@@ -98,7 +115,7 @@ def _precise_node(node: Any, point: Values, digits: int) -> Estimate:
                 x = list(mp.findroot(residuals, x, tol=mp.eps**0.9, verify=False))
         except (ZeroDivisionError, ValueError, TypeError):
             return _UNKNOWN
-    return _with_error(node, point, x, _precise, 1e-10)
+    return _with_error(node, point, x, precise, 1e-10)
 
 
 Evaluate = Callable[[sp.Expr, Values], Estimate]

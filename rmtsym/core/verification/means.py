@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from mpmath import mp
 from rmtsym.core.lowering.run import float_function
 from rmtsym.core.mean import Mean as Mean
 from rmtsym.core.numeric import Estimate, Values, restricted
-from rmtsym.reference import quadrature, simulation
+from rmtsym.core.quadrature.landmarks import Landmark, landmarks
+from rmtsym.reference import pairs, quadrature, simulation
 
 
 @lru_cache(maxsize=256)
@@ -43,7 +44,20 @@ def _kinks(f: sp.Expr, t: sp.Symbol, point: Values, centre: Any, scale: Any) -> 
     switches |= {x.lhs - x.rhs for x in f.atoms(sp.Rel)}
     switches |= {a - b for x in f.atoms(sp.Max, sp.Min) for a, b in combinations(x.args, 2)}
     switches |= {sp.sin(sp.pi * x.args[0]) for x in f.atoms(sp.floor, sp.ceiling)}
-    return [x for g in switches if g.has(t) for x in quadrature.sign_changes(_of(g, t, point), centre, scale)]
+    roots = [
+        x for g in switches if g.has(t) for x in quadrature.sign_changes(_of(g, t, point), centre, scale)
+    ]
+    # Extra cuts cannot bias an adaptive rule, and without them it could step over a narrow feature.
+    narrow = _narrow(f, t, point, centre, scale)
+    steps = [side * 8**k for k in range(4) for side in (-1, 1)]
+    return [*roots, *(x.point + step * x.width for x in narrow for step in (0, *steps))]
+
+
+def _narrow(f: sp.Expr, t: sp.Symbol, point: Values, centre: Any, scale: Any) -> list[Landmark]:
+    """Features that take up under a hundredth of a standard deviation."""
+    marks = landmarks(f, t, restricted(point, f), float(centre), float(scale))
+    close = {x for pair in pairwise(marks) if pair[1].point - pair[0].point < scale / 8 for x in pair}
+    return [x for x in marks if x in close or 1e-300 < x.width < scale / 100]
 
 
 @lru_cache(maxsize=32)
@@ -54,7 +68,24 @@ def _marginal(
     return quadrature.GaussianMeans(_of(f, t, point), m, sd, _kinks(f, t, point, m, sd))
 
 
+def _pair(node: Mean, point: Values) -> tuple[Any, Any, Any]:
+    """Two standard deviations and a correlation."""
+    (q1, q12), (_, q2) = ((number(x, point) for x in row) for row in node.covariance)
+    return (
+        mp.sqrt(abs(q1)),
+        mp.sqrt(abs(q2)),
+        max(-1, min(1, q12 / mp.sqrt(abs(q1 * q2)))) if q1 and q2 else 0,
+    )
+
+
 def by_quadrature(node: Mean, point: Values, digits: int) -> Estimate:
+    if len(node.variables) == 2:
+        u, (*sds, rho) = node.variables[0], _pair(node, point)
+        sides = [
+            (_of(f, u, point), sd, _kinks(f, u, point, 0, sd))
+            for f, sd in zip(node.factors, sds, strict=True)
+        ]
+        return Estimate(*pairs.pair_mean(*sides, rho))
     f, power = _as_power(node.body)
     (t,), (mean,), ((variance,),) = node.variables, node.mean, node.covariance
     if not number(variance, point) > 0:
@@ -64,16 +95,30 @@ def by_quadrature(node: Mean, point: Values, digits: int) -> Estimate:
 
 @lru_cache(maxsize=16)
 def _sample(f: sp.Expr, t: sp.Symbol, mean: float, sd: float, point: Values, draws: int, seed: int) -> Any:
+    """Values with their rounding errors; None if the draws are too far apart to see all of the function."""
+    marks = _narrow(f, t, point, mean, sd) if sd else []
+    gaps = [*(x.width for x in marks if x.width > 1e-300), *(b.point - a.point for a, b in pairwise(marks))]
+    if min(gaps, default=sd) < 100 * sd / draws:
+        return None, None
     (xi,), _ = simulation.normal_draws(draws, 1, seed)
     return float_function(f, t, point)(mean + sd * xi)
 
 
 def by_simulation(node: Mean, point: Values, draws: int, seed: int) -> Estimate:
+    if len(node.variables) == 2:
+        (x, y), weight = simulation.normal_draws(draws, 2, seed)
+        r1, r2, rho = map(float, _pair(node, point))
+        f, g = (float_function(h, node.variables[0], point) for h in node.factors)
+        with np.errstate(all="ignore"):
+            terms = weight * f(r1 * x)[0] * g(r2 * (rho * x + (1 - rho * rho) ** 0.5 * y))[0]
+            return Estimate(*simulation.mean_and_error(terms))
     f, power = _as_power(node.body)
     (t,), (mean,), ((variance,),) = node.variables, node.mean, node.covariance
     (xi,), weight = simulation.normal_draws(draws, 1, seed)
     m, sd = float(number(mean, point)), abs(float(number(variance, point))) ** 0.5
     y, rounding = _sample(f, t, m, sd, point, draws, seed)
+    if rounding is None:
+        return Estimate(0, mp.inf)
     with np.errstate(all="ignore"):
         weight = weight * simulation.hermite(node.degree, xi) * y ** (power - 1)
         value, error = simulation.mean_and_error(weight * y)

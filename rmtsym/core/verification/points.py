@@ -29,18 +29,33 @@ def candidates(symbols: Sequence[sp.Symbol], seed: int) -> Iterator[Values]:
             )
         return -size if x.is_nonpositive or (not x.is_nonnegative and rng.random() < 0.4) else size
 
-    scale = next((x for x in symbols if x.name == "tau"), next((x for x in symbols if x.is_positive), None))
+    scale = next(
+        (x for x in symbols if x.name == "tau"), next((x for x in symbols if x.is_nonnegative), None)
+    )
     for trial in count():
         yield tuple((x, draw(x, trial, x == scale)) for x in symbols)
 
 
 def choose(
-    symbols: Sequence[sp.Symbol], domain: Sequence[sp.Basic], expr: sp.Expr, seed: int
+    symbols: Sequence[sp.Symbol], domain: Sequence[sp.Basic], expr: sp.Expr, seed: int, check: object = None
 ) -> list[Values]:
-    """Three points in the domain, and more until each case of a piecewise formula has been met."""
+    """Three points in the domain, and more until each case of a piecewise formula has been met.
+
+    A check may have `preferred` relations, which mark where it is quick, and `splits` of its own.
+    """
     if not symbols:
         return [()]
-    splits = [x for x in expr.atoms(sp.Rel) if x.free_symbols <= set(symbols)]
+    relations = [*expr.atoms(sp.Rel), *getattr(check, "splits", ())]
+    splits = sorted(
+        {x for x in relations if x.free_symbols and x.free_symbols <= set(symbols)}, key=sp.default_sort_key
+    )
+    preferred = _search(symbols, [*domain, *getattr(check, "preferred", ())], splits, seed)
+    return preferred or _search(symbols, domain, splits, seed)
+
+
+def _search(
+    symbols: Sequence[sp.Symbol], domain: Sequence[sp.Basic], splits: list[sp.Basic], seed: int
+) -> list[Values]:
     chosen: list[Values] = []
     met: set[tuple[int, bool]] = set()
     for point in islice(candidates(symbols, seed), _TRIES):
@@ -50,7 +65,10 @@ def choose(
         if len(chosen) >= 3 and ties and ties[0].lhs in symbols:
             point = tuple((x, ties[0].rhs.xreplace(dict(point)) if x == ties[0].lhs else y) for x, y in point)
         values = dict(point)
-        if all(_holds(x, values) for x in domain):
+        is_repeat = len(chosen) < 3 and any(
+            pair in other for other in chosen for pair in point if pair[1] in _SCALES
+        )
+        if not is_repeat and all(_holds(x, values) for x in domain):
             sides = {(j, _holds(x, values)) for j, x in enumerate(splits)}
             if len(chosen) < 3 or not sides <= met:
                 chosen.append(point)

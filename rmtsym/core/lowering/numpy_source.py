@@ -1,0 +1,128 @@
+"""Expressions as NumPy and SciPy source that a person can read."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import sympy as sp
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.str import StrPrinter
+
+from rmtsym.core import printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.functions import FUNCTIONS
+from rmtsym.core.lowering.stable import stable
+from rmtsym.core.mean import Mean, renamed
+from rmtsym.core.numeric import Numeric
+from rmtsym.core.quadrature.landmarks import switches
+from rmtsym.core.roots import Root
+
+GAUSSIAN_MEAN = '''\
+def gaussian_mean(f, mean, variance, degree=0, breaks=()):
+    """E[f(t) He_k(xi)]/sqrt(k!) for t = mean + sqrt(variance) xi, by the tanh-sinh rule between breaks."""
+    mean, sd = np.asarray(mean)[..., None], np.sqrt(max(variance, 0))
+    cuts = np.append(np.nan_to_num((np.array(breaks) - mean) / sd), 0 * mean + [-37, -7, 0, 7, 37], axis=-1)
+    cuts = np.sort(np.clip(cuts, -37, 37))[..., None]
+    u = np.arange(-100, 101) / 32
+    share, length = special.expit(np.pi * np.sinh(u)), np.diff(cuts, axis=-2)
+    xi = cuts[..., :-1, :] + length * share
+    weight = length * share * (1 - share) * np.pi * np.cosh(u) / 32 * np.exp(-xi * xi / 2)
+    terms = f(mean[..., None] + sd * xi) * special.eval_hermitenorm(degree, xi) * weight
+    return terms.sum(axis=(-2, -1)) / np.sqrt(2 * np.pi * special.factorial(degree))
+'''
+
+
+class NumPySource(StrPrinter):  # type: ignore[misc]
+    def __init__(self, names: Mapping[sp.Basic, str], clips: bool) -> None:
+        """`clips` is for a formula that is used on the edge of its domain, which rounding may overstep."""
+        super().__init__()
+        self.names, self.clips = names, clips
+
+    def _print(self, x: Any, **options: Any) -> str:
+        if x in self.names:
+            return self.names[x]
+        if x in (sp.pi, sp.E):
+            return "np.pi" if x is sp.pi else "np.e"
+        if isinstance(x, sp.CRootOf) or (x.is_Rational and max(abs(x.p), x.q) > 2**53):
+            return repr(float(x))
+        if x.func.__name__ in FUNCTIONS and not x.is_Pow:
+            first, *others = map(self._print, x.args)
+            if self.clips and isinstance(x, (sp.asin, sp.acos)):
+                first = f"np.clip({first}, -1, 1)"
+            if isinstance(x, (sp.Max, sp.Min)):
+                return f"np.{x.func.__name__.lower()}imum({first}, {self._print(x.func(*x.args[1:], evaluate=False))})"
+            return _fill(
+                FUNCTIONS[x.func.__name__].on_arrays, dict(zip("xyz", (first, *others), strict=False))
+            )
+        return str(super()._print(x, **options))
+
+    def _print_Pow(self, x: sp.Pow, rational: bool = False) -> str:
+        if self.clips and x.exp == sp.S.Half and x.base.is_Add and not x.base.is_nonnegative:
+            return f"np.sqrt(np.maximum({self._print(x.base)}, 0))"
+        return re.sub(r"^(1/)?sqrt\(", r"\1np.sqrt(", super()._print_Pow(x))
+
+    def _print_Heaviside(self, x: sp.Heaviside) -> str:
+        return f"np.heaviside({self._print(x.args[0])}, {self._print(x.args[1])})"
+
+    def _print_Piecewise(self, x: sp.Piecewise) -> str:
+        source = "np.nan"
+        for value, condition in reversed(x.args):
+            branch = self._print(value)
+            source = (
+                branch if condition is sp.true else f"np.where({self._print(condition)}, {branch}, {source})"
+            )
+        return source
+
+    def _print_Relational(self, x: sp.Rel) -> str:
+        return f"{self._print(x.lhs)} {x.rel_op} {self._print(x.rhs)}"
+
+    def _print_And(self, x: sp.And) -> str:
+        return (" & " if isinstance(x, sp.And) else " | ").join(f"({self._print(y)})" for y in x.args)
+
+    _print_Or = _print_And
+
+    def _print_Not(self, x: sp.Not) -> str:
+        return f"np.logical_not({self._print(x.args[0])})"
+
+    def _print_ITE(self, x: sp.ITE) -> str:
+        return f"np.where({', '.join(map(self._print, x.args))})"
+
+    def _print_Mean(self, node: Mean) -> str:
+        t, mean, variance = map(self._print, (node.variables[0], node.mean[0], node.covariance[0][0]))
+        if len(node.variables) == 1:
+            return self._mean(node.body, node.variables[0], "", mean, variance, node.degree)
+        (f, g), (u, v), (q1, q12), (_, q2) = node.factors, node.variables, *node.covariance
+        slope = f"np.nan_to_num({self._print(q12 / q1)})"
+        inner = self._mean(
+            renamed(g, u, v), v, "", f"{slope}*{t}", f"{self._print(q2)} - {slope}*({self._print(q12)})", 0
+        )
+        return self._mean(f, u, f"*{inner}", mean, variance, 0)
+
+    def _mean(self, f: sp.Expr, t: sp.Symbol, factor: str, mean: str, variance: str, degree: int) -> str:
+        lines = (sp.Poly(g, t).all_coeffs() for g in switches(f, t) if g.is_polynomial(t))
+        breaks = sorted({self._print(-c[1] / c[0]) for c in lines if len(c) == 2})
+        options = [f"degree={degree}"] * bool(degree) + [f"breaks=[{', '.join(breaks)}]"] * bool(breaks)
+        body = f"({self._print(stable(f))}){factor}" if factor else self._print(stable(f))
+        return f"gaussian_mean({', '.join([f'lambda {self._print(t)}: {body}', mean, variance, *options])})"
+
+    def _print_Root(self, root: Root) -> str:
+        return self._print(root.symbol)
+
+    _print_Recursion = _print_Root
+
+    def _print_Numeric(self, node: Numeric) -> str:
+        raise RmtsymError(f"there is no stand-alone code for {printing.text(node)}; call the formula instead")
+
+    def parenthesize(self, x: Any, level: int, strict: bool = False) -> str:
+        bare = x in self.names or isinstance(x, sp.Function)
+        return (
+            self._print(x)
+            if bare and level <= PRECEDENCE["Pow"]
+            else str(super().parenthesize(x, level, strict))
+        )
+
+
+def _fill(template: str, arguments: Mapping[str, str]) -> str:
+    if re.fullmatch(r"[\w.]+\((0, )?x(, y)?\)", template):
+        return re.sub(r"\b[xy]\b", lambda match: arguments[match[0]], template)
+    return f"(lambda {', '.join(arguments)}: {template})({', '.join(arguments.values())})"

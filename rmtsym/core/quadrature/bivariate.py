@@ -1,0 +1,132 @@
+"""The value of an unevaluated mean E[f(u) g(v)] over a centred Gaussian pair."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.lowering.run import number, precise_function
+from rmtsym.core.mean import Mean
+from rmtsym.core.numeric import Estimate, Values, exact, restricted
+from rmtsym.core.quadrature import pairs
+from rmtsym.core.quadrature.grids import FLOAT_DIGITS, coefficients
+from rmtsym.core.quadrature.landmarks import landmarks
+from rmtsym.core.quadrature.plan import make_plan
+from rmtsym.core.quadrature.precise import panels, precise_sums
+from rmtsym.core.quadrature.profile import Profile, profile
+from rmtsym.core.transcendental import precision
+
+_TOLERANCE = 2e-13
+_TERMS = (24, 48, 96, 192, 384, 768)
+
+
+def profiles(node: Mean, values: Values) -> tuple[Profile, Profile]:
+    u, (f, g) = node.variables[0], node.factors
+    return profile(f, u, restricted(values, f)), profile(g, u, restricted(values, g))
+
+
+def _exact_product(a: Array, b: Array) -> tuple[Array, Array]:
+    """a b as a rounded value and its error (Dekker 1971)."""
+    a1, b1 = (x * 134217729.0 - (x * 134217729.0 - x) for x in (a, b))
+    a2, b2, product = a - a1, b - b1, a * b
+    return product, a1 * b1 - product + a1 * b2 + a2 * b1 + a2 * b2
+
+
+def in_floats(f: Profile, g: Profile, r1: Array, r2: Array, theta: Array) -> Estimate:
+    f.require_variance(r1.max() ** 2)
+    g.require_variance(r2.max() ** 2)
+    scale = pairs.norm(f, r1) * pairs.norm(g, r2)
+    return Estimate(pairs.Pair(f, g, _TOLERANCE)(r1, r2, theta) * scale, _TOLERANCE * scale)
+
+
+def on_arrays(node: Mean, arrays: Mapping[sp.Symbol, Array]) -> Estimate | None:
+    """None if the functions themselves change from entry to entry."""
+    from rmtsym.core import evaluate
+
+    own = [x for x in arrays if x in node.body.free_symbols]
+    if any(np.ptp(arrays[x]) for x in own):
+        return None
+    (q1, q12), (_, q2) = ((evaluate.on_arrays(x, arrays, {}).ravel() for x in row) for row in node.covariance)
+    f, g = profiles(node, tuple((x, sp.Rational(float(arrays[x].flat[0]))) for x in own))
+    with np.errstate(all="ignore"):
+        (p, p_error), (s, s_error) = _exact_product(q1, q2), _exact_product(q12, q12)
+        theta = np.arctan2(np.sqrt(np.maximum((p - s) + (p_error - s_error), 0)), q12)
+        value, error = in_floats(f, g, np.sqrt(q1), np.sqrt(q2), np.nan_to_num(theta))
+    return Estimate(value, np.where((p < 1e290) & ((p > 1e-250) | (q1 == 0) | (q2 == 0)), error, np.inf))
+
+
+def integrate(node: Mean, values: Values, digits: int) -> Estimate:
+    u, (f, g), ((q1, q12), (_, q2)) = node.variables[0], node.factors, node.covariance
+    with precision(2 * digits + 30):
+        a, b, c = (number(x, values) for x in (q1, q2, q12))
+        theta = mp.atan2(mp.sqrt(max(a * b - c * c, 0)), c) if a and b else mp.pi / 2
+        rho = mp.cos(theta) if c else mp.zero
+    with precision(digits + 15):
+        if digits <= FLOAT_DIGITS:
+            point = (np.array([float(x)]) for x in (mp.sqrt(a), mp.sqrt(b), theta))
+            return Estimate(*(mp.mpf(x[0]) for x in in_floats(*profiles(node, values), *point)))
+        if rho and mp.sin(theta) < mp.mpf(10) ** -digits:
+            line = f * g.xreplace({u: u * sp.sqrt(q2 / q1) * int(mp.sign(rho))})
+            return coefficients(line, u, sp.S.Zero, q1, values, digits, _TERMS[0])[0]
+        return _by_series(node, values, rho, digits) or _nested(node, values, theta, digits)
+
+
+def _by_series(node: Mean, values: Values, rho: Any, digits: int) -> Estimate | None:
+    """Mehler's series, if Parseval's bound on its tail allows within the terms that are worth computing."""
+    u, sides = node.variables[0], [(x, node.covariance[i][i]) for i, x in enumerate(node.factors)]
+    squares = [
+        coefficients(x**2, u, sp.S.Zero, q, restricted(values, sp.Tuple(x, q)), digits, _TERMS[0])[0]
+        for x, q in sides
+    ]
+    target = mp.sqrt(squares[0].value * squares[1].value) * mp.mpf(10) ** (3 - digits)
+    enough = next((n for n in _TERMS if abs(rho) ** n < mp.mpf(10) ** (3 - digits)), None)
+    for top in (enough,) if enough else (_TERMS[2], _TERMS[-1]):
+        a, b = (
+            coefficients(x, u, sp.S.Zero, q, restricted(values, sp.Tuple(x, q)), digits, top)
+            for x, q in sides
+        )
+        tails = (
+            abs(m2.value - mp.fsum(x.value**2 for x in c))
+            + m2.error
+            + 2 * mp.fsum(abs(x.value) * x.error for x in c)
+            for m2, c in zip(squares, (a, b), strict=True)
+        )
+        bound = mp.sqrt(math.prod(tails))
+        if bound * abs(rho) ** (top + 1) <= 100 * target:
+            terms = [x.value * y.value for x, y in zip(a, b, strict=True)]
+            errors = [
+                x.error * (abs(y.value) + y.error) + y.error * abs(x.value) for x, y in zip(a, b, strict=True)
+            ]
+            return Estimate(mp.polyval(terms[::-1], rho), mp.polyval([bound, *errors[::-1]], abs(rho)))
+        if bound > (target * 1e3) ** 0.25 * (target * 10 ** (digits - 3)) ** 0.75:
+            return None  # Even a tail like exp(-c sqrt(n)) would not fall far enough.
+    return None
+
+
+def _nested(node: Mean, values: Values, theta: Any, digits: int) -> Estimate:
+    """E[f(u) E[g(v) | u]], with a quadrature for each u. Slow, but sure at any angle."""
+    u, (f, g), ((q1, _), (_, q2)) = node.variables[0], node.factors, node.covariance
+    r1, r2 = (mp.sqrt(number(q, values)) for q in (q1, q2))
+    first, own = precise_function(f, u, values), restricted(values, g)
+    slope, worst = r2 * mp.cos(theta) / r1, mp.zero
+
+    def integrand(x: Any) -> Any:
+        nonlocal worst
+        if not (y := first(x)):
+            return y
+        inner = coefficients(g, u, exact(slope * x), exact((r2 * mp.sin(theta)) ** 2), own, digits, 0)[0]
+        worst = max(worst, abs(y) * inner.error * mp.exp(-((x / r1) ** 2) / 2))
+        return y * inner.value
+
+    size = sp.Abs(f) * (1 + sp.Abs(g.xreplace({u: u * exact(slope)})))
+    plan = make_plan(size, u, values, precise_function(size, u, values), mp.zero, r1, digits, 0)
+    bends = (x.point / slope for x in landmarks(g, u, own, 0.0, float(r2)))
+    plan = plan._replace(cuts=sorted({*plan.cuts, *(x for x in bends if plan.cuts[0] < x < plan.cuts[-1])}))
+    (value,), (error,) = precise_sums(
+        panels(integrand, plan, digits), plan, 0, digits - 3, mp.exp(plan.neglected), 0, node.body
+    )
+    return Estimate(value, error + 10 * worst)

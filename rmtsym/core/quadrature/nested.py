@@ -1,0 +1,106 @@
+"""A mean over two correlated Gaussians as one tanh-sinh rule inside another, in float64.
+
+The pair is u = r1 x and v = r2 (x cos(theta) + y sin(theta)) for independent x and y, which stays
+well posed as the angle goes to 0 or pi, where Mehler's series is slow.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.quadrature.nodes import tanh_sinh
+from rmtsym.core.quadrature.profile import USUAL_REACH, Profile
+
+_MAX_NODES = 400_000_000  # for one mean
+_CHUNK = 60_000  # nodes at once
+_FLAT = 1e-15  # A smaller sine of the angle is rounding.
+
+# The integrand, from the values of f and of g and the number of the entry that each row belongs to.
+Combine = Callable[[Array, Array, Any], Array]
+
+
+def _rule(cuts: Array, level: int) -> tuple[Array, Array]:
+    """Nodes between sorted cuts on the last axis, and two sets of Gaussian weights: fine and coarse."""
+    j = np.arange(-(count := int(3.25 * 2**level)), count + 1)
+    distance, w = tanh_sinh(np.abs(j) / 2**level, np)
+    lo, hi = cuts[..., :-1, None], cuts[..., 1:, None]
+    x = np.where(j < 0, lo, hi) + (hi - lo) * np.where(j < 0, distance, -distance)
+    weight = np.exp(x * x * -0.5) * ((hi - lo) * (w / (2**level * math.sqrt(2 * math.pi))))
+    flat = (*cuts.shape[:-1], -1)
+    return x.reshape(flat), weight.reshape(flat)
+
+
+def _both(terms: Array, level: int) -> Array:
+    """The sums along the last axis at this level and at the one below."""
+    j = np.arange(-(count := int(3.25 * 2**level)), count + 1)
+    sums: Array = terms @ np.tile(
+        np.stack([j == j, 2.0 * (j % 2 == 0)], axis=1), (terms.shape[-1] // len(j), 1)
+    )
+    return sums
+
+
+def _cuts(reach: float, marks: Array) -> Array:
+    """The ends of the range, the middle and the marks on the last axis, without panels that are all empty."""
+    half = math.ceil(reach / 13)
+    even = np.broadcast_to(np.linspace(-reach, reach, 2 * half + 1), (*marks.shape[:-1], 2 * half + 1))
+    cuts = np.sort(np.concatenate([even, np.clip(np.nan_to_num(marks), -reach, reach)], axis=-1))
+    return cuts[..., np.append(True, (np.diff(cuts) > 0).any(axis=tuple(range(cuts.ndim - 1))))]
+
+
+def nested(
+    f: Profile,
+    g: Profile,
+    r1: Array,
+    r2: Array,
+    theta: Array,
+    allowed: Callable[[Array, Any], Array],
+    combine: Combine,
+) -> Array:
+    """E[combine(f(u), g(v))] for each entry, refined until two levels differ by what is `allowed`."""
+    result = np.empty(len(theta))
+    reach = max(f.reach(r1), g.reach(r2))
+    reach -= 2 * (reach == USUAL_REACH)  # No cross term here needs the norm's own range.
+    f_marks, g_marks = f.marks(r1.max())[0], g.marks(r2.max())[0]
+    along, across = r2 * np.cos(theta), r2 * np.where(np.sin(theta) > _FLAT, np.sin(theta), 0)
+
+    def sums(rows: Any, level: int) -> Array:
+        marks = np.hstack([f_marks / r1[rows, None], g_marks / along[rows, None]])
+        x, weight = _rule(_cuts(reach, marks), level)
+        fu, centre = f(r1[rows, None] * x), along[rows, None] * x
+        if not across[rows].any():
+            return _both(combine(fu, g(centre), rows[:, None]) * weight, level)
+        (row,), inner = rows, []
+        step = max(_CHUNK // x.size, 1)
+        if x.size**2 > _MAX_NODES:
+            raise _unresolved(r1[row], r2[row])
+        for start in range(0, x.size, step):
+            m = centre[0, start : start + step, None]
+            y, w = _rule(_cuts(reach, (g_marks - m) / across[row]), level)
+            gv = g((m + across[row] * y)[None])[0]
+            inner.append(_both(combine(fu[0, start : start + step, None], gv, row) * w, level))
+        return np.diag(_both(np.concatenate(inner).T * weight, level))[None]
+
+    pending, level = np.arange(len(theta)), 4
+    with np.errstate(all="ignore"):
+        while len(pending):
+            if level > 14:
+                raise _unresolved(r1[pending[0]], r2[pending[0]])
+            flat, tilted = pending[across[pending] == 0], pending[across[pending] != 0]
+            step = max(_CHUNK // (20 * 2**level), 1)
+            batches = [*(flat[k : k + step] for k in range(0, len(flat), step)), *tilted[:, None]]
+            pending = np.concatenate(batches)
+            fine, coarse = np.concatenate([sums(rows, level) for rows in batches]).T
+            result[pending] = fine
+            pending, level = pending[np.abs(fine - coarse) > allowed(fine, pending)], level + 1
+    return result
+
+
+def _unresolved(r1: float, r2: float) -> RmtsymError:
+    return RmtsymError(
+        f"the kernel did not converge at variances {r1**2:.6g} and {r2**2:.6g}: the function oscillates "
+        "or jumps too often on that scale; scale the data down"
+    )

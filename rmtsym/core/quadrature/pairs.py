@@ -1,0 +1,150 @@
+"""E[f(u) g(v)] at many points in float64, to a tolerance relative to sqrt(E[f^2] E[g^2]).
+
+A point is (r1, r2, theta): two standard deviations, and the angle whose cosine is the correlation.
+Mehler's series serves wherever its bound allows, and nested quadrature elsewhere. Points that crowd
+a box are interpolated from a table.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.quadrature.mehler import Series
+from rmtsym.core.quadrature.nested import nested
+from rmtsym.core.quadrature.profile import Profile
+from rmtsym.core.quadrature.tables import Side, Table, fit
+
+SERIES_ANGLE = 0.125  # From this far off 0 and pi, the series converges for every function.
+MAX_SPREAD = 2.5  # of r within one table
+_FEW_SCALES = 100  # share one series
+_FEW_POINTS = 3000  # are cheaper one by one than a table of the same
+
+
+def norm(f: Profile, r: Array) -> Array:
+    """sqrt(E[f(r x)^2]). Many scales are interpolated."""
+    scales, back = np.unique(r, return_inverse=True)
+
+    def squares(r: Array) -> Array:
+        return nested(f, f, r, r, 0 * r, lambda y, _: 1e-11 * y, lambda x, y, _: x * y)
+
+    def logarithms(r: Array, *_: Array) -> Array | None:
+        y = squares(r)
+        return np.log(y)[:, None, None] if np.all((y > 0) & (y < np.inf)) else None
+
+    if len(scales) > _FEW_SCALES and scales[0] > 0:
+        point = Side(0, 0, False)
+        table = fit(logarithms, (Side.around(scales, True), point, point), (33, 1, 1), 5e-14, np.inf)
+        if isinstance(table, Table):
+            return np.asarray(np.exp(table(scales, scales, scales) / 2)[back])
+    return np.asarray(np.sqrt(squares(scales))[back])
+
+
+@dataclass(frozen=True)
+class Pair:
+    """`exact`, if given, computes normalised values one by one in place of the nested quadrature."""
+
+    f: Profile
+    g: Profile
+    tolerance: float
+    exact: Callable[[Array, Array, Array], Array] | None = None
+
+    def __call__(self, r1: Array, r2: Array, theta: Array) -> Array:
+        """The normalised kernel."""
+        result = np.empty(len(theta))
+        zones = np.digitize(theta, [SERIES_ANGLE, np.pi - SERIES_ANGLE])
+        pending = [(np.flatnonzero(zones == zone), True) for zone in range(3)]
+        while pending:
+            rows, by_series = pending.pop()
+            if len(rows):
+                points = r1[rows], r2[rows], theta[rows]
+                result[rows], left = (self._by_series if by_series else self._one_by_one)(*points)
+                pending += [(rows[mask], again) for mask, again in left]
+        return result
+
+    def table(self, box: tuple[Side, Side, Side]) -> Table | int | None:
+        """From the series. None if that does not converge on the box."""
+        rho = max(abs(np.cos(box[2].lo)), abs(np.cos(box[2].hi)))
+        known: dict[tuple[int, int], Series] = {}
+
+        def values(r1: Array, r2: Array, theta: Array) -> Array | None:
+            if (key := (len(r1), len(r2))) not in known:
+                known[key] = Series(self.f, r1, self.g, r2, rho, self.tolerance / 4)
+            series, i, j = known[key], *np.ix_(range(len(r1)), range(len(r2)))
+            return (
+                series.grid(np.cos(theta))
+                if series.error(i, j, np.array(rho)).max() <= self.tolerance / 3
+                else None
+            )
+
+        return fit(values, box, (17, 17, 33), self.tolerance / 4, np.inf)
+
+    def _by_series(self, r1: Array, r2: Array, theta: Array) -> tuple[Any, list[tuple[Any, bool]]]:
+        """Values, and the masks of the points that are left, each with whether the series may serve it."""
+        (s1, i), (s2, j) = (np.unique(r, return_inverse=True) for r in (r1, r2))
+        if len(s1) + len(s2) <= _FEW_SCALES and len(theta) <= 3 * _FEW_POINTS:
+            rho = np.cos(theta)
+            series = Series(self.f, s1, self.g, s2, np.abs(rho).max(), self.tolerance / 2)
+            return series.at(i, j, rho), [(series.error(i, j, rho) > self.tolerance, False)]
+        box, axis = _box(r1, r2, theta)
+        if axis is None:
+            found = self.table(box)
+            if isinstance(found, Table):
+                return found(r1, r2, theta), []
+            if found is None:
+                return 0, [(np.ones(len(theta), bool), False)]
+            axis = found
+        return 0, _halves((r1, r2, theta)[axis], box[axis], True)
+
+    def _one_by_one(self, r1: Array, r2: Array, theta: Array) -> tuple[Any, list[tuple[Any, bool]]]:
+        points, back = np.unique(np.stack([r1, r2, theta]), axis=1, return_inverse=True)
+        box, axis = _box(r1, r2, theta)
+        start = (9, 9, 17)
+        cost = np.prod([n for n, side in zip(start, box, strict=True) if side.hi > side.lo])
+        if points.shape[1] <= min(_FEW_POINTS, 3 * cost + 50):
+            return self._values(*points)[back.ravel()], []
+        if axis is None:
+
+            def values(*nodes: Array) -> Array:
+                mesh = np.meshgrid(*nodes, indexing="ij")
+                return self._values(*(x.ravel() for x in mesh)).reshape(mesh[0].shape)
+
+            # A line along the angle at the largest scales shows cheaply whether a table has a chance.
+            corner = (*(side._replace(lo=side.hi) for side in box[:2]), box[2])
+            found = fit(values, corner, start, self.tolerance / 4, 33)
+            if isinstance(found, Table):
+                found = fit(values, box, start, self.tolerance / 4, points.shape[1] / 2)
+            if isinstance(found, Table):
+                return found(r1, r2, theta), []
+            axis = found or 0
+        return 0, _halves((r1, r2, theta)[axis], box[axis], False)
+
+    def _values(self, r1: Array, r2: Array, theta: Array) -> Array:
+        if self.exact is not None:
+            return self.exact(r1, r2, theta)
+        n1, n2 = (np.where(n, n, 1) for n in (norm(self.f, r1), norm(self.g, r2)))
+        return nested(
+            self.f,
+            self.g,
+            r1,
+            r2,
+            theta,
+            lambda *_: np.array(self.tolerance),
+            lambda x, y, k: x / n1[k] * (y / n2[k]),
+        )
+
+
+def _box(r1: Array, r2: Array, theta: Array) -> tuple[tuple[Side, Side, Side], int | None]:
+    """The box round some points, and an axis along which it is too long for a table."""
+    box = Side.around(r1, True), Side.around(r2, True), Side.around(theta, False)
+    spreads = [side.hi / max(side.lo, 1e-300) for side in box[:2]]
+    return box, int(np.argmax(spreads)) if max(spreads) > MAX_SPREAD else None
+
+
+def _halves(x: Array, side: Side, by_series: bool) -> list[tuple[Any, bool]]:
+    lower = x <= (side.at(np.array(0.0)) if side.lo else 0 if side.logarithmic else side.hi / 4)
+    if lower.all() or not lower.any():
+        lower = np.arange(len(x)) < len(x) // 2
+    return [(lower, by_series), (~lower, by_series)]

@@ -1,0 +1,170 @@
+"""Turning a block of covariances into a block of a kernel: most entries tile by tile, the rest one by one."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.quadrature.pairs import MAX_SPREAD
+from rmtsym.gaussian.kernels.entries import Dense, Kernel, Scales
+
+_TILE = 250  # rows and columns, so that a tile and its temporaries stay in the cache
+_WORTH_A_TABLE = 4000  # entries
+
+T = TypeVar("T")
+
+# The angles of the entries (i, j), given their rounded correlations.
+Angles = Callable[[Any, Any, Array], Array]
+
+
+class Block(NamedTuple):
+    """Covariances q12, with the variances of the rows and of the columns."""
+
+    q12: Array
+    q1: Array
+    q2: Array
+    symmetric: bool
+    angles: Angles
+
+
+def in_threads(work: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> list[T]:
+    tasks = list(tasks)
+    if len(tasks) < 4:
+        return [work(*task) for task in tasks]
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        return list(pool.map(lambda task: work(*task), tasks))
+
+
+def tiles(shape: tuple[int, ...], symmetric: bool, size: int = _TILE) -> Iterator[tuple[slice, slice]]:
+    """The tiles of a matrix, or those on and above the diagonal."""
+    for i, j in product(range(0, shape[0], size), range(0, shape[1], size)):
+        if not symmetric or j >= i:
+            yield slice(i, i + size), slice(j, j + size)
+
+
+def put(out: Array, rows: slice, columns: slice, values: Any, symmetric: bool) -> None:
+    """Write a tile, and its mirror image."""
+    out[rows, columns] = values
+    if symmetric and rows == columns:
+        tile = out[rows, columns]
+        np.copyto(tile, tile.T.copy(), where=np.tri(len(tile), k=-1, dtype=bool))
+    elif symmetric:
+        out[columns, rows] = (
+            values.T if np.shape(values) == out[rows, columns].shape else out[rows, columns].T
+        )
+
+
+def transform(
+    kernel: Kernel, block: Block, out: Array, scale: float = 1, shift: float = 0
+) -> tuple[Array, Array]:
+    """Write scale * kernel + shift to `out`, which may be the block itself. Returns the new variances."""
+    a = kernel.scales(block.q1)
+    b = a if block.symmetric else kernel.scales(block.q2)
+    if (dense := kernel.by_formula(a, b)) is not None:
+        left = _by_tiles(dense, block.q12, a, b, block.symmetric, out, scale, shift)
+    else:
+        left = list(_by_groups(kernel, block, a, b, out, scale, shift))
+    i, j, rho = map(np.concatenate, zip(*left, strict=True))
+    values = scale * kernel.scattered(a(i), b(j), block.angles(i, j, rho)) + shift
+    out[i, j] = values
+    q1, q2 = scale * a.norm**2 + shift, scale * b.norm**2 + shift
+    if block.symmetric:
+        out[j, i] = values
+        np.fill_diagonal(out, q1)
+    return q1, q2
+
+
+Left = tuple[Any, Any, Array]  # the rows, columns and correlations of entries that are still to do
+
+
+def _inverse(r: Array) -> Array:
+    return 1 / np.where(r > 0, r, 1)
+
+
+def _by_tiles(
+    dense: Dense | None,
+    q12: Array,
+    a: Scales,
+    b: Scales,
+    symmetric: bool,
+    out: Array,
+    scale: float,
+    shift: float,
+) -> list[Left]:
+    inverse_a, inverse_b = _inverse(a.r), _inverse(b.r)
+    lo, hi = (1.0, -1.0) if dense is None else (dense.lo, dense.hi)
+
+    def work(rows: slice, columns: slice) -> Left:
+        tile = np.ascontiguousarray(q12[rows, columns])
+        rho = tile * inverse_b[columns]
+        rho *= inverse_a[rows, None]
+        on_diagonal = symmetric and rows == columns
+        if on_diagonal:
+            np.fill_diagonal(rho, (lo + hi) / 2)
+        i = j = np.arange(0)
+        if rho.min() < lo or rho.max() > hi:
+            outside = (rho < lo) | (rho > hi)
+            i, j = np.divmod(np.flatnonzero(np.triu(outside, 1) if on_diagonal else outside), rho.shape[1])
+        left = i + rows.start, j + columns.start, rho[i, j]
+        if dense is not None:
+            with np.errstate(all="ignore"):
+                values = dense.fill(tile, rho, rows, columns)
+                values = values if scale == 1 else values * scale
+                put(out, rows, columns, values + shift if shift else values, symmetric)
+        return left
+
+    return in_threads(work, tiles(q12.shape, symmetric))
+
+
+def _groups(r: Array) -> list[Any]:
+    """The rows, by bands of r that are narrow enough for one table."""
+    positive = r[r > 0]
+    if len(positive) == len(r) and r.max() <= MAX_SPREAD * r.min():
+        return [slice(None)]
+    spread = np.log(positive.max() / positive.min()) if len(positive) else 0
+    edges = positive.min(initial=1e300) * np.exp(
+        np.linspace(0, spread, 2 + int(spread / np.log(MAX_SPREAD)))[:-1]
+    )
+    bands = np.searchsorted(edges, r, side="right")
+    return [np.flatnonzero(bands == band) for band in np.unique(bands)]
+
+
+def _by_groups(
+    kernel: Kernel, block: Block, a: Scales, b: Scales, out: Array, scale: float, shift: float
+) -> Iterator[Left]:
+    row_groups = _groups(a.r)
+    column_groups = row_groups if block.symmetric else _groups(b.r)
+    for (k, rows), (l, columns) in product(enumerate(row_groups), enumerate(column_groups)):
+        if block.symmetric and l < k:
+            continue
+        i, j = np.arange(len(a.r))[rows], np.arange(len(b.r))[columns]
+        whole = isinstance(rows, slice) and isinstance(columns, slice)
+        q12 = block.q12 if whole else block.q12[np.ix_(i, j)]
+        x, y, part = a(rows), b(columns), out if whole else q12
+        dense = None
+        if q12.size > _WORTH_A_TABLE:
+            dense = (not whole and kernel.by_formula(x, y)) or kernel.by_table(
+                x, y, *_usual_correlations(q12, x, y)
+            )
+        for u, v, rho in _by_tiles(dense, q12, x, y, block.symmetric and k == l, part, scale, shift):
+            yield i[u], j[v], rho
+        if not whole:
+            out[np.ix_(i, j)] = part
+            if block.symmetric and k != l:
+                out[np.ix_(j, i)] = part.T
+
+
+def _usual_correlations(q12: Array, a: Scales, b: Scales) -> tuple[float, float]:
+    """A range that holds all but a few entries, judged from some rows."""
+    rows = np.linspace(0, len(q12) - 1, min(len(q12), 40_000 // q12.shape[1] + 2)).astype(int)
+    rho = q12[rows] * _inverse(a.r[rows, None]) * _inverse(b.r)
+    theta = np.arccos(rho[np.abs(rho) < 1 - 1e-9])
+    if not len(theta):
+        return 0, 0
+    lo, hi = theta.min(), theta.max()
+    margin = 0.2 * (hi - lo) + 1e-3
+    return np.cos(min(hi + margin, (hi + np.pi) / 2)), np.cos(max(lo - margin, lo / 2))

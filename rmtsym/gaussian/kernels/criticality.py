@@ -1,0 +1,303 @@
+"""Signal propagation in deep networks: the maps of one layer, their fixed points, and critical initialisations."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import sympy as sp
+
+from rmtsym.core import parameters, printing
+from rmtsym.core.algebra import ONE, ZERO, Reader, express
+from rmtsym.core.algebra.convert import power
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.formula import Formula
+from rmtsym.core.mean import Mean
+from rmtsym.core.parsing import read_number
+from rmtsym.core.roots import Branch, Residual, Root, first_crossing
+from rmtsym.core.steps import Condition, Step
+from rmtsym.core.subterms import fresh
+from rmtsym.core.table import Table
+from rmtsym.core.verification.definition import Definition
+from rmtsym.gaussian.activation import Activation, activation
+from rmtsym.gaussian.derive import derive
+from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12
+
+_SOURCE = "Poole et al. 2016"
+
+
+def variance(value: Any, name: str) -> sp.Expr:
+    """A number that is zero or more, or an expression in symbols that are."""
+    x = read_number(value, name)
+    if x.is_negative:
+        raise RmtsymError(f"{name} = {printing.text(x)}, but a variance must be zero or more")
+    return sp.Symbol(x.name, nonnegative=True) if x.is_Symbol and not x.is_nonnegative else x
+
+
+class Smallest(Branch):
+    description = "the smallest positive solution"
+
+    def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
+        x = first_crossing(lambda x: residual([x])[0], (hints[0] * 1.6**k for k in range(70)))
+        return None if x is None else [x]
+
+
+class LimitFromOne(Branch):
+    description = "the solution that iterating the map reaches from 1"
+
+    def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
+        start = residual([1.0])[0]
+        if not start:
+            return [sp.S.One]
+        x = first_crossing(lambda x: residual([x])[0], (1.5 ** (-k if start > 0 else k) for k in range(70)))
+        return [x] if x is not None else [sp.S.Zero] if start > 0 and not residual([0.0])[0] else None
+
+
+class LimitFromZero(Branch):
+    description = "the solution that iterating the map reaches from 0"
+
+    def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
+        if not residual([0.0])[0]:
+            return [sp.S.Zero]
+        x = first_crossing(lambda x: residual([x])[0], (1 - 0.5**k for k in range(40)))
+        return [sp.S.One if x is None else x]
+
+
+class NearestToOne(Branch):
+    description = "the first solution met on searching outwards from 1"
+
+    def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
+        found = (
+            first_crossing(lambda x: residual([x])[0], (1 + side * (1.3**k - 1) / 5 for k in range(25)))
+            for side in (1, -1)
+        )
+        return next(([x] for x in found if x is not None), None)
+
+
+def _symbol(name: str, *others: sp.Expr, **assumptions: bool) -> sp.Symbol:
+    return fresh(sp.Symbol(name, **(assumptions or {"real": True})), sp.Tuple(*others).free_symbols)
+
+
+def _square(act: Activation, q: sp.Expr) -> Mean:
+    return Mean.of(sp.Pow(act.expr, 2, evaluate=False), act.variable, 0, q)
+
+
+def _kernel(act: Activation, q: sp.Expr, rho: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """At equal variances: as it is defined, and as it was derived."""
+    at = {Q1: q, Q2: q, Q12: rho * q}
+    return act.kernel.check.expr.xreplace(at), _tidy(act.kernel.unfolded.xreplace(at))
+
+
+def _tidy(expr: sp.Expr) -> sp.Expr:
+    return min(expr, express(Reader()(expr).normal()), key=sp.count_ops)
+
+
+def _closed(definition: sp.Expr) -> sp.Expr:
+    return derive(definition, None).unfolded
+
+
+def _formula(
+    act: Activation,
+    name: sp.Symbol,
+    definition: sp.Expr,
+    body: sp.Expr,
+    steps: tuple[Step, ...],
+    conditions: tuple[Condition, ...] = (),
+) -> Formula:
+    symbols = parameters.ordered(
+        definition.free_symbols.union(*(x.relation.free_symbols for x in conditions))
+    )
+    return Formula(
+        body, symbols, Definition(definition), name, (), conditions, partial(tuple, steps), act.mean.given
+    )
+
+
+def maps(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
+    q, rho = _symbol("q", act.expr, w, b, positive=True), _symbol("rho", act.expr, w, b)
+    V = derive(
+        w * _square(act, q) + b,
+        sp.Symbol(q.name + "'"),
+        act.mean.given,
+        {_square(act, q): _symbol("m2", act.expr)},
+    )
+    mean, closed = _kernel(act, q, rho)
+    name, definition = sp.Symbol(rho.name + "'"), (w * mean + b) / (w * _square(act, q) + b)
+    body = _tidy((w * closed + b) / V.unfolded)
+    steps = (
+        Step("by definition", name, definition, _SOURCE),
+        *act.kernel.steps,
+        Step("put the means in", name, body),
+    )
+    C = _formula(act, name, definition, body, steps, (Condition(rho**2 <= 1, "it is no correlation"),))
+    return Table({"variance_map": V, "correlation_map": replace(C, equal_to=definition)})
+
+
+def _solve(x: sp.Symbol, lhs: sp.Expr, rhs: sp.Expr, branch: Branch, *hints: sp.Expr) -> tuple[Root, sp.Expr]:
+    """The solution as it is defined; and as derived, which is in closed form if the equation is linear."""
+    (defined,) = Root.system([x], ((lhs, rhs),), branch, hints)
+    left, right = _closed(lhs), _closed(rhs)
+    c = Reader()(left - right).normal().coefficients(x)
+    if c is not None and max(c, default=0) == 1:
+        return defined, express((-c.get(0, ZERO) * power(c[1], -ONE)).normal())
+    return defined, Root.system([x], ((left, right),), branch, hints)[0]
+
+
+def _table(
+    act: Activation,
+    x: sp.Symbol,
+    solution: tuple[sp.Expr, sp.Expr],
+    rule: Step,
+    quantities: Mapping[str, tuple[str, sp.Expr]],
+    conditions: tuple[Condition, ...] = (),
+) -> Table:
+    """Quantities that are defined in terms of the unknown x, at its solution."""
+    defined, derived = solution
+    entries = {}
+    for key, (letter, definition) in quantities.items():
+        name = x if definition == x else _symbol(letter, act.expr)
+        generic = derive(definition, None, names={node: node for node in definition.atoms(Mean)})
+        body = generic.unfolded.xreplace({x: derived})
+        steps = (
+            rule,
+            Step("by definition", name, definition),
+            *generic.steps,
+            Step("at the solution", name, body),
+        )
+        steps = tuple(step for step in steps if step.before is not None and step.before != step.after)
+        entries[key] = _formula(act, name, definition.xreplace({x: defined}), body, steps, conditions)
+    return Table(entries)
+
+
+def _slope_at_zero(act: Activation) -> sp.Expr:
+    """The limit of E[s'^2] as the variance goes to 0: the mean of the two one-sided squares."""
+    from rmtsym.gaussian.pieces import Case, Undecided, pieces
+
+    try:
+        found = pieces(act.derivative.expr, act.variable, Case())
+    except Undecided:
+        found = None
+    if found is None:
+        raise RmtsymError(
+            f"the slope of {printing.text(act.expr)} at 0 was not found; give its parameters values"
+        )
+    sides = [sum(Case().sign(cut) < side for cut in found.cuts) for side in (0, 1)]
+    return sp.Add(*(express(found.parts[j]).xreplace({act.variable: sp.S.Zero}) ** 2 for j in sides)) / 2
+
+
+def fixed_points(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
+    q, c = _symbol("q", act.expr, w, b, positive=True), _symbol("c", act.expr, w, b)
+    image = w * _square(act, q) + b
+    defined, derived = _solve(q, q, image, LimitFromOne())
+    conditions: tuple[Condition, ...] = ()
+    if (gain := express(Reader()(_closed(image) - b).normal() * Reader()(1 / q))).has(q) is False:
+        if gain == 1 and b == 0:
+            defined = derived = _symbol("q", act.expr, w, b, positive=True)  # Every variance is kept.
+        elif (stable := gain < 1) is sp.false:
+            raise RmtsymError(
+                f"each layer maps q to {printing.text(_closed(image))}, which grows without bound; lower the weight variance"
+            )
+        elif stable is not sp.true:
+            conditions = (Condition(stable, "the variance grows without bound"),)
+    rule = Step("a fixed point of the variance map", q, image, _SOURCE)
+    quantities = {"variance": ("q", q), "susceptibility": ("chi", w * _square(act.derivative, q))}
+    table = _table(act, q, (defined, derived), rule, quantities, conditions)
+    scale = (
+        (q, q) if b == 0 and not gain.has(q) else (defined, derived)
+    )  # Then the scale cancels, even at q = 0.
+    images = [
+        (w * kernel + b) / (w * square + b)
+        for kernel, square in zip(
+            _kernel(act, q, c), (_square(act, q), _closed(_square(act, q))), strict=True
+        )
+    ]
+    roots = [
+        Root.system([c], ((c, _tidy(y).xreplace({q: sp.S.One if z == q else z})),), LimitFromZero())[0]
+        for y, z in zip(images, scale, strict=True)
+    ]
+    steps = (rule, Step("a fixed point of the correlation map", c, images[0], _SOURCE), *act.kernel.steps)
+    return Table({**table.entries, "correlation": _formula(act, c, roots[0], roots[1], steps, conditions)})
+
+
+def edge_of_chaos(activation_: Any, /, bias_variance: Any = None) -> Table:
+    """The `weight_variance` w and the `variance` q with q = w E[s^2] + b and w E[s'^2] = 1.
+
+    >>> print(edge_of_chaos("relu", bias_variance=0).weight_variance.expr)
+    2
+    """
+    act, b = activation(activation_), variance(bias_variance, "bias_variance")
+    q = _symbol("q", act.expr, b, positive=True)
+    slope = _square(act.derivative, q)
+    image = b + _square(act, q) / slope
+    rule = Step("the variance is fixed and the susceptibility is 1", q, image, _SOURCE)
+    quantities = {"weight_variance": ("w", 1 / slope), "variance": ("q", q)}
+    if not (Reader()(_closed(image) - b - q).normal()):  # as for any homogeneous activation
+        if b.is_positive:
+            raise RmtsymError(
+                f"at the critical weight variance {printing.text(_closed(1 / slope))}, each layer adds "
+                f"{printing.text(b)} to the variance, so it has no fixed point; use bias_variance=0"
+            )
+        needs = () if b == 0 else (Condition(sp.Eq(b, 0), "the variance grows without bound"),)
+        return _table(act, q, (q, q), rule, quantities, needs)
+    if b == 0 and act.expr.xreplace({act.variable: sp.S.Zero}) == 0:
+        values = {"weight_variance": ("w", 1 / _slope_at_zero(act)), "variance": ("q", sp.S.Zero)}
+        return _table(
+            act,
+            q,
+            (q, q),
+            Step("the fixed point is 0, where the slope at 0 decides", q, sp.S.Zero, _SOURCE),
+            values,
+        )
+    needs = (
+        ()
+        if b.is_number or act.expr.xreplace({act.variable: sp.S.Zero}) != 0
+        else (Condition(b > 0, "the fixed point is 0: pass bias_variance=0"),)
+    )
+    return _table(
+        act,
+        q,
+        _solve(q, q, image, Smallest(), b if b != 0 else sp.Rational(1, 10**6)),
+        rule,
+        quantities,
+        needs,
+    )
+
+
+def critical_initialisation(activation_: Any) -> Table:
+    """The `variance` q > 0, `weight_variance` and `bias_variance` at which both susceptibilities are 1.
+
+    These are w E[s'^2] = 1 for differences between inputs, and w E[t s s']/q = 1 for their norms.
+    """
+    act = activation(activation_)
+    q = _symbol("q", act.expr, positive=True)
+    slope = _square(act.derivative, q)
+    # By Stein's lemma, E[t s s']/q is the derivative of E[s^2] in q, which needs no derivative of s.
+    parallel = Mean.of(sp.Pow(act.expr, 2, evaluate=False), act.variable, 0, q, 2) / (sp.sqrt(2) * q)
+    quantities = {
+        "variance": ("q", q),
+        "weight_variance": ("w", 1 / slope),
+        "bias_variance": ("b", q - _square(act, q) / slope),
+    }
+    rule = Step("the two susceptibilities are equal", slope, parallel, "Roberts, Yaida and Hanin 2022")
+    everywhere = not Reader()(_closed(slope) - _closed(parallel)).normal()
+    solution = (q, q) if everywhere else _solve(q, slope, parallel, Smallest(), sp.Rational(1, 100))
+    return _table(act, q, solution, rule, quantities)
+
+
+def self_normalising(activation_: Any) -> Table:
+    """The parameter of s and the `scale` for which scale * s maps N(0, 1) to mean 0 and variance 1.
+
+    >>> print(self_normalising("elu(t, alpha)").alpha.evalf(20))
+    1.6732632423543772848
+    """
+    act = activation(activation_)
+    free = parameters.ordered(act.expr.free_symbols - {act.variable})
+    if len(free) != 1 or free[0].name in ("scale", "tau"):
+        raise RmtsymError(
+            f"{printing.text(act.expr)} has the parameters {', '.join(act.parameters) or 'none'}, but needs "
+            "just one, to set its mean; write it as in elu(t, alpha), with no outer scale"
+        )
+    (x,) = free
+    mean = Mean.of(act.expr, act.variable, 0, 1)
+    rule = Step("the mean is 0", mean, sp.S.Zero, "Klambauer et al. 2017")
+    quantities = {x.name: (x.name, x), "scale": ("lambda", 1 / sp.sqrt(_square(act, sp.S.One)))}
+    return _table(act, x, _solve(x, mean, sp.S.Zero, NearestToOne()), rule, quantities)

@@ -1,0 +1,192 @@
+"""A kernel with numbers for its parameters, and the ways to compute its entries."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from rmtsym.core import evaluate, printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.arithmetic import Ball, GuardedFloats, Raw
+from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.lowering.program import lower
+from rmtsym.core.lowering.run import run
+from rmtsym.core.mean import Mean
+from rmtsym.core.quadrature import pairs
+from rmtsym.core.quadrature.bivariate import profiles
+from rmtsym.core.quadrature.profile import Profile
+from rmtsym.core.quadrature.tables import Side, Table
+from rmtsym.core.special import Phi2
+from rmtsym.gaussian.derive import derive
+from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12, kernel_formula, pair_mean
+
+_CHEAP = 60  # operations in a closed form, beyond which a table is faster
+_CORRELATIONS = 1 - np.array([1, 0.7, 0.4, 0.1, 3e-2, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7])
+
+
+class Scales(NamedTuple):
+    """For each row on one side: the variance, its root, and the norm sqrt(E[s^2])."""
+
+    q: Array
+    r: Array
+    norm: Array
+
+    def __call__(self, rows: Any) -> "Scales":
+        return Scales(*(x[rows] for x in self))
+
+
+class Dense(NamedTuple):
+    """A way to fill whole tiles from q12, rho and the tile's rows and columns, valid for lo <= rho <= hi."""
+
+    lo: float
+    hi: float
+    fill: Callable[[Array, Array, slice, slice], Any]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """E[s(u) s(v)], each entry to a tolerance times the product of the two norms."""
+
+    node: Mean
+
+    @cached_property
+    def closed(self) -> sp.Expr | None:
+        f = kernel_formula(self.node, ())
+        return f.unfolded if f.form == "closed" else None
+
+    @cached_property
+    def profile(self) -> Profile:
+        return profiles(self.node, ())[0]
+
+    @property
+    def tolerance(self) -> float:
+        return evaluate.INTEGRAL_TOLERANCE if self.closed is None else evaluate.CLOSED_TOLERANCE
+
+    @cached_property
+    def _is_elementary(self) -> bool:
+        return (
+            self.closed is not None and not self.closed.has(Phi2) and lower(self.closed).operations <= _CHEAP
+        )
+
+    @cached_property
+    def _pair(self) -> pairs.Pair:
+        return pairs.Pair(
+            self.profile, self.profile, self.tolerance / 2, self._exact if self._is_elementary else None
+        )
+
+    @cached_property
+    def _second_moment(self) -> sp.Expr | None:
+        square = Mean.of(sp.Pow(self.profile.expr, 2, evaluate=False), self.profile.t, 0, Q1)
+        f = derive(square, None)
+        return f.unfolded if f.form == "closed" else None
+
+    def scales(self, q: Array) -> Scales:
+        self.profile.require_variance(q.max())
+        r, norm, positive = np.sqrt(q), np.empty(len(q)), q > 0
+        if not positive.all():
+            norm[:] = abs(evaluate.on_arrays(self.profile.expr, {self.profile.t: np.zeros(1)}, {}))
+        if positive.any() and self._second_moment is not None:
+            norm[positive] = np.sqrt(evaluate.on_arrays(self._second_moment, {Q1: q[positive]}, {Q1: 1}))
+        elif positive.any():
+            norm[positive] = pairs.norm(self.profile, r[positive])
+        if not np.isfinite(norm).all():
+            raise RmtsymError(
+                f"the kernel of {printing.text(self.profile.expr)} overflows float64 at variance "
+                f"{q[~np.isfinite(norm)].min():.6g}; scale the data down"
+            )
+        return Scales(q, r, norm)
+
+    def _bounded(self, a: Scales, b: Scales, rho: Array) -> tuple[Array, Array]:
+        """The closed form, and where its bound meets the tolerance even though its inputs are rounded."""
+        arithmetic, product = GuardedFloats(), a.r * b.r
+        inputs = {
+            Q1: Ball(a.q, 2, None, 1),
+            Q2: Ball(b.q, 2, None, 1),
+            Q12: Ball(rho * product, 0, 4 * product),
+        }
+        with np.errstate(all="ignore"):
+            ball = run(self.closed, arithmetic, inputs)
+            good = ball.error(1) * arithmetic.unit <= self.tolerance * a.norm * b.norm
+        return np.broadcast_to(ball.value, good.shape), good
+
+    def _exact(self, r1: Array, r2: Array, theta: Array) -> Array:
+        """Normalised entries from the closed form in mpmath, with the gap to rho = +-1 kept exactly."""
+        scale = self.scales(r1 * r1).norm * self.scales(r2 * r2).norm
+        gaps = 2 * np.sin(np.minimum(theta, np.pi - theta) / 2) ** 2
+        result = np.zeros(len(theta))
+        for k in np.flatnonzero(scale):
+            a, b, gap = (sp.Rational(float(x[k])) for x in (r1, r2, gaps))
+            point = (Q1, a * a), (Q2, b * b), (Q12, a * b * (1 - gap) * (1 if theta[k] < np.pi / 2 else -1))
+            result[k] = evaluate.precisely(self.closed, point, 14, 1e-15 * scale[k], self.node) / scale[k]
+        return result
+
+    def scattered(self, a: Scales, b: Scales, theta: Array) -> Array:
+        """Entries one for one with their scales and angles."""
+        result = a.norm * b.norm
+        left = np.flatnonzero((result > 0) & ((theta > 0) | (a.q != b.q)))
+        if self.closed is not None and len(left):
+            chunks = np.array_split(left, len(left) // 16_384 + 1)
+            found = [self._bounded(a(rows), b(rows), np.cos(theta[rows])) for rows in chunks]
+            values, good = map(np.concatenate, zip(*found, strict=True))
+            result[left[good]], left = values[good], left[~good]
+        if len(left):
+            result[left] *= self._pair(a.r[left], b.r[left], theta[left])
+        return result
+
+    def by_formula(self, a: Scales, b: Scales) -> Dense | None:
+        """The closed form in plain float64, up to the correlation at which a probe of its bound fails."""
+        if not self._is_elementary or not (a.q.all() and b.q.all()):
+            return None
+        i, j = (np.argsort(x.q)[np.linspace(0, len(x.q) - 1, 7).astype(int)] for x in (a, b))
+        rho = np.array([-_CORRELATIONS, _CORRELATIONS])[..., None, None]
+        good = self._bounded(a(i[:, None]), b(j), rho)[1].all(axis=(2, 3))
+        lo, hi = np.cumprod(good, axis=1).sum(axis=1) - 1
+        if min(lo, hi) < 3:
+            return None
+        arithmetic = Raw()
+
+        def fill(q12: Array, rho: Array, rows: slice, columns: slice) -> Any:
+            return run(self.closed, arithmetic, {Q1: a.q[rows, None], Q2: b.q[columns], Q12: q12})
+
+        return Dense(-_CORRELATIONS[lo], _CORRELATIONS[hi], fill)
+
+    def by_table(self, a: Scales, b: Scales, lo: float, hi: float) -> Dense | None:
+        """A Chebyshev series in the angle, whose coefficients are matrices of low rank."""
+        lo, hi = np.clip([lo, hi], -np.cos(pairs.SERIES_ANGLE), np.cos(pairs.SERIES_ANGLE))
+        angle = Side(float(np.arccos(hi)), float(np.arccos(lo)), False)
+        table = self._pair.table((Side.around(a.r, True), Side.around(b.r, True), angle)) if lo < hi else None
+        if not isinstance(table, Table):
+            return None
+        R1, R2, _ = table.coefficients.shape
+        left = np.einsum(
+            "ia,abn->nib", table.box[0].basis(a.r, R1) * a.norm[:, None], table.coefficients, optimize=True
+        )
+        left, right = np.ascontiguousarray(left), (table.box[1].basis(b.r, R2) * b.norm[:, None]).T.copy()
+
+        def fill(q12: Array, rho: Array, rows: slice, columns: slice) -> Array:
+            x = np.arccos(rho)
+            x -= (angle.lo + angle.hi) / 2
+            x *= 4 / (angle.hi - angle.lo)
+            return _clenshaw(left[:, rows], np.ascontiguousarray(right[:, columns]), x)
+
+        return Dense(lo, hi, fill)
+
+
+@lru_cache(maxsize=32)
+def kernel_of(expr: sp.Expr, t: sp.Symbol) -> Kernel:
+    return Kernel(pair_mean(expr, t, expr, t))
+
+
+def _clenshaw(left: Array, right: Array, twice_x: Array) -> Array:
+    """sum_n T_n(x) (left[n] @ right), entry by entry and in place."""
+    b1, b2, scratch = np.zeros_like(twice_x), np.zeros_like(twice_x), np.empty_like(twice_x)
+    for n in reversed(range(len(left))):
+        if n == 0:
+            twice_x *= 0.5
+        np.subtract(np.matmul(left[n], right, out=scratch), b2, out=b2)
+        b2 += np.multiply(twice_x, b1, out=scratch)
+        b1, b2 = b2, b1
+    return b1
