@@ -21,10 +21,10 @@ from rmtsym.core.lowering.arithmetic import Ball, Floats, GuardedFloats, Precise
 from rmtsym.core.lowering.interpolate import DIRECT, Array, sweep
 from rmtsym.core.lowering.program import lower
 from rmtsym.core.lowering.run import exact_balls, run
-from rmtsym.core.numeric import Estimate, Numeric, Values
+from rmtsym.core.numeric import Estimate, Numeric, Values, chained
 from rmtsym.core.quadrature.grids import FLOAT_DIGITS
 from rmtsym.core.quadrature.landmarks import landmarks
-from rmtsym.core.special import Phi
+from rmtsym.core.special import Phi, Phi2
 from rmtsym.core.transcendental import precision
 
 CLOSED_TOLERANCE = 1e-12
@@ -56,7 +56,7 @@ def attempt(expr: sp.Basic, values: Values, digits: int) -> Estimate:
         arithmetic = Precise()
         inputs = exact_balls(values, arithmetic)
         for node in _numerics(expr):
-            value, error = node.estimate(values, digits)
+            value, error = chained(node, values, lambda x, at: x.estimate(at, digits))
             inputs[node] = Ball(value, 1, error / arithmetic.unit)
         ball = run(expr, arithmetic, inputs)
         return Estimate(mp.mpf(ball.value), (ball.error() or 0) * arithmetic.unit)
@@ -146,8 +146,9 @@ def on_arrays(
         return {x: np.broadcast_to(y, result.shape)[failed] for x, y in columns.items()}
 
     integral = expr if equal_to is None else equal_to
+    few = 1 if expr.has(Numeric, Phi2) else 3000  # An elementary form is quick enough in mpmath.
     if (
-        len(failed) > 1
+        len(failed) > few
         and isinstance(integral, Numeric)
         and (found := integral.estimates(table())) is not None
     ):

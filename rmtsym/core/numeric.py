@@ -1,6 +1,6 @@
 """The parts of a formula that have no closed form, and so compute their own values."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -63,6 +63,20 @@ def numerics(expr: sp.Basic) -> list[Numeric]:
     if isinstance(expr, Numeric):
         return [expr]
     return list(dict.fromkeys(node for arg in expr.args for node in numerics(arg)))
+
+
+def chained(node: Numeric, values: Values, estimate: Callable[[Any, Values], Estimate]) -> Estimate:
+    """Estimate a node that may hold unknowns, such as a mean at a fixed point: they come first."""
+    inner = next((x for arg in node.args for x in sp.preorder_traversal(arg) if isinstance(x, Named)), None)
+    if inner is None:
+        return estimate(node, restricted(values, node))
+    x, error = chained(inner, values, estimate)
+    if not mp.isfinite(x + error):
+        return Estimate(mp.nan, mp.inf)
+    outer = node.xreplace({inner: inner.symbol})
+    centre = chained(outer, (*values, (inner.symbol, exact(x))), estimate)
+    moved = chained(outer, (*values, (inner.symbol, exact(x + error))), estimate) if error else centre
+    return Estimate(centre.value, centre.error + 2 * abs(moved.value - centre.value))
 
 
 def exact(x: Any) -> sp.Rational:

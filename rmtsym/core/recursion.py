@@ -81,7 +81,7 @@ class Recursion(Named):
         from rmtsym.core.evaluate import precisely
         from rmtsym.core.lowering.run import number
 
-        goal = 11 if digits <= 15 and self.form != "closed" else digits
+        goal = 12 if digits <= 15 and self.form != "closed" else digits
 
         def run(shift: Any) -> Any:
             def compute(value: sp.Expr, equal: sp.Expr, known: dict[sp.Symbol, Any], k: int) -> sp.Rational:

@@ -50,7 +50,7 @@ class Design(Table):
 
     @property
     def three_level(self) -> tuple[Table, ...]:
-        """Each design as a table of its `kernel`, `t`, `r`, `s_minus` and `s_plus`, the narrowest gap first."""
+        """Each design as a table of `kernel`, `t`, `r`, `s_minus` and `s_plus`, the narrowest gap first."""
         count = sum(name.startswith("kernel_") for name in self)
         return tuple(Table({x: self[f"{x}_{j + 1}"] for x in ("kernel", *_LEVELS)}) for j in range(count))
 
@@ -131,7 +131,7 @@ def _cubic(
 
 
 def _thresholds(gap: float, tilt: float) -> tuple[float, float]:
-    """The thresholds this far apart with a2/a1 = tilt. That ratio rises with their midpoint, so they are unique."""
+    """The only thresholds this far apart with a2/a1 = tilt: that ratio rises with their midpoint."""
     from scipy.optimize import brentq
     from scipy.special import erfcx
 
@@ -226,7 +226,8 @@ def _three_level(target: list[Formula], thresholds: tuple[float, float], j: int)
         names, equations, _Nearest(), [*map(sp.Rational, near)]
     )
     name = sp.Function(f"g_{j}")(_X)
-    kernel = sp.Piecewise((-r * t, sp.sqrt(2) * lower >= _X), (t, sp.sqrt(2) * upper < _X), (0, True))
+    # Not a Piecewise, whose conditions SymPy would merge with those of the activation inside each Root.
+    kernel = t * sp.Heaviside(_X - sp.sqrt(2) * upper, 0) - r * t * sp.Heaviside(sp.sqrt(2) * lower - _X, 1)
     steps = [Step("integrate each level", lhs, rhs, "Liao 2019, equation (3.23)") for lhs, rhs in equations]
     remark = ", ".join(f"{printing.text(x)} ≈ {y:.6g}" for x, y in zip(names, near, strict=True)) + "."
 
@@ -257,8 +258,9 @@ def _reach(target: list[Formula]) -> tuple[list[tuple[float, float]], str | None
     if a1**2 / nu < largest:
         return [], f"No three-level kernel was found: a₁²/ν = {a1**2 / nu:.4g} needs a step too far out."
     return [], (
-        f"No three-level kernel reaches (a₁² + a₂²)/ν = {(a1**2 + a2**2) / nu:.4g}: with a₂/a₁ = {a2 / a1:.4g}, "
-        f"a search over the thresholds finds at most {largest * (1 + (a2 / a1) ** 2):.4g}. Raise ν, or use the cubic."
+        f"No three-level kernel reaches (a₁² + a₂²)/ν = {(a1**2 + a2**2) / nu:.4g}: "
+        f"with a₂/a₁ = {a2 / a1:.4g}, a search over the thresholds finds at most "
+        f"{largest * (1 + (a2 / a1) ** 2):.4g}. Raise ν, or use the cubic."
     )
 
 
@@ -284,7 +286,7 @@ def kernel_design(*target: Any, a1: Any = None, a2: Any = None, nu: Any = None) 
             )
         needs += (Condition(relation, "no function has these coefficients"),) * (relation is not sp.true)
     thresholds, reason = _reach(triple)
-    entries = {f.name.name: f for f in triple} | _cubic(triple, needs, (reason,) if reason else ())
+    entries = {str(f.name): f for f in triple} | _cubic(triple, needs, (reason,) if reason else ())
     for j, pair in enumerate(thresholds, 1):
         entries |= _three_level(triple, pair, j)
     return Design(entries, reason)

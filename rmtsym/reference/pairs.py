@@ -28,7 +28,7 @@ def pair_mean(first: Side, second: Side, rho: Any) -> tuple[Any, Any]:
     if not all(mp.isfinite(value + error) for value, error in squares):
         return mp.nan, mp.inf
     step = mp.pi * mp.sqrt(2 / (mp.ln(10) * mp.dps * (1 + 2 * (a / s) ** 2)))
-    count = int(max(abs(x) for xi, _ in rules for x in xi) / step) + 1
+    count = int(max(mp.sqrt(2 * mp.ln(10) * mp.dps), *(abs(x) for xi, _ in rules for x in xi)) / step) + 1
     total = mp.zero
     for side in (-1, 1):
         F = _given(*rules[0], side * a * step, s, count)

@@ -134,8 +134,9 @@ class GaussianMeans:
         return mp.fsum(panel.value for panel in panels) / norm, error / norm
 
     def rule(self) -> tuple[list[Any], list[Any]]:
-        """Nodes xi, and the terms that sum to E[f], on panels that resolve f."""
-        samples = [self._samples(panel.a, panel.b) for panel in self._refined(0, 2)[0]]
+        """Nodes xi, and the terms that sum to E[f], on panels that resolve f and its square."""
+        panels = max((self._refined(0, power)[0] for power in (1, 2)), key=len)
+        samples = [self._samples(panel.a, panel.b) for panel in panels]
         weights = _fejer(mp.prec)[1][-1]
         terms = [w * term for _, _, column in samples for w, term in zip(weights, column, strict=True)]
         return [x for xi, _, _ in samples for x in xi], terms

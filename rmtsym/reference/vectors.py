@@ -28,8 +28,8 @@ def _logistic(dimension: int, seed: int) -> tuple[Array, Array]:
 
 
 def _weights(logarithms: Array) -> Array:
-    w: Array = np.exp(logarithms - logarithms.max())
-    return w / w.sum(axis=-1)[:, None]
+    w = np.exp(logarithms - logarithms.max())
+    return np.asarray(w / w.sum(axis=-1)[:, None])
 
 
 def inner_products(names: Collection[str], n: float, p: float, seed: int) -> tuple[dict[str, Array], Array]:
@@ -63,7 +63,7 @@ def sphere_coordinate(p: int, seed: int) -> tuple[Array, Array]:
 
 
 def orthogonal_fit(t: Array, weights: Array, y: Array, degree: int) -> tuple[Array, Array, Array]:
-    """For each replicate: coefficients in the sample's orthonormal polynomials and in He_k, and the residual."""
+    """By replicate: coefficients in the sample's orthonormal polynomials and in He_k, and the residual."""
     root = np.sqrt(weights)
     Q, R = np.linalg.qr(root[..., None] * np.polynomial.hermite_e.hermevander(t, degree))
     b = np.einsum("rik,ri->rk", Q, root * y)
@@ -132,4 +132,4 @@ def covariance_errors(n: int, p: int, seed: int) -> Array:
         L = np.tril(rng.standard_normal((draws // 16, k, k)), -1)  # Bartlett's factor of the Gram matrix
         L[:, range(k), range(k)] = np.sqrt(rng.chisquare(m - np.arange(k), (draws // 16, k)))
         errors.append(np.abs(np.linalg.eigvalsh(L @ L.mT) / n - 1).max(axis=1))
-    return np.maximum(np.concatenate(errors), float(p > n))
+    return np.asarray(np.maximum(np.concatenate(errors), float(p > n)))

@@ -126,7 +126,7 @@ def _arrange(x: Sum) -> Sum:
 
 def _shortest(factor: Sum, polynomial: Sum, by_atom: bool = True) -> Sum:
     forms = [polynomial] if len(polynomial) == 1 else _polynomial_forms(polynomial, by_atom)
-    return min((factor * form for form in forms), key=_size)
+    return min((factor * form for form in forms), key=lambda x: _size(x) + (not by_atom) * len(x))
 
 
 def _polynomial_forms(x: Sum, by_atom: bool) -> list[Sum]:

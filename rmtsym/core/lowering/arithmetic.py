@@ -40,6 +40,9 @@ class _Arithmetic:
     def _settled(self, constant: Any) -> Any:
         return constant
 
+    def subtract(self, x: Any, y: Any) -> Any:
+        return x - y
+
 
 class Plain(_Arithmetic):
     """mpmath numbers with no error bound. What is undefined or not real is NaN."""
@@ -134,6 +137,11 @@ class Balls(_Arithmetic):
         value = reduce(operator.add, (x.value for x in parts))
         error = reduce(_plus, (x.error(len(parts) - 2) for x in parts))
         return self.rounded(Ball(value, 1, error))
+
+    def subtract(self, x: Ball, y: Ball) -> Ball:
+        if x.sign * y.sign < 0:
+            return self.add(x, Ball(-y.value, y.relative, y.absolute, -y.sign))
+        return self.rounded(Ball(x.value - y.value, 1, _plus(x.error(), y.error())))
 
     def _add_alike(self, x: Ball, y: Ball) -> Ball:
         return Ball(x.value + y.value, max(x.relative, y.relative) + 1, _plus(x.absolute, y.absolute), x.sign)

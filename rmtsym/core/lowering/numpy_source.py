@@ -56,6 +56,9 @@ class NumPySource(StrPrinter):  # type: ignore[misc]
             )
         return str(super()._print(x, **options))
 
+    def _print_Remainder(self, x: sp.Expr) -> str:
+        return "0"
+
     def _print_Pow(self, x: sp.Pow, rational: bool = False) -> str:
         if self.clips and x.exp == sp.S.Half and x.base.is_Add and not x.base.is_nonnegative:
             return f"np.sqrt(np.maximum({self._print(x.base)}, 0))"

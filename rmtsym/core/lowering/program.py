@@ -88,12 +88,16 @@ class _Printer:
         if x in (sp.true, sp.false):
             return self.doprint(sp.Integer(bool(x)))
         args = [self.doprint(y) for y in _operands(x)]
-        if not _is_constant(x):
+        if not _is_constant(x) and not isinstance(x, sp.Tuple):
             self.operations += max(len(args) - 1, 1)
             once = (y.args and _is_constant(y) for y in _operands(x))
             args = [
                 f"_a.once(lambda: {arg})" if fixed else arg for arg, fixed in zip(args, once, strict=True)
             ]
+        if isinstance(x, sp.Tuple):
+            return f"({', '.join(args)})"
+        if x.is_Add and _subtracted(x) is not None:
+            return f"_a.subtract({', '.join(args)})"
         if x.is_Add or x.is_Mul:
             return f"_a.{'add' if x.is_Add else 'multiply'}({', '.join(args)})"
         if x.is_Pow and x.exp.is_Rational:
@@ -138,7 +142,17 @@ def _is_constant(x: sp.Basic) -> bool:
     return all(map(_is_constant, x.args)) if x.args else not x.is_Symbol
 
 
+def _subtracted(x: sp.Add) -> sp.Expr | None:
+    """A term -y, which costs less to subtract than to negate and add."""
+    negated = (y for y in x.args if y.is_Mul and len(y.args) == 2 and y.args[0] is sp.S.NegativeOne)
+    return next((y for y in negated if not _is_constant(y)), None)
+
+
 def _operands(x: sp.Basic) -> tuple[sp.Basic, ...]:
+    if x.is_Add and (last := _subtracted(x)) is not None:
+        others = list(x.args)
+        others.remove(last)
+        return sp.Add(*others, evaluate=False), last.args[1]
     if (x.is_Mul or x.is_Add) and 1 < len(fixed := [y for y in x.args if _is_constant(y)]) < len(x.args):
         return (x.func(*fixed, evaluate=False), *(y for y in x.args if y not in fixed))
     if isinstance(x, sp.Rel):

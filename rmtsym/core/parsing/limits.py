@@ -13,7 +13,7 @@ MAX_CONSTANT_DEPTH = 6  # nested functions and powers in a constant, which SymPy
 MAX_SIZE = 5_000  # nodes of the expression, once names are replaced by their definitions
 MAX_DIGITS = 400  # of a numerator or a denominator: enough for every float64
 MAX_EXPONENT = 1_000  # of a power, and of a rational argument of exp or Gamma
-MAX_ARGUMENT = 100  # any other constant argument of a function that is slow to evaluate when it is large
+MAX_ARGUMENT = 1_000  # any other constant argument of a function that is slow to evaluate when it is large
 MAX_BRANCHES = 64  # paths through a Python function, or cases inside one comparison
 MAX_OPERATIONS = 20_000  # on one path through a Python function
 

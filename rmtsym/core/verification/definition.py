@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 from mpmath import mp
 
-from rmtsym.core.numeric import Estimate, Numeric, Values, numerics, restricted
+from rmtsym.core.numeric import Estimate, Numeric, Values, chained, numerics
 from rmtsym.core.roots import Root, inverse_jacobian
 from rmtsym.core.verification import means
 from rmtsym.core.verification.compare import Reference
@@ -75,7 +75,7 @@ def _outer(expr: sp.Expr, symbols: tuple[sp.Symbol, ...]) -> tuple[list[Numeric]
 def _combine(expr: sp.Expr, point: Values, estimate: Callable[[Any, Values], Estimate]) -> Estimate:
     """The definition's value, and how far it moves as each of its parts moves by its error."""
     nodes, outer = _outer(expr, tuple(x for x, _ in point))
-    parts = [estimate(node, restricted(point, node)) for node in nodes]
+    parts = [chained(node, point, estimate) for node in nodes]
     if not all(mp.isfinite(value + error) for value, error in parts):
         return _UNKNOWN
     f, values = partial(outer, *(means.number(y, ()) for _, y in point)), [mp.mpf(x.value) for x in parts]

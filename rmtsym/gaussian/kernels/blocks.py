@@ -19,12 +19,24 @@ T = TypeVar("T")
 
 # The angles of the entries (i, j), given their rounded correlations.
 Angles = Callable[[Any, Any, Array], Array]
+Left = tuple[Any, Any, Array]  # the rows, columns and correlations of entries that are still to do
+
+
+class Gram:
+    """x y', of which only the parts that are asked for are ever formed."""
+
+    def __init__(self, x: Array, y: Array) -> None:
+        self.x, self.y, self.shape = x, y, (len(x), len(y))
+
+    def __getitem__(self, index: tuple[Any, Any]) -> Array:
+        rows, columns = (k if isinstance(k, slice) else k.ravel() for k in index)
+        return self.x[rows] @ self.y[columns].T
 
 
 class Block(NamedTuple):
     """Covariances q12, with the variances of the rows and of the columns."""
 
-    q12: Array
+    q12: Any  # a matrix, or a Gram
     q1: Array
     q2: Array
     symmetric: bool
@@ -59,44 +71,47 @@ def put(out: Array, rows: slice, columns: slice, values: Any, symmetric: bool) -
 
 
 def transform(
-    kernel: Kernel, block: Block, out: Array, scale: float = 1, shift: float = 0
-) -> tuple[Array, Array]:
-    """Write scale * kernel + shift to `out`, which may be the block itself. Returns the new variances."""
-    a = kernel.scales(block.q1)
-    b = a if block.symmetric else kernel.scales(block.q2)
+    kernel: Kernel, block: Block, a: Scales, b: Scales, out: Array, scale: float = 1, shift: float = 0
+) -> Left:
+    """Write scale * kernel + shift to `out`, which may be the block itself.
+
+    Returns the rows, columns and angles of the entries that were computed one by one.
+    """
     if (dense := kernel.by_formula(a, b)) is not None:
         left = _by_tiles(dense, block.q12, a, b, block.symmetric, out, scale, shift)
     else:
         left = list(_by_groups(kernel, block, a, b, out, scale, shift))
+    i, j, theta = angles_of(block, left)
+    finish(out, block, i, j, scale * kernel.scattered(a(i), b(j), theta) + shift, scale * a.norm**2 + shift)
+    return i, j, theta
+
+
+def scales_of(kernel: Kernel, block: Block) -> tuple[Scales, Scales]:
+    a = kernel.scales(block.q1)
+    return a, a if block.symmetric else kernel.scales(block.q2)
+
+
+def angles_of(block: Block, left: list[Left]) -> Left:
     i, j, rho = map(np.concatenate, zip(*left, strict=True))
-    values = scale * kernel.scattered(a(i), b(j), block.angles(i, j, rho)) + shift
+    return i, j, block.angles(i, j, rho)
+
+
+def finish(out: Array, block: Block, i: Any, j: Any, values: Array, diagonal: Array) -> None:
     out[i, j] = values
-    q1, q2 = scale * a.norm**2 + shift, scale * b.norm**2 + shift
     if block.symmetric:
         out[j, i] = values
-        np.fill_diagonal(out, q1)
-    return q1, q2
-
-
-Left = tuple[Any, Any, Array]  # the rows, columns and correlations of entries that are still to do
+        np.fill_diagonal(out, diagonal)
 
 
 def _inverse(r: Array) -> Array:
     return 1 / np.where(r > 0, r, 1)
 
 
-def _by_tiles(
-    dense: Dense | None,
-    q12: Array,
-    a: Scales,
-    b: Scales,
-    symmetric: bool,
-    out: Array,
-    scale: float,
-    shift: float,
+def each_tile(
+    q12: Any, a: Scales, b: Scales, symmetric: bool, lo: float, hi: float, write: Callable[..., None]
 ) -> list[Left]:
+    """Call write(rows, columns, q12, rho, outside) on each tile, and list the entries outside [lo, hi]."""
     inverse_a, inverse_b = _inverse(a.r), _inverse(b.r)
-    lo, hi = (1.0, -1.0) if dense is None else (dense.lo, dense.hi)
 
     def work(rows: slice, columns: slice) -> Left:
         tile = np.ascontiguousarray(q12[rows, columns])
@@ -110,14 +125,30 @@ def _by_tiles(
             outside = (rho < lo) | (rho > hi)
             i, j = np.divmod(np.flatnonzero(np.triu(outside, 1) if on_diagonal else outside), rho.shape[1])
         left = i + rows.start, j + columns.start, rho[i, j]
-        if dense is not None:
-            with np.errstate(all="ignore"):
-                values = dense.fill(tile, rho, rows, columns)
-                values = values if scale == 1 else values * scale
-                put(out, rows, columns, values + shift if shift else values, symmetric)
+        with np.errstate(all="ignore"):
+            write(rows, columns, tile, rho, (i, j))
         return left
 
     return in_threads(work, tiles(q12.shape, symmetric))
+
+
+def _by_tiles(
+    dense: Dense | None,
+    q12: Any,
+    a: Scales,
+    b: Scales,
+    symmetric: bool,
+    out: Array,
+    scale: float,
+    shift: float,
+) -> list[Left]:
+    def write(rows: slice, columns: slice, tile: Array, rho: Array, _: Any) -> None:
+        if dense is not None:
+            values = dense.fill(tile, rho, rows, columns)
+            values = values if scale == 1 else values * scale
+            put(out, rows, columns, values + shift if shift else values, symmetric)
+
+    return each_tile(q12, a, b, symmetric, *((1, -1) if dense is None else dense[:2]), write)
 
 
 def _groups(r: Array) -> list[Any]:
@@ -146,7 +177,7 @@ def _by_groups(
         q12 = block.q12 if whole else block.q12[np.ix_(i, j)]
         x, y, part = a(rows), b(columns), out if whole else q12
         dense = None
-        if q12.size > _WORTH_A_TABLE:
+        if len(i) * len(j) > _WORTH_A_TABLE:
             dense = (not whole and kernel.by_formula(x, y)) or kernel.by_table(
                 x, y, *_usual_correlations(q12, x, y)
             )
@@ -160,8 +191,8 @@ def _by_groups(
 
 def _usual_correlations(q12: Array, a: Scales, b: Scales) -> tuple[float, float]:
     """A range that holds all but a few entries, judged from some rows."""
-    rows = np.linspace(0, len(q12) - 1, min(len(q12), 40_000 // q12.shape[1] + 2)).astype(int)
-    rho = q12[rows] * _inverse(a.r[rows, None]) * _inverse(b.r)
+    rows = np.linspace(0, len(a.r) - 1, min(len(a.r), 40_000 // q12.shape[1] + 2)).astype(int)
+    rho = q12[rows, :] * _inverse(a.r[rows, None]) * _inverse(b.r)
     theta = np.arccos(rho[np.abs(rho) < 1 - 1e-9])
     if not len(theta):
         return 0, 0

@@ -22,6 +22,8 @@ from rmtsym.core.verification.definition import Definition
 from rmtsym.gaussian.activation import Activation, activation
 from rmtsym.gaussian.derive import derive
 from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12
+from rmtsym.gaussian.pieces import Case, Undecided, pieces
+from rmtsym.gaussian.rules import positive
 
 _SOURCE = "Poole et al. 2016"
 
@@ -58,7 +60,7 @@ class LimitFromZero(Branch):
 
     def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
         if not residual([0.0])[0]:
-            return [sp.S.Zero]
+            return [sp.S.Zero] if residual([0.5])[0] else None
         x = first_crossing(lambda x: residual([x])[0], (1 - 0.5**k for k in range(40)))
         return [sp.S.One if x is None else x]
 
@@ -170,8 +172,6 @@ def _table(
 
 def _slope_at_zero(act: Activation) -> sp.Expr:
     """The limit of E[s'^2] as the variance goes to 0: the mean of the two one-sided squares."""
-    from rmtsym.gaussian.pieces import Case, Undecided, pieces
-
     try:
         found = pieces(act.derivative.expr, act.variable, Case())
     except Undecided:
@@ -188,31 +188,25 @@ def fixed_points(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
     q, c = _symbol("q", act.expr, w, b, positive=True), _symbol("c", act.expr, w, b)
     image = w * _square(act, q) + b
     defined, derived = _solve(q, q, image, LimitFromOne())
+    gain = express(Reader()((_closed(image) - b) / q).normal())
+    scale_free = b == 0 and not gain.has(q)  # Then correlations do not depend on the variance.
     conditions: tuple[Condition, ...] = ()
-    if (gain := express(Reader()(_closed(image) - b).normal() * Reader()(1 / q))).has(q) is False:
-        if gain == 1 and b == 0:
-            defined = derived = _symbol("q", act.expr, w, b, positive=True)  # Every variance is kept.
-        elif (stable := gain < 1) is sp.false:
+    if gain == 1 and scale_free:
+        defined = derived = q  # Every variance is kept.
+    elif not gain.has(q):
+        if (gain < 1) is sp.false:
             raise RmtsymError(
-                f"each layer maps q to {printing.text(_closed(image))}, which grows without bound; lower the weight variance"
+                f"each layer maps q to {printing.text(_closed(image))}, which grows without bound; "
+                "lower the weight variance"
             )
-        elif stable is not sp.true:
-            conditions = (Condition(stable, "the variance grows without bound"),)
+        derived, conditions = b / (1 - gain), positive(Reader()(1 - gain), "the variance grows without bound")
     rule = Step("a fixed point of the variance map", q, image, _SOURCE)
     quantities = {"variance": ("q", q), "susceptibility": ("chi", w * _square(act.derivative, q))}
     table = _table(act, q, (defined, derived), rule, quantities, conditions)
-    scale = (
-        (q, q) if b == 0 and not gain.has(q) else (defined, derived)
-    )  # Then the scale cancels, even at q = 0.
-    images = [
-        (w * kernel + b) / (w * square + b)
-        for kernel, square in zip(
-            _kernel(act, q, c), (_square(act, q), _closed(_square(act, q))), strict=True
-        )
-    ]
+    images = [(w * kernel + b) / (gain * q if scale_free else q) for kernel in _kernel(act, q, c)]
     roots = [
-        Root.system([c], ((c, _tidy(y).xreplace({q: sp.S.One if z == q else z})),), LimitFromZero())[0]
-        for y, z in zip(images, scale, strict=True)
+        Root.system([c], ((c, _tidy(y).xreplace({q: sp.S.One if scale_free else z})),), LimitFromZero())[0]
+        for y, z in zip(images, (defined, derived), strict=True)
     ]
     steps = (rule, Step("a fixed point of the correlation map", c, images[0], _SOURCE), *act.kernel.steps)
     return Table({**table.entries, "correlation": _formula(act, c, roots[0], roots[1], steps, conditions)})

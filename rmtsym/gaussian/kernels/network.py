@@ -143,7 +143,7 @@ class Network:
         return self._matrix(X, Y, values, tangent=True)
 
     def _matrix(self, X: Any, Y: Any, values: Mapping[str, Any], tangent: bool) -> Any:
-        from rmtsym.gaussian.kernels import matrices
+        from rmtsym.gaussian.kernels import layers, matrices
 
         net = self.subs(**values) if values else self
         if missing := sorted(x.name for x in sp.Tuple(net.weight_variance, net.bias_variance).free_symbols):
@@ -151,7 +151,7 @@ class Network:
         w, b = float(net.weight_variance), float(net.bias_variance)
         kernel = net.activation.numeric_kernel({})
         slope = net.activation.derivative.numeric_kernel({}) if tangent else None
-        work = partial(matrices.network_block, kernel, slope, self.depth, w, b)
+        work = partial(layers.network_block, kernel, slope, self.depth, w, b)
         return matrices.by_blocks(X, Y, work, w / matrices.as_data(X, "X").shape[1], b)
 
     def subs(self, /, **values: Any) -> "Network":

@@ -1,0 +1,115 @@
+"""Taking a block of covariances through the layers of a network."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from rmtsym.core.lowering.arithmetic import Raw
+from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.lowering.run import run
+from rmtsym.core.quadrature.nested import nested
+from rmtsym.gaussian.kernels import blocks
+from rmtsym.gaussian.kernels.blocks import Block, Left
+from rmtsym.gaussian.kernels.entries import Kernel, Scales
+from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12
+
+_TRACKED = 1e-5  # Smaller angles are carried through the layers apart from the covariances.
+_W, _B, _THETA = sp.symbols("w b Theta", cls=sp.Dummy, real=True)
+
+
+def network_block(
+    kernel: Kernel, slope: Kernel | None, depth: int, w: float, b: float, block: Block
+) -> Array:
+    """K after so many layers, or the tangent kernel if the derivative's kernel `slope` is given."""
+    gram, K = block.q12, np.empty(block.q12.shape)
+    blocks.in_threads(
+        lambda i, j: blocks.put(K, i, j, gram[i, j], block.symmetric), blocks.tiles(K.shape, block.symmetric)
+    )
+    block, result = block._replace(q12=K), K if slope is None else K.copy()
+    is_whole = True  # The fused layer keeps only the upper triangle of a symmetric block.
+    for _ in range(depth):
+        x, y = blocks.scales_of(kernel, block)
+        if slope is None:
+            left = blocks.transform(kernel, block, x, y, K, w, b)
+        elif (fused := _fused_layer(kernel, slope, block, x, y, result, w, b)) is not None:
+            left, is_whole = fused, not block.symmetric
+        else:
+            if not is_whole:
+                _mirror(K, result)
+                is_whole = True
+            factor = np.empty_like(K)
+            blocks.transform(slope, block, *blocks.scales_of(slope, block), factor, w)
+            left = blocks.transform(kernel, block, x, y, K, w, b)
+            result *= factor
+            result += K
+        q1, q2 = w * x.norm**2 + b, w * y.norm**2 + b
+        block = Block(K, q1, q2, block.symmetric, _carried(kernel, block, *left, q1, q2, w, b))
+    if not is_whole:
+        _mirror(result)
+    return result
+
+
+def _mirror(*matrices: Array) -> None:
+    tasks = ((K, i, j) for K in matrices for i, j in blocks.tiles(K.shape, True))
+    blocks.in_threads(lambda K, i, j: blocks.put(K, i, j, K[i, j].copy(), True), tasks)
+
+
+def _fused_layer(
+    kernel: Kernel, slope: Kernel, block: Block, x: Scales, y: Scales, tangent: Array, w: float, b: float
+) -> Left | None:
+    """Both closed forms in one visit to each tile, sharing their roots and arcs. None if either is unfit."""
+    K, (dx, dy) = block.q12, blocks.scales_of(slope, block)
+    first, second = kernel.by_formula(x, y), slope.by_formula(dx, dy)
+    if first is None or second is None:
+        return None
+    both, arithmetic = sp.Tuple(_W * kernel.closed + _B, _W * _THETA * slope.closed), Raw()
+    diagonal = w * x.norm**2 + b
+    tangent_diagonal = diagonal + w * dx.norm**2 * tangent.diagonal() if block.symmetric else diagonal
+
+    def write(rows: slice, columns: slice, q12: Array, _: Array, outside: Any) -> None:
+        theta = tangent[rows, columns]
+        inputs = {Q1: x.q[rows, None], Q2: y.q[columns], Q12: q12, _W: w, _B: b, _THETA: theta}
+        new, carried = run(both, arithmetic, inputs)
+        kept, K[rows, columns] = theta[outside], new
+        np.add(new, carried, out=theta)
+        theta[outside] = kept
+
+    lo, hi = max(first.lo, second.lo), min(first.hi, second.hi)
+    i, j, angle = blocks.angles_of(block, blocks.each_tile(K, x, y, block.symmetric, lo, hi, write))
+    values = w * kernel.scattered(x(i), y(j), angle) + b
+    blocks.finish(K, block, i, j, values, diagonal)
+    carried = w * slope.scattered(dx(i), dy(j), angle) * tangent[i, j]
+    blocks.finish(tangent, block, i, j, values + carried, tangent_diagonal)
+    return i, j, angle
+
+
+def _carried(
+    kernel: Kernel, old: Block, i: Any, j: Any, theta: Array, q1: Array, q2: Array, w: float, b: float
+) -> Callable[[Any, Any, Array], Array]:
+    """The angles of the next layer. Those that stay tiny come from E|y1/|y1| - y2/|y2||^2, which cancels nothing."""
+    n1, n2 = np.sqrt(q1[i]), np.sqrt(q2[j])
+    close = (np.sin(theta) < _TRACKED) & (np.abs(old.q12[i, j]) > n1 * n2 * np.cos(_TRACKED))
+    i, j, sign = i[close], j[close], np.sign(old.q12[i[close], j[close]])
+    columns = np.sqrt(old.q1[i]), np.sqrt(old.q2[j]), theta[close], n1[close], n2[close] * sign
+    (r1, r2, theta, n1, n2), back = np.unique(np.stack(columns), axis=1, return_inverse=True)
+    gap = b * (1 / n1 - 1 / n2) ** 2
+    if len(theta):
+        f = kernel.profile
+        gap += w * nested(
+            f, f, r1, r2, theta, lambda y, _: 1e-6 * y + 1e-28, lambda x, y, k: (x / n1[k] - y / n2[k]) ** 2
+        )
+    small = 2 * np.arcsin(np.sqrt(gap) / 2)[back.ravel()]
+    small[small < 1e-15] = 0
+    keys, known = i * len(q2) + j, np.where(sign > 0, small, np.pi - small)
+    order = np.argsort(keys)
+
+    def angles(i: Any, j: Any, rho: Array) -> Array:
+        theta = np.arccos(np.clip(rho, -1, 1))
+        for key in (i * len(q2) + j, j * len(q2) + i)[: (1 + old.symmetric) * bool(len(keys))]:
+            at = order[np.minimum(np.searchsorted(keys, key, sorter=order), len(keys) - 1)]
+            theta = np.where(keys[at] == key, known[at], theta)
+        return np.asarray(theta)
+
+    return angles
