@@ -67,7 +67,8 @@ def numerics(expr: sp.Basic) -> list[Numeric]:
 
 def chained(node: Numeric, values: Values, estimate: Callable[[Any, Values], Estimate]) -> Estimate:
     """Estimate a node that may hold unknowns, such as a mean at a fixed point: they come first."""
-    inner = next((x for arg in node.args for x in sp.preorder_traversal(arg) if isinstance(x, Named)), None)
+    parts = (x for arg in node.args for x in sp.preorder_traversal(arg))
+    inner = next((x for x in parts if isinstance(x, Named) and x.equations), None)
     if inner is None:
         return estimate(node, restricted(values, node))
     x, error = chained(inner, values, estimate)

@@ -19,6 +19,7 @@ class Branch(sp.Atom):  # type: ignore[misc]
     """Which solution is meant: a zero residual holds on the wrong branch too. Subclasses hold no state."""
 
     description: str  # completes "x is ..."
+    tiny = 0.0  # Below this size an unknown is 0 for the purpose of taking differences.
 
     def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
         """The solution to 8 digits or so, or None if there is none. SymPy numbers are taken as exact."""
@@ -136,7 +137,8 @@ def _solution(root: Root, values: Values, digits: int) -> list[Estimate]:
         x = mp.matrix([float(y) for y in start])
         r, error = residual(x)
         for _ in range(4 + digits.bit_length()):
-            inverse = inverse_jacobian(lambda y: residual(y)[0], x, r, mp.mpf(10) ** (-digits // 2))
+            step = mp.mpf(10) ** (-digits // 2)
+            inverse = inverse_jacobian(lambda y: residual(y)[0], x, r, step, root.branch.tiny)
             if inverse is None:
                 break
             if all(abs(y) <= 4 * bound for y, bound in zip(r, error, strict=True)):
@@ -150,12 +152,12 @@ def _solution(root: Root, values: Values, digits: int) -> list[Estimate]:
     )
 
 
-def inverse_jacobian(f: Callable[[Any], Any], x: Any, value: Any, step: Any) -> Any:
+def inverse_jacobian(f: Callable[[Any], Any], x: Any, value: Any, step: Any, tiny: float = 0) -> Any:
     """By forward differences with a relative step. None if it is singular."""
     jacobian = mp.matrix(len(x))
     for k in range(len(x)):
         moved = x.copy()
-        moved[k] -= step * (x[k] or 1)
+        moved[k] -= step * (x[k] if abs(x[k]) > tiny else 1)
         jacobian[:, k] = (f(moved) - value) / (moved[k] - x[k])
     try:
         return jacobian**-1

@@ -179,9 +179,8 @@ class _Layout:
         if function is Phi2:
             return call(HEADS[Phi2], joined([joined(arguments[:2]), arguments[2]], tree.SEMICOLON))
         name = function.__name__
-        head = HEADS.get(function) or HEADS.get(function.__base__) or (
-            tree.word(name) if name.isascii() and name.isalnum() else names.styled(name)
-        )
+        head = HEADS.get(function) or HEADS.get(function.__base__)
+        head = head or (tree.word(name) if name.isascii() and name.isalnum() else names.styled(name))
         return Call(head, Fence(joined(arguments)), function in ELEMENTARY)
 
     def _MinMaxBase(self, expr: sp.Expr) -> Node:
