@@ -1,0 +1,1 @@
+"""Linearising functions of large random vectors, and bounding their tails."""
