@@ -7,6 +7,8 @@ from typing import Any
 from rmtsym.core.verification.report import Comparison, Report
 from rmtsym.plotting import figures
 
+_RARE = 3e-4  # A smaller simulated probability rests on too few draws to show.
+
 
 def report(ax: Any, report: Report, /) -> None:
     """The tails if the report has checked bounds at several thresholds, and otherwise its errors."""
@@ -26,11 +28,13 @@ def report(ax: Any, report: Report, /) -> None:
             ax.semilogy(
                 t, [rows[x].value for x in t], "--", label=figures.label(f"{bound} bound on {event}".strip())
             )
-            tails[event] |= {x: row.reference for x, row in rows.items() if row.reference}
+            tails[event] |= {x: row.reference for x, row in rows.items() if row.reference > _RARE}
     for (event, tail), marker in zip(tails.items(), cycle("o+xs"), strict=False):
         ax.semilogy(
             list(tail), list(tail.values()), marker, color="black", label=figures.label(f"simulated {event}")
         )
+    if len(tails) > 1:  # Markov's bound falls so slowly that its last point would squeeze the rest.
+        ax.set_xlim(0, 1.05 * max(t for tail in tails.values() for t in tail))
     ax.set(
         xlabel="t",
         ylabel="probability",

@@ -49,6 +49,8 @@ def _identifiers(symbols: Iterable[sp.Basic]) -> dict[sp.Basic, str]:
 
 def source(f: Lowerable) -> str:
     """The source. It is run here once, against the formula itself, to find the range that it states."""
+    if opaque := [node for node in display.named(f.unfolded) if not node.equations]:
+        raise RmtsymError(f"there is no stand-alone code for {printing.text(opaque[0])}; call the formula")
     title = f.name if f.name is not None else sp.Dummy("formula")
     inner = [t for node in f.unfolded.atoms(Mean) for t in node.variables]
     inner += [

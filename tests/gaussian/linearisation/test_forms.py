@@ -124,6 +124,7 @@ def test_the_figure_has_each_bound_above_its_simulated_tail():
         (lambda: rs.quadratic_form(n=2.5), "whole number"),
         (lambda: rs.quadratic_form(mean="t"), "its own meaning"),
         (lambda: rs.cited_bound("bernstein"), "choose from"),
+        (lambda: rs.quadratic_form(B).mgf.code(), "no stand-alone code"),
         (lambda: rs.cited_bound("hanson-wright", frobenius=1, spectral=2), "no matrix"),
     ],
 )
