@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from rmtsym.gaussian.activation import activation as activation
     from rmtsym.gaussian.activation import table as table
     from rmtsym.gaussian.derive import expect as expect
+    from rmtsym.gaussian.design import kernel_design as kernel_design
     from rmtsym.gaussian.kernels.criticality import critical_initialisation as critical_initialisation
     from rmtsym.gaussian.kernels.criticality import edge_of_chaos as edge_of_chaos
     from rmtsym.gaussian.kernels.criticality import self_normalising as self_normalising
     from rmtsym.gaussian.kernels.network import network as network
-    from rmtsym.gaussian.design import kernel_design as kernel_design
     from rmtsym.gaussian.linearisation.cited import cited_bound as cited_bound
     from rmtsym.gaussian.linearisation.equivalents import linear_equivalent as linear_equivalent
     from rmtsym.gaussian.linearisation.expansions import hermite_expansion as hermite_expansion
