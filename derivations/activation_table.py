@@ -1,0 +1,17 @@
+"""d0, d1 and d2 of the eleven classical activations (Liao 2019, Table 3.4), each with its steps."""
+
+from _classical import ACTIVATIONS
+from _publish import publish
+
+import rmtsym as rs
+
+publish(
+    "The coefficients of eleven classical activations",
+    "On a Gaussian mixture in high dimension, the random-feature kernel of an activation s depends on s "
+    "through three numbers: d₀ weighs the identity, d₁ the class means and d₂ the class covariances "
+    "(Liao 2019, Theorem 3.7).",
+    "Means are over a centred Gaussian t of variance τ. Below, a₀, a₁ and a₂ are the first coefficients "
+    "of s in the orthonormal Hermite polynomials, and m₂ is its second moment. Each activation is defined "
+    "above its steps.",
+    rs.table(ACTIVATIONS, ["d0", "d1", "d2"]),
+)

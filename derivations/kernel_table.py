@@ -1,0 +1,20 @@
+"""The kernels of the eleven classical activations (Liao 2019, Table 3.3), with ReLU worked in full."""
+
+from _classical import ACTIVATIONS
+from _publish import WithoutSteps, publish
+
+import rmtsym as rs
+
+kernels = rs.Table({name: rs.Table({"K": rs.activation(s).kernel}) for name, s in ACTIVATIONS.items()})
+
+publish(
+    "The kernels of eleven classical activations",
+    "Let u and v be the inner products of two fixed vectors with one standard Gaussian vector. They are "
+    "centred Gaussians, with variances q₁ and q₂ and covariance q₁₂. The kernel K of an activation s is "
+    "the mean of s(u)s(v).",
+    "LReLU is ζ₊ max(t, 0) + ζ₋ max(−t, 0), step is the indicator of t > 0, quad is ζ₂t² + ζ₁t + ζ₀, "
+    "and Gauss is exp(−t²/2).",
+    WithoutSteps(kernels),
+    "The kernel of ReLU, due to Cho and Saul (2009), is now derived in full.",
+    rs.activation("relu").kernel,
+)
