@@ -1,0 +1,95 @@
+"""The examples in the README and the manual run, and print what the pages say that they print.
+
+A page's `python` and `pycon` blocks run in order, in one namespace. In a `console` block each `rmtsym`
+line runs, and is compared with the output below it, if there is any. `...` stands for any text.
+"""
+
+import doctest
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+from rmtsym.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def blocks(page: Path, *languages: str) -> Iterator[tuple[str, str, int]]:
+    """The language and text of fenced blocks, with the number of lines before each."""
+    text = page.read_text(encoding="utf-8")
+    for block in re.finditer(r"^```(\w*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
+        if block[1] in languages:
+            yield block[1], block[2], text.count("\n", 0, block.start(2))
+
+
+def commands(page: Path) -> Iterator[tuple[str, str]]:
+    """The arguments of each rmtsym command, with the output that the page shows."""
+    for _, text, _ in blocks(page, "console"):
+        for entry in re.split(r"^(?:\$ |(?=rmtsym ))", text, flags=re.MULTILINE):
+            line, _, shown = entry.partition("\n")
+            if line.startswith("rmtsym "):
+                yield line.removeprefix("rmtsym "), shown.strip()
+
+
+class Checker(doctest.OutputChecker):
+    """Passes over the size of the errors that a check finds, which depends on the platform's rounding."""
+
+    def check_output(self, want: str, got: str, optionflags: int) -> bool:
+        want, got = (re.sub(r"error at most \de[-+]\d+", "error at most", text) for text in (want, got))
+        return super().check_output(want, got, optionflags)
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("Agg")
+    yield
+    plt.close("all")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if any(blocks(page, "python", "pycon"))], ids=lambda page: page.name
+)
+def test_the_python_examples_run_as_shown(page: Path) -> None:
+    namespace = {"__name__": "__main__"}
+    for language, text, line in blocks(page, "python", "pycon"):
+        if language == "python" and not text.startswith(">>>"):
+            exec(compile("\n" * line + text, str(page), "exec"), namespace)
+            continue
+        examples = doctest.DocTestParser().get_doctest(text, namespace, page.name, str(page), line)
+        failures: list[str] = []
+        doctest.DocTestRunner(Checker(), verbose=False, optionflags=FLAGS).run(
+            examples, out=failures.append, clear_globs=False
+        )
+        assert not failures, "".join(failures)
+        namespace = examples.globs
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [pytest.param(*entry, id=f"{page.name}: {entry[0]}") for page in PAGES for entry in commands(page)],
+)
+def test_a_command_runs_as_shown(arguments: str, shown: str, capsys: pytest.CaptureFixture[str]) -> None:
+    status = main(shlex.split(arguments, comments=True))
+    printed = "".join(capsys.readouterr()).strip()
+    assert status == (2 if shown.startswith("rmtsym:") else 0), printed
+    if shown:
+        assert Checker().check_output(shown, printed, FLAGS), printed
+
+
+def test_the_readme_shows_the_output_of_its_first_line() -> None:
+    (_, first, _), *_ = blocks(PAGES[0], "sh")
+    arguments, shown = next(commands(PAGES[0]))
+    assert shown
+    assert first.strip().endswith(f"/rmtsym {arguments}")
+
+
+def test_the_readme_lists_every_page() -> None:
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
