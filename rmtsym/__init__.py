@@ -30,6 +30,20 @@ if TYPE_CHECKING:
     from rmtsym.gaussian.linearisation.sphere import gegenbauer_expansion as gegenbauer_expansion
     from rmtsym.gaussian.linearisation.taylor import delta_method as delta_method
     from rmtsym.gaussian.linearisation.taylor import taylor as taylor
+    from rmtsym.laws.catalogue import covariance_mixture as covariance_mixture
+    from rmtsym.laws.catalogue import discrete as discrete
+    from rmtsym.laws.catalogue import free_add as free_add
+    from rmtsym.laws.catalogue import free_multiply as free_multiply
+    from rmtsym.laws.catalogue import inner_product_kernel as inner_product_kernel
+    from rmtsym.laws.catalogue import kesten_mckay as kesten_mckay
+    from rmtsym.laws.catalogue import law as law
+    from rmtsym.laws.catalogue import marchenko_pastur as marchenko_pastur
+    from rmtsym.laws.catalogue import random_feature_spectrum as random_feature_spectrum
+    from rmtsym.laws.catalogue import sample_covariance as sample_covariance
+    from rmtsym.laws.catalogue import semicircle as semicircle
+    from rmtsym.laws.catalogue import wachter as wachter
+    from rmtsym.laws.law import Law as Law
+    from rmtsym.laws.spikes import spike as spike
     from rmtsym.plotting import plot as plot
     from rmtsym.report.document import document as document
 
@@ -52,6 +66,22 @@ _PUBLIC = {
     "gaussian.linearisation.regimes": ("regime",),
     "gaussian.linearisation.sphere": ("gegenbauer_expansion",),
     "gaussian.linearisation.taylor": ("delta_method", "taylor"),
+    "laws.catalogue": (
+        "covariance_mixture",
+        "discrete",
+        "free_add",
+        "free_multiply",
+        "inner_product_kernel",
+        "kesten_mckay",
+        "law",
+        "marchenko_pastur",
+        "random_feature_spectrum",
+        "sample_covariance",
+        "semicircle",
+        "wachter",
+    ),
+    "laws.law": ("Law",),
+    "laws.spikes": ("spike",),
     "report.document": ("document",),
     "plotting": ("plot",),
 }

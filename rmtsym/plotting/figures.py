@@ -43,7 +43,9 @@ def curves(ax: Any, result: Formula | Table, /, **values: Any) -> None:
     rows = table.rows or {"": table}
     symbols = parameters.ordered({x for f in table.formulas for x in f.symbols})
     bound = {x: parameters.as_array(y, x.name) for x, y in parameters.bind(symbols, (), (), values).items()}
-    if Q12 in symbols and not (Q12 in bound or any(y.ndim for y in bound.values())):  # A kernel, over its range.
+    if Q12 in symbols and not (
+        Q12 in bound or any(y.ndim for y in bound.values())
+    ):  # A kernel, over its range.
         q1, q2 = (bound.setdefault(x, np.array(1.0)) if x in symbols else None for x in (Q1, Q2))
         if q1 is not None and q2 is not None:
             bound[Q12] = np.sqrt(q1 * q2) * np.cos(np.linspace(0.02, np.pi - 0.02, 69))

@@ -1,0 +1,271 @@
+"""The functions that make laws from users' arguments."""
+
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from rmtsym.core import parameters, printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.parsing import read_expression, read_number
+from rmtsym.laws import algebraic
+from rmtsym.laws.law import Law
+from rmtsym.laws.models import basic, composite
+from rmtsym.laws.models.base import M, Model, Numbers, Z
+
+MAX_EXACT_ATOMS = 12  # More distinct eigenvalues than this stay in float64.
+MAX_CLASSES = 10
+_RESERVED = ("m", "z", "x", "w", "ell")
+
+
+def positive(value: Any, name: str) -> sp.Expr:
+    """A positive number, or an expression in symbols that are taken to be positive."""
+    x = read_number(value, name)
+    if x.is_nonpositive:
+        raise RmtsymError(f"{name} = {printing.text(x)}, but {name} must be positive")
+    return x.xreplace({s: sp.Symbol(s.name, positive=True) for s in x.free_symbols if not s.is_positive})
+
+
+def _law(model: Model) -> Law:
+    """With one symbol for each name, the positive one if there is a choice."""
+    symbols = sorted(model.free_symbols, key=lambda x: bool(x.is_positive))
+    if clash := [x.name for x in symbols if x.name in _RESERVED]:
+        raise RmtsymError(
+            f"{clash[0]} has its own meaning in the formulas of a law; give the parameter another name"
+        )
+    by_name = {x.name: x for x in symbols}
+    model = model.xreplace({x: by_name[x.name] for x in symbols})
+    if sp.false in algebraic.domain(model):
+        raise RmtsymError(f"{model.describe()} does not exist: {type(model).needs}")
+    return Law(model)
+
+
+def _model(law: Any, name: str) -> Model:
+    if not isinstance(law, Law):
+        raise RmtsymError(
+            f"{name} is a {type(law).__name__}, but must be a law; for eigenvalues use discrete(values)"
+        )
+    return law.model
+
+
+def _atoms(values: Any, weights: Any, name: str) -> basic.Discrete:
+    array = np.atleast_1d(np.asarray(values, dtype=None if isinstance(values, np.ndarray) else object))
+    if array.ndim != 1 or not len(array) or (weights is not None and np.shape(weights) != array.shape):
+        given = "" if weights is None else f" and weights has shape {np.shape(weights)}"
+        raise RmtsymError(
+            f"{name} has shape {array.shape}{given}; pass a list of eigenvalues, with one weight for each"
+        )
+    if len(array) > MAX_EXACT_ATOMS:
+        floats, shares = (
+            parameters.as_array(array.tolist() if array.dtype == object else array, name),
+            np.ones(len(array)),
+        )
+        shares = shares if weights is None else parameters.as_array(weights, "weights")
+        if not (
+            np.isfinite(floats).all() and np.isfinite(shares).all() and shares.min() >= 0 and shares.any()
+        ):
+            raise RmtsymError(f"{name} must be finite, and the weights finite, not negative and not all 0")
+        array, back = np.unique(floats[shares > 0], return_inverse=True)
+        weights = np.bincount(back, shares[shares > 0])
+        if len(array) > MAX_EXACT_ATOMS:
+            return basic.Discrete(Numbers(array), Numbers(weights))
+    exact = [read_number(x, name) for x in array]
+    masses = [sp.S.One] * len(exact) if weights is None else [read_number(w, "weights") for w in weights]
+    if any(w.is_negative for w in masses) or (total := sp.Add(*masses)) == 0:
+        raise RmtsymError(
+            f"the weights are {', '.join(map(printing.text, masses))}, but none may be negative, nor all 0"
+        )
+    merged = {x: sp.Add(*(w for y, w in zip(exact, masses, strict=True) if y == x)) / total for x in exact}
+    return basic.Discrete(
+        *(sp.Tuple(*column) for column in zip(*(p for p in merged.items() if p[1] != 0), strict=True))
+    )
+
+
+def discrete(values: Any, weights: Any = None) -> Law:
+    """Atoms at the values, with weights that are divided by their sum. By default they are equal."""
+    return _law(_atoms(values, weights, "values"))
+
+
+def _covariance(matrix: Any, name: str) -> Any:
+    C = parameters.as_array(matrix, name)
+    if (
+        C.ndim != 2
+        or C.shape[0] != C.shape[1]
+        or not np.isfinite(C).all()
+        or np.abs(C - C.T).max() > 1e-8 * np.abs(C).max()
+    ):
+        raise RmtsymError(
+            f"{name} has shape {C.shape}, but must be a finite symmetric matrix or a list of eigenvalues; "
+            "for data with one sample in each row, pass np.cov(data.T)"
+        )
+    return (C + C.T) / 2
+
+
+def _not_negative(values: Any, name: str, computed: bool) -> Any:
+    """Negative eigenvalues within rounding become 0, and so do positive ones that were computed here."""
+    noise = 4 * len(values) * np.finfo(float).eps * np.abs(values).max()
+    if values.min() < -noise:
+        raise RmtsymError(
+            f"{name} has the eigenvalue {values.min():.6g}, but a covariance has no negative one"
+        )
+    return np.where(values <= (noise / 4 if computed else 0), 0, values)
+
+
+def sample_covariance(population: Any, c: Any = None, weights: Any = None) -> Law:
+    """The spectrum of XX'/n with p/n = c. The population is eigenvalues, a covariance matrix, or a law.
+
+    >>> len(sample_covariance([1, 3, 7], c=0.1).support())
+    3
+    """
+    if isinstance(population, Law) and weights is None:
+        return _law(composite.Covariance(population.model, positive(c, "c")))
+    try:
+        array = np.asarray(population)
+    except ValueError:
+        raise RmtsymError(
+            "population has rows of different lengths; pass eigenvalues or a covariance matrix"
+        ) from None
+    if array.ndim == 2:
+        population = _not_negative(np.linalg.eigvalsh(_covariance(array, "population")), "population", True)
+    elif array.dtype.kind == "f" and array.ndim == 1 and array.size and array.min() < 0:
+        population = _not_negative(array, "population", False)
+    atoms = _atoms(population, weights, "population")
+    if isinstance(atoms.args[0], sp.Tuple):
+        if negative := [x for x in atoms.args[0] if x.is_negative]:
+            raise RmtsymError(
+                f"population has the eigenvalue {printing.text(negative[0])}, but a covariance has no negative one"
+            )
+        atoms = atoms.xreplace({s: sp.Symbol(s.name, positive=True) for s in atoms.free_symbols})
+    return _law(composite.Covariance(atoms, positive(c, "c")))
+
+
+def marchenko_pastur(c: Any = None, variance: Any = 1) -> Law:
+    """The spectrum of XX'/n for independent entries of this variance, with p/n = c.
+
+    >>> print(marchenko_pastur().moment(3).expr)
+    c**2 + 3*c + 1
+    """
+    atom = basic.Discrete(sp.Tuple(positive(variance, "variance")), sp.Tuple(1))
+    return _law(composite.Covariance(atom, positive(c, "c")))
+
+
+def covariance_mixture(covariances: Any, c: Any = None, shares: Any = None) -> Law:
+    """The spectrum of XX'/n when the columns come from classes with these shares, equal by default.
+
+    Each covariance is a matrix, the diagonal of one, or a multiple of the identity.
+    """
+    parts = [parameters.as_array(C, "covariances") for C in covariances]
+    if not 0 < len(parts) <= MAX_CLASSES or len(sizes := {len(C) for C in parts if C.ndim}) > 1:
+        raise RmtsymError(f"pass from 1 to {MAX_CLASSES} covariances, all of one dimension")
+    p = max(sizes, default=1)
+    if any(C.ndim > 1 for C in parts):
+        stack = np.array([_covariance(C, "a covariance") if C.ndim > 1 else C * np.eye(p) for C in parts])
+        for C in stack:
+            _not_negative(np.linalg.eigvalsh(C), "a covariance", True)
+        basis = np.linalg.eigh(np.tensordot(np.sqrt(np.arange(2, len(stack) + 2)), stack, 1))[1]
+        rotated = basis.T @ stack @ basis
+        diagonals = np.diagonal(rotated, axis1=1, axis2=2)
+        if np.abs(rotated - diagonals[:, None] * np.eye(p)).max() <= 1e-13 * np.abs(stack).max():
+            stack = np.array([_not_negative(d, "a covariance", True) for d in diagonals])
+    else:
+        stack = np.array([_not_negative(C * np.ones(p), "a covariance", False) for C in parts])
+    weights = [positive(x, "shares") for x in ([1] * len(parts) if shares is None else shares)]
+    if len(weights) != len(parts):
+        raise RmtsymError(
+            f"there are {len(parts)} covariances and {len(weights)} shares; give one share for each"
+        )
+    return _law(
+        basic.Mixture(Numbers(stack), sp.Tuple(*(w / sum(weights) for w in weights)), positive(c, "c"))
+    )
+
+
+def semicircle(variance: Any = 1) -> Law:
+    """The spectrum of a Wigner matrix over sqrt(n), whose entries have this variance."""
+    return _law(basic.Semicircle(positive(variance, "variance")))
+
+
+def kesten_mckay(d: Any = None) -> Law:
+    """The spectrum of a random d-regular graph."""
+    return _law(basic.KestenMcKay(positive(d, "d")))
+
+
+def wachter(a: Any = None, b: Any = None) -> Law:
+    """The spectrum of A (A + B)^-1 for Wishart matrices of size p with a p and b p samples."""
+    return _law(basic.Wachter(positive(a, "a"), positive(b, "b")))
+
+
+def _statistics(function: Any) -> tuple[sp.Expr, ...]:
+    """Lambda(t, f), then a0, a1, nu and a2 at unit variance."""
+    from rmtsym.gaussian.activation import TAU, activation
+
+    act = activation(function)
+    a0, a1, nu, a2 = (f.substituted({TAU: sp.S.One}).unfolded for f in (act.mean, act.a1, act.nu, act.a2))
+    if nu == 0:
+        raise RmtsymError(f"{printing.text(act.expr)} is constant, so once centred it gives the zero matrix")
+    return sp.Lambda(act.variable, act.expr.xreplace({TAU: sp.S.One})), a0, a1, nu, a2
+
+
+def inner_product_kernel(function: Any, c: Any = None) -> Law:
+    """The spectrum of f(x_i.x_j/sqrt(p))/sqrt(p) with a zero diagonal, for f centred and p/n = c."""
+    return _law(basic.InnerProductKernel(*_statistics(function), positive(c, "c")))
+
+
+def random_feature_spectrum(function: Any, c: Any = None, width: Any = None) -> Law:
+    """The spectrum of YY'/n for Y = f(WX), f centred, with W of size N by p, p/n = c and N/p = width."""
+    return _law(basic.RandomFeatures(*_statistics(function)[:4], positive(c, "c"), positive(width, "width")))
+
+
+def _single(model: Model) -> sp.Expr | None:
+    return model.pairs[0][0] if isinstance(model, basic.Discrete) and model.size == 1 else None
+
+
+def free_add(a: Law, b: Law) -> Law:
+    """The spectrum of A + B for matrices in generic position."""
+    first, second = _model(a, "a"), _model(b, "b")
+    for law, other in ((a, second), (b, first)):
+        if (shift := _single(other)) is not None:
+            return law + shift
+    return _law(composite.FreeSum(first, second))
+
+
+def free_multiply(a: Law, b: Law) -> Law:
+    """The spectrum of AB for matrices in generic position, one of which has no negative eigenvalue."""
+    first, second = _model(a, "a"), _model(b, "b")
+    for law, other in ((a, second), (b, first)):
+        if (scale := _single(other)) is not None:
+            return law * scale if scale != 0 else Law(other)
+    for model, other in ((first, b), (second, a)):
+        if other.model.is_positive_law or (not other.symbols and other.solver.ends[0] >= 0):
+            return _law(composite.FreeProduct(model, other.model))
+    raise RmtsymError(
+        "both laws may have negative eigenvalues, so their product's need not be real; shift one of them"
+    )
+
+
+def law(equation: Any) -> Law:
+    """The law whose Stieltjes transform m solves a polynomial or rational equation in m and z.
+
+    >>> law("m^2 + z*m + 1 = 0").support()
+    [(-2.0, 2.0)]
+    """
+    sides = (
+        equation.args
+        if isinstance(equation, sp.Eq)
+        else equation.replace("==", "=").strip("$ ").split("=")
+        if isinstance(equation, str)
+        else [equation]
+    )
+    read = sp.Tuple(*map(read_expression, [*sides, 0][:2]))
+    read = read.xreplace(
+        {x: {"m": M, "z": Z}.get(x.name, sp.Symbol(x.name, positive=True)) for x in read.free_symbols}
+    )
+    if len(sides) > 2 or not (read.has(M) and read.has(Z) and (read[0] - read[1]).is_rational_function(M, Z)):
+        raise RmtsymError(f"{equation} must be one polynomial or rational equation that holds both m and z")
+    found = _law(basic.Equation(*read))
+    if algebraic.polynomial(found.model) is None:
+        raise RmtsymError(
+            f"the equation has degree {found.model.degree} in m, past the limit of {algebraic.MAX_DEGREE}"
+        )
+    if not found.symbols:
+        _ = found.solver  # refuses an equation that is not that of a probability law
+    return found

@@ -1,0 +1,205 @@
+"""Checking a law against simulated matrices, and its means against contour quadrature."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core import printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.run import float_function
+from rmtsym.core.numeric import Values, numerics
+from rmtsym.core.quadrature.landmarks import switches
+from rmtsym.core.transcendental import precision
+from rmtsym.core.verification import means
+from rmtsym.core.verification.compare import Reference
+from rmtsym.core.verification.report import Comparison, Report, Status
+from rmtsym.laws import algebraic
+from rmtsym.laws.models.base import M, Model, X, Z, value
+from rmtsym.laws.values import LawMean
+from rmtsym.reference import laws
+
+SIZES = (200, 800)
+ENTRIES = ("gaussian", "rademacher", "student")
+_MATRICES = (24, 6)  # at each size
+
+
+@lru_cache(maxsize=16)
+def spectra(model: Model, entries: str, seed: int) -> list[list[Any]]:
+    """For each size, the eigenvalues of some matrices. Empty if the model cannot be simulated."""
+    streams = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(len(SIZES)))
+    try:
+        runs = zip(streams, SIZES, _MATRICES, strict=True)
+        return [
+            [model.sample(rng, size, entries) for _ in range(count)]
+            for rng, size, count in runs
+            if model.is_simulated
+        ]
+    except RmtsymError:  # a ratio too extreme
+        return []
+
+
+def limit_of(statistics: list[Any], rate: float = 1.0) -> tuple[float, float]:
+    """The limit in size of a statistic whose bias falls like size^-rate or faster, and a tolerance for it."""
+    (small, large), errors = map(np.mean, statistics), [np.std(x, ddof=1) / len(x) ** 0.5 for x in statistics]
+    share = 1 / ((SIZES[1] / SIZES[0]) ** rate - 1)
+    return float(large), float(4 * errors[1] + share * (1.5 * abs(large - small) + 2 * errors[0]))
+
+
+def _rate(model: Model) -> float:
+    """Nonlinear models have terms of order size^(-1/2)."""
+    return 0.5 if model.has(sp.Lambda) else 1.0
+
+
+def equation_of(model: Model) -> Callable[[Any, Any], Any] | None:
+    """The model's own relation as a plain mpmath function, if it is small enough to follow."""
+    if algebraic.polynomial(model) is None or (step := algebraic.relation(model)) is None:
+        return None
+    plain, back = algebraic.generic(step.before - step.after)
+    numerator = means.plain(sp.numer(sp.together(plain)), (M, Z, *back))
+    constants = [value(x) for x in back.values()]
+    return lambda m, z: numerator(m, z, *constants)
+
+
+@dataclass(frozen=True)
+class MeanCheck:
+    """Checks an expression in means against laws, each by contour quadrature and by simulation."""
+
+    expr: sp.Expr
+    attempts = 1
+
+    def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "MeanCheck":
+        return MeanCheck(self.expr.xreplace(values))
+
+    def _combined(
+        self, point: Values, each: Callable[[LawMean], Any]
+    ) -> tuple[Callable[..., Any], list[Any]]:
+        nodes = numerics(self.expr)
+        dummies = [sp.Dummy() for _ in nodes]
+        outer = self.expr.xreplace(dict(zip(nodes, dummies, strict=True))).xreplace(dict(point))
+        return means.plain(outer, tuple(dummies)), [each(node.xreplace(dict(point))) for node in nodes]
+
+    def precise(self, point: Values) -> Reference | None:
+        outer, parts = self._combined(point, _by_contour)
+        if None in parts:
+            return None
+        centre = outer(*(y for y, _ in parts))
+        moved = (
+            outer(*(y + error * (i == j) for i, (y, error) in enumerate(parts))) for j in range(len(parts))
+        )
+        return Reference(
+            "contour quadrature",
+            centre,
+            mp.fsum(abs(y - centre) for y in moved),
+            scale=float(not abs(centre) > 1e-30),
+        )
+
+    def sampled(self, point: Values, seed: int) -> Iterator[Reference]:
+        def averages(node: LawMean) -> list[Any]:
+            f = float_function(node.args[1], node.args[2], ())
+            return [
+                np.array([f(_snapped(x))[0].mean() for x in run])
+                for run in spectra(node.model, ENTRIES[0], seed)
+            ]
+
+        outer, parts = self._combined(point, averages)
+        if parts and all(parts):
+            runs = [
+                np.array([float(outer(*row)) for row in zip(*size, strict=True)])
+                for size in zip(*parts, strict=True)
+            ]
+            found, tolerance = limit_of(runs, min(_rate(node.model) for node in numerics(self.expr)))
+            yield Reference(
+                f"simulation, sizes {SIZES[0]} and {SIZES[1]}",
+                mp.mpf(found),
+                mp.mpf(tolerance + abs(found) / SIZES[1]),
+            )
+
+
+def _snapped(x: Any) -> Any:
+    return np.where(np.abs(x) < 1e-11 * np.abs(x).max(), 0, x)
+
+
+def _by_contour(node: LawMean) -> tuple[Any, Any] | None:
+    """Round an ellipse that holds the spectrum and keeps clear of where f is not analytic."""
+    model, f, x = node.args
+    if (equation := equation_of(model)) is None or f.has(
+        sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Heaviside, sp.floor
+    ):
+        return None
+    solver = algebraic.solve(model)
+    centre, half = (solver.ends[-1] + solver.ends[0]) / 2, (solver.ends[-1] - solver.ends[0]) / 2 or 1
+    reach = 4.0
+    for g in (g for g, sharp in switches(f, x).items() if sharp):
+        if not g.is_polynomial(x):
+            return None
+        for root in np.roots([float(c) for c in sp.Poly(g, x).all_coeffs()]):
+            w = (complex(root) - centre) / half
+            reach = min(reach, abs(w + np.sqrt(w - 1) * np.sqrt(w + 1)) ** 0.5)
+    if reach < 1.1 or f.has(sp.tanh, sp.tan, sp.atan, sp.gamma):
+        return None
+    a, b = (mp.mpf(half) * (reach + sign / mp.mpf(reach)) / 2 for sign in (1, -1))
+    function = means.plain(f, (x,))
+    return laws.round_ellipse(
+        equation, lambda m, z: -function(z) * m, centre, a, b, solver.radius, float(a - half)
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class SpectrumReport(Report):
+    """With the last model that was simulated, and eigenvalues of it, for a figure."""
+
+    model: Model
+    eigenvalues: Any
+
+
+def check_law(models: list[tuple[Values, Model]], entries: tuple[str, ...], seed: int) -> SpectrumReport:
+    """The CDF against simulated eigenvalues, and the mass and moments of the density against the series."""
+    rows, eigenvalues = [], np.empty(0)
+    for point, model in models:
+        named, solver = {x.name: y for x, y in point}, algebraic.solve(model)
+
+        def row(
+            name: str, method: str, found: float, reference: float, tolerance: float, named: Any = named
+        ) -> Comparison:
+            error, tolerance = abs(found - reference) / abs(found), tolerance / abs(found)
+            status: Status = (
+                "failed" if not error <= tolerance else "passed" if tolerance < 0.01 else "inconclusive"
+            )
+            return Comparison(name, named, method, found, reference, error, tolerance, status)
+
+        for k in (0, 2):
+            with precision(20):
+                integral, error = LawMean(model, X**k, X).estimate((), 15)
+                series = value(algebraic.moments(model, k)[k])
+            if series:
+                rows.append(
+                    row(
+                        printing.text(sp.Symbol(f"M{k}")),
+                        "the series of m at infinity",
+                        float(integral),
+                        float(series),
+                        float(error + 1e-9 * series),
+                    )
+                )
+        cuts = _test_points(solver)
+        for kind in entries:
+            for x, F in (
+                zip(cuts, solver.cdf(cuts), strict=True) if (runs := spectra(model, kind, seed)) else ()
+            ):
+                found, tolerance = limit_of([[np.mean(y <= x) for y in run] for run in runs], _rate(model))
+                side = (lambda y: y) if F > 0.5 else (lambda y: 1 - y)
+                method = f"simulation with {kind} entries, sizes {SIZES[0]} and {SIZES[1]}"
+                rows.append(row("the CDF", method, side(F), side(found), tolerance + 2 / SIZES[1]))
+            eigenvalues = np.concatenate(runs[-1]) if runs else eigenvalues
+    return SpectrumReport(tuple(rows), seed, model, eigenvalues)
+
+
+def _test_points(solver: Any) -> Any:
+    """Quantiles of the law, moved off its atoms."""
+    x = solver.ppf(np.array([0.03, 0.25, 0.5, 0.75, 0.97]))
+    return np.unique(x + 1e-7 * solver.radius * np.isin(x, [at for at, _ in solver.atoms]))

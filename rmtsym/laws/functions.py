@@ -1,0 +1,250 @@
+"""A law's transform, density and CDF: Formulas whose algebra is done only if it is looked at."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core import notation, parameters
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.formula import MAX_DIGITS, Digits, Formula
+from rmtsym.core.numeric import Equations
+from rmtsym.core.parsing import read_number
+from rmtsym.core.steps import Step
+from rmtsym.core.transcendental import precision
+from rmtsym.laws import algebraic
+from rmtsym.laws.models.base import M, X, Z, value
+from rmtsym.laws.values import LawMean
+
+if TYPE_CHECKING:
+    from rmtsym.laws.law import Law
+
+BRANCH = "m(z) is the branch with m ~ −1/z at infinity; on it Im m and Im z have the same sign."
+_INVERSION = "the Stieltjes inversion formula"
+_m = sp.Function("m")
+
+
+def points(x: Any, name: str, kind: type = float) -> Any:
+    """As SciPy's distributions take them: infinities are allowed."""
+    array = np.asarray(x)
+    array = array if kind is complex and array.dtype.kind == "c" else parameters.as_array(x, name)
+    if array.size and np.isnan(array.real.min() + array.imag.min() if kind is complex else array.min()):
+        if np.isnan(array).any():
+            raise RmtsymError(f"{name} holds nan; every value must be a number")
+    return array.astype(kind, copy=False)
+
+
+class LawFunction(Formula):
+    """Call it on an array, with values for any parameters of the law by name."""
+
+    variable: sp.Symbol
+    letter: str
+    beyond: tuple[float, float]  # the values at -inf and at inf
+    kind: type = float
+
+    def __init__(self, law: "Law") -> None:
+        object.__setattr__(self, "law", law)
+
+    law: "Law"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.law,)
+
+    @property
+    def name(self) -> sp.Expr:  # type: ignore[override]
+        return sp.Function(self.letter)(self.variable)
+
+    @property
+    def symbols(self) -> tuple[sp.Symbol, ...]:  # type: ignore[override]
+        return (self.variable, *self.law.symbols)
+
+    @property
+    def _needed(self) -> tuple[sp.Symbol, ...]:  # type: ignore[override]
+        return self.symbols
+
+    @property
+    def conditions(self) -> Any:  # type: ignore[override]
+        return self.law.conditions
+
+    def _arguments(self, only: tuple[Any, ...], values: dict[str, Any]) -> tuple[Any, Any]:
+        given = [*only, *([values.pop(self.variable.name)] if self.variable.name in values else [])]
+        if len(given) != 1:
+            raise RmtsymError(f"pass one value or array for {self.variable.name}, and any parameters by name")
+        return given[0], self.law.subs(**values) if values else self.law
+
+    def __call__(self, /, *only: Any, **values: Any) -> Any:
+        x, law = self._arguments(only, values)
+        array = points(x, self.variable.name, self.kind)
+        flat = array.ravel()
+        if np.isfinite(flat.sum()):
+            return self._in_floats(law.solver, flat).reshape(array.shape)[()]
+        result, finite = np.where(flat.real < 0, *self.beyond).astype(self.kind), np.isfinite(flat)
+        result[finite] = self._in_floats(law.solver, flat[finite])
+        return result.reshape(array.shape)[()]
+
+    def evalf(self, digits: int = 15, /, **values: Any) -> Any:
+        """Computed at rising precision until two values agree."""
+        digits = parameters.whole_number(digits, "digits", 1, MAX_DIGITS)
+        x, law = self._arguments((), values)
+        parts = (x.real, x.imag) if self.kind is complex and isinstance(x, (complex, mp.mpc)) else (x, 0)
+        parts, last = tuple(read_number(part, self.variable.name) for part in parts), None
+        for working in (digits + 8, digits + 20, 2 * digits + 40, 4 * digits + 100):
+            with precision(working):
+                found = self._precisely(law, *parts)
+                if last is not None and abs(found - last) <= abs(found) * mp.mpf(10) ** -(digits + 1):
+                    return Digits.of(found, digits) if isinstance(found, mp.mpf) else found
+            last = found
+        raise RmtsymError(f"the value at {x} does not settle as the precision rises; move off that point")
+
+    def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "LawFunction":
+        if self.variable in values:
+            raise RmtsymError(f"to put a value for {self.variable.name}, call the formula or use evalf")
+        return type(self)(self.law.substituted(values))
+
+    def verify(self, seed: int = 0) -> Any:
+        return self.law.verify(seed)
+
+    def code(self) -> str:
+        if self.form != "closed" or self.kind is complex:
+            raise RmtsymError(
+                "stand-alone code is offered for a density in closed form; call this formula instead"
+            )
+        return Formula(self.body, self.symbols, None, self.name, self.definitions, self.conditions).code()
+
+    def _in_floats(self, solver: Any, x: Any) -> Any:
+        raise NotImplementedError
+
+    def _precisely(self, law: "Law", x: sp.Expr, y: sp.Expr) -> Any:
+        raise NotImplementedError
+
+    @cached_property
+    def _radical(self) -> algebraic.Radical | None:
+        """In the names of its edges."""
+        found = algebraic.radical(self.law.model)
+        return found and found._replace(lower=sp.Symbol("E_-", real=True), upper=sp.Symbol("E_+", real=True))
+
+    @property
+    def definitions(self) -> Equations:  # type: ignore[override]
+        found, named = algebraic.radical(self.law.model), self._radical
+        return ((named.lower, found.lower), (named.upper, found.upper)) if found and named else ()
+
+    @property
+    def form(self) -> str:
+        return "closed" if self._radical or self.law.model.degree == 1 else "implicit"
+
+    @property
+    def remarks(self) -> tuple[str, ...]:  # type: ignore[override]
+        return () if self.form == "closed" else (self.law.describe_equation(), BRANCH)
+
+    @property
+    def unknowns(self) -> tuple[sp.Symbol, ...]:
+        return () if self.form == "closed" else (M,)
+
+    @property
+    def equations(self) -> tuple[sp.Eq, ...]:
+        return () if self.form == "closed" else (sp.Eq(self.law.equation, 0),)
+
+
+class Stieltjes(LawFunction):
+    """m(z) = int mu(dt)/(t - z), for any complex z. On the support it is the limit from above."""
+
+    variable, letter, beyond, kind = Z, "m", (0, 0), complex
+
+    def _in_floats(self, solver: Any, z: Any) -> Any:
+        return solver.stieltjes(z)
+
+    def __call__(self, /, *only: Any, **values: Any) -> Any:
+        """Real where z is given as real and lies off the support; complex otherwise."""
+        is_real = not np.iscomplexobj(only[0] if only else values.get("z", 0))
+        m = super().__call__(*only, **values)
+        return m.real if is_real and not np.any(m.imag) else m
+
+    def _precisely(self, law: "Law", x: sp.Expr, y: sp.Expr) -> Any:
+        return law.solver.precise(mp.mpc(value(x), value(y)) if y else value(x))
+
+    @cached_property
+    def body(self) -> sp.Expr:  # type: ignore[override]
+        if found := self._radical:
+            return found.with_root(sp.sqrt(Z - found.lower) * sp.sqrt(Z - found.upper))
+        return self.law.model.relation().after if self.form == "closed" else M  # type: ignore[union-attr]
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        rule = "solve the quadratic, with two principal roots so that m ~ −1/z"
+        return (*self.law.steps, *([Step(rule, self.name, self.body)] if self._radical else []))
+
+
+class Density(LawFunction):
+    """The density of the continuous part."""
+
+    variable, letter, beyond = X, "f", (0, 0)
+
+    def _in_floats(self, solver: Any, x: Any) -> Any:
+        return solver.pdf(x)
+
+    def _precisely(self, law: "Law", x: sp.Expr, y: sp.Expr) -> Any:
+        at = value(x)
+        inside = any(lo < at < hi for lo, hi in law.solver.precise_support())
+        return (
+            mp.im(law.solver.precise(at)) / mp.pi
+            if inside
+            else mp.mpf(float(law.solver.pdf(np.array([float(at)]))[0] == np.inf and np.inf))
+        )
+
+    @cached_property
+    def body(self) -> sp.Expr:  # type: ignore[override]
+        if not (found := self._radical):
+            return sp.S.Zero if self.form == "closed" else _boundary_value()
+        scale = algebraic.short((found.factor / found.denominator).xreplace({Z: X})) / sp.pi
+        inside = (found.lower < X) & (X < found.upper)
+        return sp.Piecewise((scale * sp.sqrt((X - found.lower) * (found.upper - X)), inside), (0, True))
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        steps = (
+            *self.law.stieltjes.steps,
+            Step("on the real axis", self.name, _boundary_value(), _INVERSION),
+        )
+        rule = "between the edges one of the two roots is imaginary"
+        return (*steps, Step(rule, self.name, self.body)) if self._radical else steps
+
+
+def _boundary_value() -> sp.Expr:
+    return notation.Applied(notation.Written("Im", r"\operatorname{Im}", "Im"), _m(X)) / sp.pi
+
+
+class Distribution(LawFunction):
+    """The mass of (-inf, x], atoms included."""
+
+    variable, letter, beyond = X, "F", (0, 1)
+
+    def _in_floats(self, solver: Any, x: Any) -> Any:
+        return solver.cdf(x)
+
+    def _precisely(self, law: "Law", x: sp.Expr, y: sp.Expr) -> Any:
+        below = sp.Piecewise((1, X <= x), (0, True))
+        return LawMean(law.model, below, X).estimate((), max(mp.dps - 4, 16)).value
+
+    @property
+    def form(self) -> str:
+        return "integral"
+
+    @property
+    def definitions(self) -> Equations:  # type: ignore[override]
+        return ((self.law.pdf.name, self.law.pdf.body), *self.law.pdf.definitions)
+
+    @property
+    def remarks(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("A(x) is the mass of the atoms up to x.", *self.law.pdf.remarks)
+
+    @cached_property
+    def body(self) -> sp.Expr:  # type: ignore[override]
+        t = sp.Symbol("t", real=True)
+        return sp.Function("A")(X) + sp.Integral(sp.Function("f")(t), (t, -sp.oo, X))
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        return (*self.law.pdf.steps, Step("by definition", self.name, self.body))

@@ -1,0 +1,391 @@
+"""Law: the limiting spectrum of a random matrix model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from rmtsym.core import notation, parameters, printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.formula import Formula
+from rmtsym.core.numeric import numerics
+from rmtsym.core.parsing import read_function, read_number
+from rmtsym.core.special import plain
+from rmtsym.core.steps import Condition, Step, conditions_of
+from rmtsym.core.table import Table
+from rmtsym.laws import algebraic, checks, functions
+from rmtsym.laws.expect import MAX_MOMENT, mean_of_function
+from rmtsym.laws.models import composite, series
+from rmtsym.laws.models.base import Model, X, Z, in_one_ring
+from rmtsym.laws.solvers.base import Solver
+from rmtsym.laws.tracy_widom import TracyWidom
+from rmtsym.laws.values import Edge, LawMean
+
+
+@dataclass(frozen=True, repr=False)
+class Law:
+    """Behaves like a frozen `scipy.stats` distribution, and its parameters may be symbols."""
+
+    model: Model
+
+    @cached_property
+    def symbols(self) -> tuple[sp.Symbol, ...]:
+        return parameters.ordered(self.model.free_symbols)
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return tuple(x.name for x in self.symbols)
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        relations = dict.fromkeys(algebraic.domain(self.model))
+        return tuple(Condition(x, "it is not a law") for x in relations if x is not sp.true)
+
+    def subs(self, /, **values: Any) -> "Law":
+        """The law with numbers or expressions in place of parameters."""
+        return self.substituted(
+            parameters.as_exact(parameters.bind(self.symbols, (), (), values), self.symbols)
+        )
+
+    def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Law":
+        parameters.remaining_conditions(self.conditions, values)
+        return Law(self.model.xreplace(values))
+
+    @cached_property
+    def solver(self) -> Solver:
+        parameters.bind(self.symbols, self.symbols, (), {})
+        return algebraic.solve(self.model)
+
+    # The equation, and the functions that it defines
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """From the model's theorem to its polynomial."""
+        own = (
+            [step for operand in self.model.operands for step in Law(operand).steps] if self._is_small else []
+        )
+        if (step := algebraic.relation(self.model)) is not None and self._is_small:
+            own += [
+                step,
+                Step(
+                    "clear denominators, keeping the factor of the physical branch",
+                    algebraic.polynomial(self.model),
+                    sp.S.Zero,
+                ),
+            ]
+        return tuple(dict.fromkeys(own))
+
+    @property
+    def _is_small(self) -> bool:
+        return algebraic.polynomial(self.model) is not None
+
+    @cached_property
+    def equation(self) -> sp.Expr:
+        """An expression in m and z that vanishes at m = m(z): a polynomial, unless that would be huge."""
+        if (found := algebraic.polynomial(self.model)) is None:
+            if (step := algebraic.relation(self.model)) is None:
+                raise RmtsymError(
+                    f"{self.model.describe()} solves a system, with no one equation of a useful size in m and z; use its other methods"
+                )
+            found = step.before - step.after
+        return plain(found.xreplace({node: node.as_sympy() for node in numerics(found)}))
+
+    @property
+    def branch(self) -> str:
+        return functions.BRANCH
+
+    def describe_equation(self) -> str:
+        if not self._is_small:
+            return f"m(z) is the Stieltjes transform of {self.model.describe()}."
+        return f"m(z) solves {printing.text(algebraic.polynomial(self.model))} = 0."
+
+    @property
+    def stieltjes(self) -> functions.Stieltjes:
+        """m(z): call it on complex arrays, print it, or use `evalf`."""
+        return functions.Stieltjes(self)
+
+    @property
+    def pdf(self) -> functions.Density:
+        """The density of the continuous part, as a Formula in x."""
+        return functions.Density(self)
+
+    @property
+    def cdf(self) -> functions.Distribution:
+        """The CDF with its atoms, as a Formula in x."""
+        return functions.Distribution(self)
+
+    def sf(self, x: Any, /, **values: Any) -> Any:
+        return 1 - self.cdf(x, **values)
+
+    def ppf(self, q: Any, /, **values: Any) -> Any:
+        """The least x with cdf(x) >= q."""
+        levels = functions.points(q, "q")
+        if np.any(outside := (levels < 0) | (levels > 1)):
+            raise RmtsymError(f"q = {levels[outside].flat[0]:g}, but a probability lies in [0, 1]")
+        return self.subs(**values).solver.ppf(levels.ravel()).reshape(levels.shape)[()]
+
+    def isf(self, q: Any, /, **values: Any) -> Any:
+        return self.ppf(1 - functions.points(q, "q"), **values)
+
+    def median(self) -> float:
+        return float(self.ppf(0.5))
+
+    def rvs(self, size: Any = None, random_state: Any = None) -> Any:
+        """Independent draws from the law. The eigenvalues of one matrix repel, and so are not such draws."""
+        rng = (
+            random_state
+            if isinstance(random_state, np.random.RandomState)
+            else np.random.default_rng(random_state)
+        )
+        return self.ppf(rng.random(size))
+
+    # Support and atoms
+
+    def support(self) -> list[tuple[Any, Any]]:
+        """The intervals of the continuous part. With symbolic parameters, their closed form."""
+        if not self.symbols:
+            return list(self.solver.support)
+        return [] if self.model.degree == 1 else [(self._symbolic.lower, self._symbolic.upper)]
+
+    def atoms(self) -> list[tuple[Any, Any]]:
+        """(x, mass) for each atom. With symbolic parameters, each place that may hold one."""
+        if not self.symbols:
+            return list(self.solver.atoms)
+        if pairs := getattr(self.model, "pairs", None):
+            return list(pairs)
+        # One of the two branches has a pole at each simple root of the denominator; a mass cannot be negative.
+        found = self._symbolic
+        places = [
+            -p.TC() / p.LC()
+            for x in algebraic.factors(found.denominator, Z)
+            if (p := sp.Poly(x, Z)).degree() == 1
+        ]
+        masses = (
+            algebraic.short((-2 * found.constant / found.denominator.diff(Z)).xreplace({Z: x}))
+            for x in places
+        )
+        return [(x, sp.Max(mass, 0)) for x, mass in zip(places, masses, strict=True)]
+
+    @property
+    def _symbolic(self) -> algebraic.Radical:
+        if (found := algebraic.radical(self.model)) is None:
+            raise RmtsymError(
+                f"the edges of {self.model.describe()} have no closed form; give values with subs, or use edges"
+            )
+        return found
+
+    @cached_property
+    def edges(self) -> Table:
+        """The `lower` and `upper` ends of the continuous part, as Formulas."""
+        from rmtsym.laws.spike_checks import EdgeCheck
+
+        found, entries = algebraic.radical(self.model), {}
+        for key, node in (
+            ("lower", Edge(self.model, sp.S.Zero)),
+            ("upper", Edge(self.model, sp.S.NegativeOne)),
+        ):
+            body = node if found is None else getattr(found, key)
+            steps = (Step("a root of the discriminant in m", node.symbol, body),) if found else ()
+            entries[key] = self._formula(body, EdgeCheck(node), node.symbol, steps)
+        return Table(entries)
+
+    # Means
+
+    def _formula(
+        self,
+        body: sp.Expr,
+        check: Any,
+        name: sp.Expr,
+        steps: tuple[Step, ...],
+        conditions: tuple[Condition, ...] = (),
+        others: Any = (),
+    ) -> Formula:
+        symbols = parameters.ordered({*self.symbols, *others})
+        remark = f"For {self.model.describe()}."
+        return Formula(
+            body,
+            symbols,
+            check,
+            name,
+            (),
+            self.conditions + conditions,
+            partial(_after, self, steps),
+            remarks=(remark,),
+        )
+
+    def expect(self, function: Any) -> Formula:
+        """The mean of a function of the eigenvalues: the limit of tr f(M)/p."""
+        f, x = read_function(function)
+        by_name = {s.name: s for s in self.symbols}
+        f = f.xreplace({s: by_name[s.name] for s in f.free_symbols - {x} if s.name in by_name})
+        body, conditions, steps, definitions = mean_of_function(self.model, f, x)
+        node = LawMean(self.model, f, x)
+        if body == node and not node.free_symbols:
+            node.estimate((), 15)  # A mean that diverges is refused now, not when it is printed in a paper.
+        name = None if body == node else node.symbol
+        found = self._formula(
+            body, checks.MeanCheck(node), name, steps, conditions + conditions_of(f, x), f.free_symbols - {x}
+        )
+        return replace(found, definitions=definitions)
+
+    def moment(self, k: int) -> Formula:
+        """E[x^k]."""
+        k = parameters.whole_number(k, "the order k", -8, MAX_MOMENT)
+        if k < 0:
+            return self.expect(X**k)
+        name, body = notation.mean_of(X**k), algebraic.moments(self.model, k)[k]
+        step = Step("expand m(z) in powers of 1/z", name, body)
+        return self._formula(body, checks.MeanCheck(LawMean(self.model, X**k, X)), name, (step,))
+
+    def free_cumulant(self, k: int) -> Formula:
+        """The coefficient of w^(k-1) in the R-transform."""
+        k = parameters.whole_number(k, "the order k", 1, MAX_MOMENT)
+        defined = [sp.S.One, *(LawMean(self.model, X**j, X) for j in range(1, k + 1))]
+        body, definition = (
+            series.cumulants(*in_one_ring(x))[k].as_expr()
+            for x in (algebraic.moments(self.model, k), defined)
+        )
+        name, body = sp.Symbol(f"kappa{k}"), algebraic.short(body)
+        return self._formula(
+            body, checks.MeanCheck(definition), name, (Step("invert the series of moments", name, body),)
+        )
+
+    def mean(self) -> float:
+        return float(self.moment(1))
+
+    def var(self) -> float:
+        return float(self.free_cumulant(2))
+
+    def std(self) -> float:
+        return float(self.var() ** 0.5)
+
+    @cached_property
+    def r_transform(self) -> Formula:
+        """R(w), with m(R(w) + 1/w) = -w. It is additive under free sums."""
+        from rmtsym.laws.spikes import transform
+
+        return transform(self, "R")
+
+    @cached_property
+    def s_transform(self) -> Formula:
+        """S(w), with -1 - z m(z) = w at z = (1 + w)/(w S(w)). It is multiplicative under free products."""
+        from rmtsym.laws.spikes import transform
+
+        return transform(self, "S")
+
+    # New laws from this one
+
+    def _affine(self, scale: Any, shift: Any) -> "Law":
+        by_name = {x.name: x for x in self.symbols}
+        scale, shift = (read_number(y, name) for y, name in ((scale, "scale"), (shift, "shift")))
+        scale, shift = (
+            y.xreplace({x: by_name.get(x.name, x) for x in y.free_symbols}) for y in (scale, shift)
+        )
+        if scale == 0:
+            raise RmtsymError("a law cannot be scaled by 0; use discrete([0]) for an atom at 0")
+        return self if (scale, shift) == (1, 0) else Law(composite.Affine(self.model, scale, shift))
+
+    def __add__(self, shift: Any) -> "Law":
+        """The law of M + shift I."""
+        if isinstance(shift, Law):
+            raise RmtsymError(
+                "the spectrum of a sum depends on the eigenvectors; for generic ones use free_add"
+            )
+        return self._affine(1, shift)
+
+    def __mul__(self, scale: Any) -> "Law":
+        if isinstance(scale, Law):
+            raise RmtsymError(
+                "the spectrum of a product depends on the eigenvectors; for generic ones use free_multiply"
+            )
+        return self._affine(scale, 0)
+
+    __radd__, __rmul__ = __add__, __mul__
+    _op_priority = 100  # so that a SymPy symbol on the left defers to these
+    __array_ufunc__ = None
+
+    def __neg__(self) -> "Law":
+        return self * -1
+
+    def __sub__(self, shift: Any) -> "Law":
+        return -(-self + shift) if isinstance(shift, Law) else self + -read_number(shift, "shift")
+
+    def __rsub__(self, shift: Any) -> "Law":
+        return self._affine(-1, shift)
+
+    def __truediv__(self, scale: Any) -> "Law":
+        return self * (1 / (read_number(scale, "scale") or sp.oo))
+
+    def inverse(self, shift: Any = 0) -> "Law":
+        """The law of (M + shift I)^-1."""
+        law = Law(composite.Reciprocal((self + shift).model))
+        if not law.symbols:
+            _ = law.solver  # refuses a spectrum that reaches 0
+        return law
+
+    def companion(self) -> "Law":
+        """The law of X'X/n, where this is that of XX'/n."""
+        if self.model.ratio is None:
+            raise RmtsymError(f"{self.model.describe()} is not of the form XX'/n, so it has no companion")
+        return Law(composite.Companion(self.model))
+
+    # Fluctuations and checks
+
+    def tracy_widom(self, size: int, beta: int = 1) -> TracyWidom:
+        """The law of the largest eigenvalue of a matrix with `size` rows: beta is 1 if real, 2 if complex.
+
+        A density that falls as (C/pi) sqrt(E - x) at its top edge E gives the scale (C size)^(-2/3).
+        That the fluctuations are Tracy and Widom's (1994, 1996) is cited, not derived.
+        """
+        size, solver = parameters.whole_number(size, "size", 1, 2**62), self.solver
+        if not solver.support or solver.ends[-1] > solver.support[-1][1]:
+            raise RmtsymError(
+                "the top of this law is an atom, so its largest eigenvalue does not follow Tracy-Widom"
+            )
+        lo, edge = solver.support[-1]
+        distances = edge - (edge - (edge - lo) * np.array([1e-6, 2e-6, 4e-6]))
+        C = np.pi * solver.pdf(edge - distances) / np.sqrt(distances)
+        if not abs(C[0] / C[2] - 1) < 0.01:
+            raise RmtsymError(
+                f"the density does not fall like a square root at {edge:.6g}, so Tracy-Widom does not apply"
+            )
+        return TracyWidom(beta, edge, float((C @ [8, -6, 1]) / 3 * size) ** (-2 / 3))
+
+    def verify(self, seed: int = 0, entries: Any = "gaussian") -> checks.SpectrumReport:
+        """Simulate the ensemble at two sizes. `entries`: "gaussian", "rademacher", "student", or a list."""
+        kinds = (entries,) if isinstance(entries, str) else tuple(entries)
+        if unknown := [x for x in kinds if x not in checks.ENTRIES]:
+            raise RmtsymError(
+                f"there are no entries called {unknown[0]!r}; choose from {', '.join(checks.ENTRIES)}"
+            )
+        models = [(tuple(values.items()), model) for values, model in algebraic.instances(self.model, 2)]
+        return checks.check_law(models, kinds, parameters.whole_number(seed, "seed", 0, 2**63))
+
+    def table(self) -> Table:
+        """The transform, the density, the edges and the first moments."""
+        edges = self.edges.entries if self.model.degree > 1 and not algebraic.radical(self.model) else {}
+        return Table(
+            {
+                "stieltjes": self.stieltjes,
+                "pdf": self.pdf,
+                **edges,
+                **{f"moment{k}": self.moment(k) for k in (1, 2, 3)},
+            }
+        )
+
+    def latex(self) -> str:
+        return self.stieltjes.latex()
+
+    def _repr_latex_(self) -> str:
+        return self.stieltjes._repr_latex_()
+
+    def __repr__(self) -> str:
+        text = self.model.describe()
+        return f"{text[0].upper()}{text[1:]}"
+
+
+def _after(law: Law, steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    return (*law.steps, *steps)

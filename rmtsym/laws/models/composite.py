@@ -1,0 +1,260 @@
+"""Models that are built from others."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from rmtsym.core import printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.steps import Step
+from rmtsym.laws import algebraic
+from rmtsym.laws.models import series
+from rmtsym.laws.models.base import PSI, M, Model, Z, in_one_ring, number, rounded
+from rmtsym.laws.models.basic import Discrete, columns
+from rmtsym.laws.population import SampleCovariance
+from rmtsym.laws.solvers import mapped, scanned
+from rmtsym.laws.solvers.base import Atomic, Solver
+from rmtsym.reference import ensembles
+
+
+def _sheets(model: Model) -> float:
+    """A bound on the degree in z of the relation, which is what degrees multiply by in a free operation."""
+    return model.size if isinstance(model, Discrete) else model.degree
+
+
+def _expressions(elements: list[Any]) -> list[sp.Expr]:
+    return [x.as_expr() for x in elements]
+
+
+class Covariance(Model):
+    """Covariance(population, c): XX'/n for X = C^(1/2) Z."""
+
+    @property
+    def ratio(self) -> sp.Expr:
+        return self.args[1]
+
+    @property
+    def degree(self) -> float:
+        return _sheets(self.args[0]) + self.args[0].degree
+
+    def describe(self) -> str:
+        population, c = self.args[0], printing.text(self.ratio)
+        if isinstance(population, Discrete) and population.size == 1:
+            return f"the Marchenko-Pastur law with p/n = {c} and variance {printing.text(population.pairs[0][0])}"
+        return f"the sample covariance law with p/n = {c}, for a population of {population.describe()}"
+
+    def relation(self) -> Step | None:
+        population, c = self.args
+        source, scale = "Marchenko and Pastur 1967; Silverstein and Bai 1995", 1 - c - c * Z * M
+        if isinstance(population, Discrete):
+            return Step(
+                "for a sample covariance",
+                M,
+                sp.Add(*(w / (t * scale - Z) for t, w in population.pairs)),
+                source,
+            )
+        # m = m_C(z/scale)/scale
+        return algebraic.changed(
+            population,
+            M * scale,
+            Z / scale,
+            "put m(1 − c − czm) and z/(1 − c − czm) in the population's equation",
+            source,
+        )
+
+    def moments(self, count: int) -> list[sp.Expr]:
+        """The free cumulants are c^(k-1) times the population's moments."""
+        own, (c,) = in_one_ring(algebraic.moments(self.args[0], count), [self.ratio])
+        return _expressions(series.moments_from([0 * c, *(c**k * x for k, x in enumerate(own[1:]))]))
+
+    def solver(self) -> Solver:
+        population, c = algebraic.solve(self.args[0]), self.ratio
+        if (lowest := population.places[0] if isinstance(population, Atomic) else population.ends[0]) < 0:
+            raise RmtsymError(
+                f"the population reaches down to {lowest:.6g}, but a covariance has no negative eigenvalue"
+            )
+        if not isinstance(population, Atomic):
+            return scanned.Covariance(population, number(c))
+        weights: Any = population.masses
+        if isinstance(self.args[0].args[1], sp.Tuple) and len(weights) == self.args[0].size:
+            pairs = sorted(self.args[0].pairs, key=lambda pair: rounded(pair[0]))
+            weights = [_fraction(w) for _, w in pairs]
+        return mapped.Population(
+            population, number(c), SampleCovariance(population.places, weights, _fraction(c))
+        )
+
+    def sample(self, rng: np.random.Generator, size: int, entries: str) -> Any:
+        roots = np.sqrt(self.args[0].sample(rng, size, entries).clip(0))
+        n = columns(len(roots), rounded(self.ratio))
+        data = roots[:, None] * ensembles.entries(rng, (len(roots), n), entries)
+        return np.linalg.eigvalsh(data @ data.T / n)
+
+
+def _fraction(x: sp.Expr) -> Any:
+    return Fraction(x.p, x.q) if x.is_Rational else rounded(x)
+
+
+class Free(Model):
+    """Two matrices in generic position."""
+
+    @property
+    def degree(self) -> float:
+        return _sheets(self.args[0]) * self.args[1].degree + _sheets(self.args[1]) * self.args[0].degree
+
+    def _samples(self, rng: np.random.Generator, size: int, entries: str) -> tuple[Any, Any]:
+        """The first matrix, rotated at random, and the eigenvalues of the second."""
+        a, b = (np.resize(rng.permutation(x.sample(rng, size, entries)), size) for x in self.args)
+        U = ensembles.haar(rng, size)
+        return (U * a) @ U.T, b
+
+
+class FreeSum(Free):
+    def describe(self) -> str:
+        return f"the free sum of ({self.args[0].describe()}) and ({self.args[1].describe()})"
+
+    @property
+    def is_positive_law(self) -> bool:
+        return all(x.is_positive_law for x in self.args)
+
+    def relation(self) -> Step | None:
+        """At one value of m, the arguments of the two transforms add up to z - 1/m."""
+        w = sp.Dummy("w")
+        return algebraic.joined(self, w, (M, w), (M, Z - 1 / M - w), "R-transforms add", "Voiculescu 1986")
+
+    def moments(self, count: int) -> list[sp.Expr]:
+        a, b = map(series.cumulants, in_one_ring(*(algebraic.moments(x, count) for x in self.args)))
+        return _expressions(series.moments_from([x + y for x, y in zip(a, b, strict=True)]))
+
+    def solver(self) -> Solver:
+        return scanned.FreeSum(*map(algebraic.solve, self.args))
+
+    def sample(self, rng: np.random.Generator, size: int, entries: str) -> Any:
+        A, b = self._samples(rng, size, entries)
+        return np.linalg.eigvalsh(A + np.diag(b))
+
+
+class FreeProduct(Free):
+    """B^(1/2) A B^(1/2), where B has no negative eigenvalue."""
+
+    def describe(self) -> str:
+        return f"the free product of ({self.args[0].describe()}) and ({self.args[1].describe()})"
+
+    @property
+    def is_positive_law(self) -> bool:
+        return bool(self.args[0].is_positive_law)
+
+    def relation(self) -> Step | None:
+        """At one value of psi = -1 - z m, the two arguments multiply to z (1 + psi)/psi."""
+        w = sp.Dummy("w")
+        other = Z * (1 + PSI) / (PSI * w)
+        return algebraic.joined(
+            self, w, (Z * M / w, w), (Z * M / other, other), "S-transforms multiply", "Voiculescu 1987"
+        )
+
+    def moments(self, count: int) -> list[sp.Expr]:
+        return _expressions(
+            series.free_product(*in_one_ring(*(algebraic.moments(x, count) for x in self.args)))
+        )
+
+    def solver(self) -> Solver:
+        return scanned.FreeProduct(*map(algebraic.solve, self.args))
+
+    def sample(self, rng: np.random.Generator, size: int, entries: str) -> Any:
+        A, b = self._samples(rng, size, entries)
+        return np.linalg.eigvalsh(A * np.sqrt(np.outer(b.clip(0), b.clip(0))))
+
+
+class Mapped(Model):
+    """A model whose first argument is the law that it maps."""
+
+    @property
+    def degree(self) -> float:
+        return _sheets(self.args[0])
+
+    @property
+    def is_simulated(self) -> bool:  # type: ignore[override]
+        return bool(self.args[0].is_simulated)
+
+
+class Affine(Mapped):
+    """Affine(law, scale, shift)."""
+
+    def describe(self) -> str:
+        return f"the image under {printing.text(self.args[1] * sp.Symbol('x') + self.args[2])} of {self.args[0].describe()}"
+
+    @property
+    def ratio(self) -> sp.Expr | None:
+        return self.args[0].ratio if self.args[1].is_positive and self.args[2] == 0 else None
+
+    @property
+    def is_positive_law(self) -> bool:
+        return bool(self.args[0].is_positive_law and self.args[1].is_positive and self.args[2].is_nonnegative)
+
+    def relation(self) -> Step | None:
+        law, scale, shift = self.args
+        return algebraic.changed(law, scale * M, (Z - shift) / scale, "scale and shift the eigenvalues")
+
+    def moments(self, count: int) -> list[sp.Expr]:
+        own, (scale, shift) = in_one_ring(algebraic.moments(self.args[0], count), self.args[1:])
+        kappa = [scale**k * x if k else x for k, x in enumerate(series.cumulants(own))]
+        return _expressions(series.moments_from([x + shift if k == 1 else x for k, x in enumerate(kappa)]))
+
+    def solver(self) -> Solver:
+        return mapped.Affine(algebraic.solve(self.args[0]), number(self.args[1]), number(self.args[2]))
+
+    def sample(self, rng: np.random.Generator, size: int, entries: str) -> Any:
+        return rounded(self.args[1]) * self.args[0].sample(rng, size, entries) + rounded(self.args[2])
+
+
+class Reciprocal(Mapped):
+    def describe(self) -> str:
+        return f"the inverse of {self.args[0].describe()}"
+
+    @property
+    def is_positive_law(self) -> bool:
+        return bool(self.args[0].is_positive_law)
+
+    def relation(self) -> Step | None:
+        return algebraic.changed(self.args[0], Z * PSI, 1 / Z, "invert the eigenvalues")
+
+    def moments(self, count: int) -> list[sp.Expr]:
+        from rmtsym.laws.expect import mean_of_function
+
+        x = sp.Symbol("x", real=True)
+        return [mean_of_function(self.args[0], x**-k, x).value for k in range(count + 1)]
+
+    def solver(self) -> Solver:
+        return mapped.Reciprocal(algebraic.solve(self.args[0]))
+
+    def sample(self, rng: np.random.Generator, size: int, entries: str) -> Any:
+        return 1 / self.args[0].sample(rng, size, entries)
+
+
+class Companion(Mapped):
+    @property
+    def ratio(self) -> sp.Expr:
+        return 1 / self.args[0].ratio
+
+    def describe(self) -> str:
+        return f"the companion of {self.args[0].describe()}"
+
+    def relation(self) -> Step | None:
+        c = self.args[0].ratio
+        return algebraic.changed(
+            self.args[0], (M + (1 - c) / Z) / c, Z, "X'X has the non-zero eigenvalues of XX'"
+        )
+
+    def moments(self, count: int) -> list[sp.Expr]:
+        return [
+            sp.S.One,
+            *(sp.expand(self.args[0].ratio * x) for x in algebraic.moments(self.args[0], count)[1:]),
+        ]
+
+    def solver(self) -> Solver:
+        return mapped.Companion(algebraic.solve(self.args[0]), number(self.args[0].ratio))
+
+    def sample(self, rng: np.random.Generator, size: int, entries: str) -> Any:
+        values = self.args[0].sample(rng, columns(size, rounded(self.ratio)), entries)
+        return np.sort(np.append(values, np.zeros(max(size - len(values), 0))))[-size:]

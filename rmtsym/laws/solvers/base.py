@@ -1,0 +1,167 @@
+"""What every solver offers, and what follows from the Stieltjes transform alone."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from mpmath import mp
+
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.interpolate import Array
+from rmtsym.laws.population.bracket import increasing_root
+
+Pairs = list[tuple[Any, Any]]
+
+FAR = 8  # radii, beyond which the transform is its series in 1/z
+_TERMS = 22
+
+
+class Solver:
+    """Arrays are flat and finite. `precise` methods take and give mpmath numbers, at the working precision."""
+
+    @property
+    def support(self) -> Pairs:
+        raise NotImplementedError
+
+    @property
+    def atoms(self) -> Pairs:
+        raise NotImplementedError
+
+    def stieltjes(self, z: Any) -> Any:
+        """On the support, the limit from above."""
+        raise NotImplementedError
+
+    def cdf(self, x: Array) -> Array:
+        raise NotImplementedError
+
+    def precise(self, z: Any) -> Any:
+        raise NotImplementedError
+
+    def precise_support(self) -> Pairs:
+        raise NotImplementedError
+
+    def precise_atoms(self) -> Pairs:
+        raise NotImplementedError
+
+    @property
+    def ends(self) -> list[float]:
+        """The edges and the atoms, in order."""
+        return sorted({*(x for pair in self.support for x in pair), *(x for x, _ in self.atoms)})
+
+    @property
+    def radius(self) -> float:
+        """A bound on the size of every eigenvalue."""
+        return max(abs(self.ends[0]), abs(self.ends[-1])) or 1.0
+
+    def transform(self, z: Any) -> Any:
+        """`stieltjes` or `precise`, by the kind of array."""
+        return (
+            np.array([self.precise(x) for x in z], dtype=object) if z.dtype == object else self.stieltjes(z)
+        )
+
+    def companion(self, z: Any, c: Any) -> Any:
+        """The transform of X'X/n, where this is the law of XX'/n and c = p/n."""
+        return c * self.transform(z) - (1 - c) / z
+
+    def pdf(self, x: Array) -> Array:
+        """Im m/pi: the inverse Stieltjes transform."""
+        edges = np.ravel(self.support)
+        inside = (edges.searchsorted(x) & edges.searchsorted(x, "right") & 1).astype(bool)
+        inside &= ~np.isin(x, [at for at, _ in self.atoms])
+        density = np.zeros(len(x))
+        density[inside] = np.abs(self.stieltjes(x[inside].astype(complex)).imag) / np.pi
+        for lo, hi in self.support:
+            for edge, inwards in ((lo, hi - lo), (hi, lo - hi)):
+                if (x == edge).any():
+                    near, nearer = self.pdf(edge + inwards * np.array([1e-6, 1e-10]))
+                    density[x == edge] = np.inf if nearer > 2 * near else 0
+        return density
+
+    def atomic_mass(self, x: Array) -> Array:
+        """That of the atoms up to and including x."""
+        places, masses = np.reshape(self.atoms, (-1, 2)).T
+        return np.asarray(np.append(0, masses.cumsum())[places.searchsorted(x, "right")])
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array]:
+        """Points that crowd towards each edge, with the CDF at them and just before each atom."""
+        share = (1 - np.cos(np.linspace(0, np.pi, 65))) / 2
+        x = np.unique(np.concatenate([self.ends, *(lo + (hi - lo) * share[1:-1] for lo, hi in self.support)]))
+        F, (places, masses) = self.cdf(x), np.reshape(self.atoms, (-1, 2)).T
+        at = x.searchsorted(places)
+        return np.insert(x, at, places), np.maximum.accumulate(np.insert(F, at, F[at] - masses))
+
+    def ppf(self, q: Array) -> Array:
+        """The least x with cdf(x) >= q."""
+        x, F = self._table
+        k = np.minimum((F + 1e-14).searchsorted(q), len(x) - 1)
+        result = x[k]
+        inner = np.flatnonzero((k > 0) & (q < F[k] - 1e-14) & (x[k - 1] < x[k]))
+        q, lo, hi = q[inner], x[k[inner] - 1], x[k[inner]]
+        if len(q):
+            start = np.interp(q, F, x).clip(lo, hi)
+            with np.errstate(all="ignore"):
+                found = increasing_root(
+                    lambda y, i: (self.cdf(y) - q[i], self.pdf(y)), start, lo, hi, np.full(len(q), 1e-14)
+                )
+            result[inner] = found
+        return np.asarray(result)
+
+    @cached_property
+    def scaled_moments(self) -> Array:
+        """E[(x/radius)^k], by Cauchy's formula on a circle of four radii."""
+        w = 4 * np.exp(1j * np.pi * (np.arange(32) + 0.5) / 32)
+        m = self.radius * self.near(self.radius * w)
+        return np.asarray(-(w ** np.arange(1, _TERMS + 1)[:, None] * m).real.mean(axis=1))
+
+    def near(self, z: Any) -> Any:
+        """The transform without recourse to its series."""
+        return self.stieltjes(z)
+
+    def far(self, z: Any) -> Any:
+        return -np.polyval(np.append(self.scaled_moments[:0:-1], 1), self.radius / z) / z
+
+    def refuse_atoms(self, z: Any) -> None:
+        if len(hit := [x for x, _ in self.atoms if np.any(z == x)]):
+            raise RmtsymError(
+                f"m(z) is infinite at z = {hit[0]:g}, where this law has an atom; use another z"
+            )
+
+
+class Atomic(Solver):
+    """Finitely many atoms. `exact` gives them in mpmath."""
+
+    def __init__(self, places: Array, masses: Array, exact: Any) -> None:
+        self.places, self.masses, self.exact = places, masses, exact
+
+    @property
+    def support(self) -> Pairs:
+        return []
+
+    @cached_property
+    def atoms(self) -> Pairs:
+        return list(zip(self.places.tolist(), self.masses.tolist(), strict=True))
+
+    def stieltjes(self, z: Any) -> Any:
+        if np.isin(z, self.places).any():
+            self.refuse_atoms(z)
+        parts = np.array_split(z, len(z) * len(self.places) // 2**18 + 1)
+        return np.concatenate([(1 / (self.places - part[:, None])) @ self.masses for part in parts])
+
+    def cdf(self, x: Array) -> Array:
+        return np.asarray(np.where(x >= self.places[-1], 1, self.atomic_mass(x)))
+
+    def precise(self, z: Any) -> Any:
+        return mp.fsum(w / (t - z) for t, w in self.precise_atoms())
+
+    def precise_support(self) -> Pairs:
+        return []
+
+    def precise_atoms(self) -> Pairs:
+        return list(self.exact(mp.prec))
+
+
+def merged(atoms: Sequence[tuple[Any, Any]]) -> Pairs:
+    """In order, without those of no mass."""
+    return sorted((x, mass) for x, mass in atoms if mass > 1e-15)

@@ -1,0 +1,141 @@
+"""A law given by a polynomial in m and z. Its edges and atoms are among the roots of known polynomials."""
+
+from functools import cached_property, lru_cache
+from itertools import groupby, pairwise
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core.numeric import exact
+from rmtsym.core.transcendental import precision
+from rmtsym.laws.models.base import M, Z, value
+from rmtsym.laws.solvers.base import Pairs
+from rmtsym.laws.solvers.descent import System
+
+_DIGITS = 60
+
+
+@lru_cache(maxsize=64)
+def _rational(polynomial: sp.Expr, digits: int) -> sp.Poly:
+    """With any irrational coefficient rounded to so many digits."""
+    with precision(digits):
+        terms = sp.Poly(polynomial, M, Z).terms()
+        return sp.Poly({k: c if c.is_Rational else exact(value(c)) for k, c in terms}, M, Z, domain=sp.QQ)
+
+
+@lru_cache(maxsize=256)
+def _roots(p: sp.Poly, digits: int) -> list[Any]:
+    """All the roots, with multiplicity. Real ones are mpf."""
+    roots = []
+    with precision(digits):
+        for factor, count in p.factor_list()[1]:
+            c = [mp.mpf(x.p) / x.q for x in factor.all_coeffs()]
+            found = [-c[1] / c[0]] if len(c) == 2 else mp.polyroots(c, 2000, extraprec=4 * mp.prec)
+            roots += [mp.re(x) if abs(mp.im(x)) <= 1e-25 * abs(x) else x for x in found] * count
+    return roots
+
+
+def _in_z(p: sp.Poly) -> list[sp.Poly]:
+    """The coefficient of each power of m, highest first."""
+    return [sp.Poly(c, Z, domain=sp.QQ) for c in sp.Poly(p.as_expr(), M).all_coeffs()]
+
+
+class Curve(System):
+    def __init__(self, polynomial: sp.Expr) -> None:
+        self.polynomial = polynomial
+        self._coefficients = _in_z(_rational(polynomial, _DIGITS))
+        # As products of their roots, the coefficients keep their relative accuracy beside an atom.
+        self._factored = [
+            (float(c.LC()), [complex(x) for x in _roots(c, _DIGITS)]) for c in self._coefficients
+        ]
+
+    def _special(self, digits: int) -> list[Any]:
+        """Where branches meet or have poles."""
+        p = _rational(self.polynomial, digits)
+        meeting = sp.Poly(p.discriminant().as_expr(), Z, domain=sp.QQ)
+        return _roots(meeting.sqf_part(), digits) + _roots(_in_z(p)[0], digits)
+
+    @cached_property
+    def radius(self) -> float:
+        return float(max(map(abs, self._special(_DIGITS)), default=0)) or 1.0
+
+    def start(self, z: Any) -> Any:
+        return -1 / z[None]
+
+    def value(self, y: Any, z: Any) -> Any:
+        return y[0]
+
+    def residual(self, y: Any, z: Any) -> Any:
+        total = 0 * z
+        if z.dtype == object:
+            for c in _precise_coefficients(self.polynomial, mp.dps):
+                total = total * y[0] + np.array([mp.polyval(c, x) for x in z])
+            return total[None]
+        for lead, roots in self._factored:
+            term = lead
+            for root in roots:
+                term = term * (z - root)
+            total = total * y[0] + term
+        return total[None]
+
+    def _real_special(self, digits: int) -> list[Any]:
+        by_float = {float(x): x for x in self._special(digits) if isinstance(x, mp.mpf)}
+        return [by_float[x] for x in sorted(by_float)]
+
+    @cached_property
+    def support(self) -> Pairs:
+        """Between two neighbouring special points the branch is real throughout, or nowhere."""
+        stretches = list(pairwise(map(float, self._real_special(_DIGITS))))
+        m = self.near(np.array([0.47 * a + 0.53 * b for a, b in stretches], dtype=complex))
+        runs = groupby(zip(stretches, m.imag > 0, strict=True), key=lambda pair: pair[1])
+        return [(own[0][0][0], own[-1][0][1]) for inside, run in runs if inside and (own := list(run))]
+
+    def precise_support(self) -> Pairs:
+        points = self._real_special(max(mp.dps + 10, _DIGITS))
+        return [tuple(min(points, key=lambda x: abs(x - edge)) for edge in pair) for pair in self.support]  # type: ignore[misc]  # noqa: B023
+
+    @cached_property
+    def atoms(self) -> Pairs:
+        with precision(20):
+            return [(float(x), float(mass)) for x, mass in self.precise_atoms()]
+
+    def precise_atoms(self) -> Pairs:
+        """The mass is -lim i h m(x + i h). The polynomial gives what it may be, and the branch says which."""
+        digits, found = max(mp.dps + 10, _DIGITS), []
+        with precision(digits):
+            coefficients = _precise_coefficients(self.polynomial, digits)[::-1]
+            lead = _roots(_in_z(_rational(self.polynomial, digits))[0], digits)
+            for x in {float(x): x for x in lead if isinstance(x, mp.mpf)}.values():
+                h = 1e-13 * (abs(float(x)) or 1e-10 * self.radius)
+                seen = (-1j * h * self.near(np.array([float(x) + 1j * h]))[0]).real
+                masses = [mp.re(a) for a in _possible_masses(coefficients, x) if abs(a - seen) < 0.05 * seen]
+                found += [(x, min(masses, key=lambda a: abs(a - seen)))] if masses else []
+        return sorted(found)
+
+
+@lru_cache(maxsize=64)
+def _precise_coefficients(polynomial: sp.Expr, digits: int) -> list[list[Any]]:
+    with precision(digits + 5):
+        return [[mp.mpf(x.p) / x.q for x in c.all_coeffs()] for c in _in_z(_rational(polynomial, digits + 5))]
+
+
+def _possible_masses(coefficients: list[list[Any]], x: Any) -> list[Any]:
+    """Put m = -a/e and z = x + e, and keep the lowest power of e."""
+    leading = {}
+    for j, c in enumerate(coefficients):
+        for order in range(len(c)):
+            if abs(y := mp.polyval(c, x)) > 1e-25 * mp.polyval([abs(a) for a in c], abs(x)):
+                leading[j] = order - j, (-1) ** j * y
+                break
+            c = [a * (len(c) - 1 - k) / (order + 1) for k, a in enumerate(c[:-1])]
+    lowest = min(power for power, _ in leading.values())
+    kept = {j: y for j, (power, y) in leading.items() if power == lowest}
+    if len(kept) < 2:
+        return []
+    return list(
+        mp.polyroots(
+            [kept.get(j, 0) for j in range(max(kept), min(kept) - 1, -1)], 2000, extraprec=4 * mp.prec
+        )
+    )

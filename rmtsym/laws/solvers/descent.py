@@ -1,0 +1,263 @@
+"""A law given by equations F(y, z) = 0, whose branch is followed down from large Im z.
+
+No imaginary offset is left: the last step lands on the real axis. The same descent gives the CDF, since
+F(x) = 1/2 - (1/pi) int_0^inf Re m(x + ih) dh wherever x is not an atom.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from mpmath import mp
+
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.interpolate import Array
+from rmtsym.laws.solvers.base import FAR, Pairs, Solver
+
+_STEP = 0.28  # in log h. The trapezoid rule errs by exp(-pi^2/step).
+_REAL = 1e-12  # A smaller share of imaginary part is rounding.
+
+
+class System(Solver):
+    """Unknowns y have shape (k, points). `residual` and `value` must also work on arrays of mpmath numbers."""
+
+    def start(self, z: Any) -> Any:
+        """The unknowns, roughly, at a large z."""
+        raise NotImplementedError
+
+    def residual(self, y: Any, z: Any) -> Any:
+        raise NotImplementedError
+
+    def value(self, y: Any, z: Any) -> Any:
+        """m, given the unknowns."""
+        raise NotImplementedError
+
+    def _correction(self, y: Any, z: Any) -> tuple[Any, Any]:
+        """Newton's step, and the Jacobian by central differences, which are sound since F is analytic."""
+        columns = []
+        for k in range(len(y)):
+            step = np.zeros_like(y)
+            step[k] = 1e-6 * y[k] + 1e-200
+            columns.append((self.residual(y + step, z) - self.residual(y - step, z)) / (2 * step[k]))
+        jacobian = np.stack(columns, axis=1)
+        return _solve(jacobian, self.residual(y, z)), jacobian
+
+    def _newton(self, y: Any, z: Any, rounds: int, contraction: float) -> tuple[Any, Any, Any]:
+        """The solutions, where they converged steadily, and the Jacobians."""
+        y, good, last = y.copy(), np.zeros(len(z), bool), np.full(len(z), np.inf)
+        jacobian, active = np.zeros((len(y), *y.shape), complex), np.arange(len(z))
+        for _ in range(rounds):
+            step, jacobian[..., active] = self._correction(y[:, active], z[active])
+            y[:, active] -= step
+            size = np.abs(step / (np.abs(y[:, active]) + 1e-200)).max(axis=0)
+            steady = size <= contraction * last[active]
+            good[active] = (
+                (size < 1e-14)
+                | (size * size < 1e-17 * last[active]) & (last[active] < 1)
+                | (~steady & (size < 1e-8))
+            )
+            last[active] = size
+            if not len(active := active[steady & ~good[active]]):
+                break
+        return y, good, jacobian
+
+    def _advance(self, y: Any, jacobian: Any, x: Array, h: Array, target: Array) -> None:
+        """Lower each height h to its target, in place, in steps that Newton's method takes with ease."""
+        ratio = np.full(len(x), 0.2)
+        while len(k := np.flatnonzero(h > target)):
+            trial = np.where(ratio[k] < 2e-3, target[k], np.maximum(h[k] * ratio[k], target[k]))
+            z, old = x[k] + 1j * h[k], y[:, k]
+            nudge = 1e-6j * np.abs(z)
+            rate = (self.residual(old, z + nudge) - self.residual(old, z - nudge)) / (2 * nudge)
+            drift = _solve(jacobian[..., k], rate) * 1j * (trial - h[k])
+            # An unknown that grows is taken for a pole, and one that shrinks for a straight line.
+            guess = np.where((drift / old).real < 0, old / (1 + drift / old), old - drift)
+            guess = np.where(np.isfinite(guess), guess, old)
+            new, good, slope = self._newton(guess, x[k] + 1j * trial, 8, 0.25)
+            m = self.value(new, x[k] + 1j * trial)
+            good &= np.all(
+                np.abs(new - guess) <= 0.4 * np.abs(new - old).max(axis=0) + 1e-7 * np.abs(new), axis=0
+            )
+            good &= m.imag >= -1e-7 * np.abs(m)
+            y[:, k[good]], jacobian[..., k[good]] = new[:, good], slope[..., good]
+            ratio[k] = np.where(good, ratio[k] ** 2, np.sqrt(np.maximum(trial / h[k], 2.5e-3)))
+            h[k[good]] = trial[good]
+            # At an edge itself the root is double, and float64 can come no closer.
+            spent = ~good & ((h[k] < 1e-15 * np.abs(x[k]) + 1e-200) | (ratio[k] > 0.98))
+            if np.any(lost := spent & (h[k] > 1e-11 * np.abs(x[k]) + 1e-30 * self.radius)):
+                raise _diverged(z[lost][0])
+            h[k[spent]] = target[k[spent]]
+
+    def _begin(self, x: Array) -> tuple[Any, Any, Array]:
+        h = np.full(len(x), 40 * self.radius)
+        y, good, jacobian = self._newton(self.start(x + 1j * h), x + 1j * h, 40, 2)
+        if not good.all():
+            raise _diverged((x + 1j * h)[~good][0])
+        return y, jacobian, h
+
+    def unknowns(self, z: Any) -> Any:
+        """For Im z >= 0, within reach of the spectrum."""
+        with np.errstate(all="ignore"):
+            y, jacobian, h = self._begin(z.real)
+            self._advance(y, jacobian, z.real, h, z.imag)
+        return y
+
+    def near(self, z: Any) -> Any:
+        upper = z.real + 1j * np.abs(z.imag)
+        m = self.value(self.unknowns(upper), upper)
+        m = np.where((z.imag == 0) & (np.abs(m.imag) < _REAL * np.abs(m)), m.real, m)
+        return np.where(z.imag < 0, m.conj(), m)
+
+    def stieltjes(self, z: Any) -> Any:
+        self.refuse_atoms(z)
+        m, is_far = np.empty(len(z), complex), np.abs(z) > FAR * self.radius
+        if is_far.any():
+            m[is_far] = self.far(z[is_far])
+        for k in np.array_split(np.flatnonzero(~is_far), len(z) // 8192 + 1):
+            if len(k):
+                m[k] = self.near(z[k])
+        return m
+
+    def cdf(self, x: Array) -> Array:
+        """In the support by the descent, and elsewhere as in the middle of the gap."""
+        ends = np.array(self.ends)
+        k = ends.searchsorted(x, "right")
+        edges = np.ravel(self.support)
+        inside = (edges.searchsorted(x) & edges.searchsorted(x, "right") & 1).astype(bool)
+        continuous = self._continuous_in_gaps[edges.searchsorted(x, "right") // 2]
+        for rows in np.array_split(np.flatnonzero(inside), len(k) // 4096 + 1):
+            continuous[rows] = self.continuous_mass(x[rows])
+        return np.asarray(np.where(k == len(ends), 1, np.clip(continuous + self.atomic_mass(x), 0, 1)))
+
+    @cached_property
+    def _continuous_in_gaps(self) -> Array:
+        gaps = np.ravel(self.support)[1:-1].reshape(-1, 2)
+        total = 1 - sum(mass for _, mass in self.atoms)
+        return np.array([0, *self.continuous_mass(gaps @ [0.47, 0.53]), total], dtype=float)
+
+    def continuous_mass(self, x: Array) -> Array:
+        """That of the continuous part up to x."""
+        if not len(x):
+            return x
+        places, masses = np.reshape(self.atoms, (-1, 2)).T
+
+        def smooth(m: Any, z: Any) -> Any:
+            return (m - (1 / (places - z[..., None])) @ masses).real * z.imag
+
+        with np.errstate(all="ignore"):
+            y, jacobian, h = self._begin(x)
+            above = x + 1j * h[0] * np.exp(_STEP * np.arange(1, 125))[:, None]
+            total, rows, last = smooth(self.far(above), above).sum(axis=0), np.arange(len(x)), np.inf
+            while len(rows):
+                z = x[rows] + 1j * h
+                term = smooth(self.value(y, z), z)
+                # Once Re m has settled, the remaining terms are a geometric series.
+                done = (np.abs(term - last * np.exp(-_STEP)) < 3e-16) & (h < 1e-7 * self.radius) | (
+                    h < 1e-70 * self.radius
+                )
+                total[rows] += np.where(done, term / -np.expm1(-_STEP), term)
+                rows, y, jacobian, h, last = (
+                    rows[~done],
+                    y[:, ~done],
+                    jacobian[..., ~done],
+                    h[~done],
+                    term[~done],
+                )
+                self._advance(y, jacobian, x[rows], h, h * np.exp(-_STEP))
+        return np.asarray((1 - masses.sum()) / 2 - total * _STEP / np.pi)
+
+    def polished(self, y: list[Any], z: Any) -> list[Any]:
+        """Newton's method in mpmath. It is patient, since near an edge it first gains one bit a step."""
+        at, last = np.array([z], dtype=object), mp.inf
+
+        def residual(y: Any) -> Any:
+            return mp.matrix(list(self.residual(np.array([[x] for x in y], dtype=object), at)[:, 0]))
+
+        point, tolerance = mp.matrix(y), +mp.eps
+        with mp.extraprec(mp.prec):
+            for _ in range(50 + 2 * mp.prec):
+                value, jacobian = residual(point), mp.matrix(len(y))
+                for k in range(len(y)):
+                    moved = point.copy()
+                    moved[k] += tolerance * (point[k] or 1)
+                    jacobian[:, k] = (residual(moved) - value) / (moved[k] - point[k])
+                step = value / jacobian[0] if len(y) == 1 else mp.lu_solve(jacobian, value)
+                point -= step
+                if (last := mp.norm(step)) <= tolerance * mp.norm(point):
+                    return list(point)
+        raise _diverged(complex(z) if last else 0j)
+
+    def precise(self, z: Any) -> Any:
+        if mp.im(z) < 0:
+            return mp.conj(self.precise(mp.conj(z)))
+        rough = np.array([complex(z)])
+        self.refuse_atoms(rough if not mp.im(z) and mp.re(z) == float(mp.re(z)) else rough[:0])
+        if abs(rough[0]) > 40 * self.radius:
+            y = self.start(rough)[:, 0]
+        else:
+            y = self.unknowns(rough + 1e-15j * np.abs(rough.real))[:, 0]
+        if not mp.im(z):  # Closer to an edge than float64 resolves, start on the side that the truth is on.
+            y = self._beside_edge(mp.re(z), y)
+        with mp.extraprec(2 * int(max(mp.mag(z / self.radius), 0)) if z else 0):
+            found = self.polished([mp.mpc(x) for x in y], z)
+            m = self.value(np.array([[x] for x in found], dtype=object), np.array([z], dtype=object))[0]
+        return (
+            m if mp.im(z) else mp.mpc(m.real, abs(m.imag)) if abs(m.imag) > 1e3 * mp.eps * abs(m) else m.real
+        )
+
+    def _beside_edge(self, x: Any, y: Any) -> Any:
+        edge = min((e for pair in self.support for e in pair), key=lambda e: abs(e - x), default=0)
+        if abs(x - edge) >= 1e-10 * abs(edge):
+            return y
+        exact = min((e for pair in self.precise_support() for e in pair), key=lambda e: abs(e - x))
+        return self.unknowns(np.array([edge + (1 if x > exact else -1) * 1e-10 * abs(edge) + 0j]))[:, 0]
+
+    def precise_support(self) -> Pairs:
+        if mp.prec not in self._precise_edges:
+            self._precise_edges[mp.prec] = [
+                tuple(map(self._precise_edge, pair, (-1, 1))) for pair in self.support
+            ]
+        return list(self._precise_edges[mp.prec])
+
+    @cached_property
+    def _precise_edges(self) -> dict[int, Any]:
+        return {}
+
+    def _precise_edge(self, edge: float, outwards: int) -> Any:
+        """Where the equations hold and their Jacobian is singular."""
+        if edge == 0:
+            return mp.zero
+        y = self.unknowns(np.array([edge + outwards * 1e-13 * abs(edge) + 0j]))[:, 0].real
+
+        def residual(*point: Any) -> list[Any]:
+            columns = np.array([[x] for x in point], dtype=object)
+            return [mp.re(x) for x in self.residual(columns[:-1], columns[-1])[:, 0]]
+
+        step = mp.sqrt(mp.eps)
+
+        def fold(*point: Any) -> list[Any]:
+            def moved(k: int, side: int) -> Any:
+                return mp.matrix(residual(*(x * (1 + side * step * (j == k)) for j, x in enumerate(point))))
+
+            columns = [list((moved(k, 1) - moved(k, -1)) / step) for k in range(len(y))]
+            return [*residual(*point), mp.det(mp.matrix(columns))]
+
+        with mp.extraprec(2 * mp.prec):
+            found = mp.findroot(fold, [*map(mp.mpf, y), mp.mpf(edge)], tol=step**2.4, verify=False)[len(y)]
+        if not abs(found - edge) < 1e-8 * abs(edge):
+            raise _diverged(edge)
+        return +found
+
+
+def _solve(jacobian: Any, rhs: Any) -> Any:
+    if len(rhs) == 1:
+        return rhs / jacobian[0]
+    matrices = np.nan_to_num(np.moveaxis(jacobian, -1, 0)) + 1e-300 * np.eye(len(rhs))
+    return np.linalg.solve(matrices, rhs.T[..., None])[..., 0].T
+
+
+def _diverged(z: complex) -> RmtsymError:
+    return RmtsymError(
+        f"the Stieltjes equation could not be solved near z = {z:.6g}: its branch is singular there, or the "
+        "equation is not that of a probability law; check the law's parameters"
+    )

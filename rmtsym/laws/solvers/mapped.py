@@ -1,0 +1,203 @@
+"""Solvers that rest on another: the population engine, and the images of a law under simple maps."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from mpmath import mp
+
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.transcendental import precision
+from rmtsym.laws.population import SampleCovariance
+from rmtsym.laws.solvers import scanned
+from rmtsym.laws.solvers.base import FAR, Atomic, Pairs, Solver, merged
+from rmtsym.laws.solvers.scanned import Number
+
+_FLOATS, _PRECISE = np.empty(0), np.empty(0, dtype=object)
+
+
+class Population(scanned.Covariance):
+    """A sample covariance of finitely many eigenvalues, solved on the real axis with no branch to follow."""
+
+    def __init__(self, population: Atomic, c: Number, engine: SampleCovariance) -> None:
+        super().__init__(population, c)
+        self.engine = engine
+
+    @cached_property
+    def support(self) -> Pairs:
+        return self.engine.support()
+
+    @cached_property
+    def atoms(self) -> Pairs:
+        return self.engine.atoms()
+
+    def stieltjes(self, z: Any) -> Any:
+        return self.engine.stieltjes(z)
+
+    near = stieltjes
+
+    def unknowns(self, z: Any) -> Any:
+        return self.engine.u(z)[None]
+
+    def companion(self, z: Any, c: Any) -> Any:
+        return super().companion(z, c) if z.dtype == object else -1 / self.engine.u(z)
+
+    def precise(self, z: Any) -> Any:
+        return (
+            super().precise(z or mp.eps**2) if z or not self.atoms else self.stieltjes(np.zeros(1, complex))
+        )
+
+    def pdf(self, x: Array) -> Any:
+        return self.engine.pdf(x)
+
+    def cdf(self, x: Array) -> Any:
+        return self.engine.cdf(x)
+
+    def ppf(self, q: Array) -> Any:
+        return self.engine.ppf(q)
+
+
+class Image(Solver):
+    """The law of a monotone function of the eigenvalues."""
+
+    law: Solver
+
+    def forward(self, x: Any, kind: Any) -> Any:
+        raise NotImplementedError
+
+    def backward(self, y: Array) -> tuple[Array, Any]:
+        """The preimage, and the slope of the inverse map."""
+        raise NotImplementedError
+
+    def _pairs(self, pairs: Pairs, kind: Any) -> Pairs:
+        return sorted(tuple(sorted(self.forward(x, kind) for x in pair)) for pair in pairs)  # type: ignore[misc]
+
+    @cached_property
+    def support(self) -> Pairs:
+        return self._pairs(self.law.support, _FLOATS)
+
+    @cached_property
+    def atoms(self) -> Pairs:
+        return sorted((self.forward(x, _FLOATS), mass) for x, mass in self.law.atoms)
+
+    def precise_support(self) -> Pairs:
+        return self._pairs(self.law.precise_support(), _PRECISE)
+
+    def precise_atoms(self) -> Pairs:
+        return sorted((self.forward(x, _PRECISE), mass) for x, mass in self.law.precise_atoms())
+
+    def _within(self, y: Array) -> tuple[Array, Any]:
+        return self.backward(np.clip(y, self.ends[0], self.ends[-1]))
+
+    def pdf(self, y: Array) -> Array:
+        x, slope = self._within(y)
+        return np.asarray(
+            np.where((y < self.ends[0]) | (y > self.ends[-1]), 0, self.law.pdf(x) * np.abs(slope))
+        )
+
+    def cdf(self, y: Array) -> Array:
+        x, slope = self._within(y)
+        below = self.law.cdf(x) - self.law.atomic_mass(x)
+        continuous = np.where(slope > 0, below, 1 - sum(mass for _, mass in self.atoms) - below)
+        return np.asarray(
+            np.select([y < self.ends[0], y >= self.ends[-1]], [0, 1], continuous + self.atomic_mass(y)).clip(
+                0, 1
+            )
+        )
+
+
+class Affine(Image):
+    """scale * x + shift."""
+
+    def __init__(self, law: Solver, scale: Number, shift: Number) -> None:
+        self.law, self.scale, self.shift = law, scale, shift
+
+    def forward(self, x: Any, kind: Any) -> Any:
+        return self.scale(kind) * x + self.shift(kind)
+
+    def backward(self, y: Array) -> tuple[Array, Any]:
+        return (y - self.shift(y)) / self.scale(y), 1 / self.scale(y)
+
+    def stieltjes(self, z: Any) -> Any:
+        self.refuse_atoms(z)
+        m = self.law.stieltjes((z - self.shift(z)) / self.scale(z)) / self.scale(z)
+        return np.where(z.imag == 0, m.real + 1j * np.abs(m.imag), m)
+
+    def precise(self, z: Any) -> Any:
+        m = self.law.precise((z - self.shift(_PRECISE)) / self.scale(_PRECISE)) / self.scale(_PRECISE)
+        return mp.conj(m) if not mp.im(z) and mp.im(m) < 0 else m
+
+
+class Reciprocal(Image):
+    """1/x, whose transform is -(1 + m(1/z)/z)/z."""
+
+    def __init__(self, law: Solver) -> None:
+        if law.ends[0] <= 0 <= law.ends[-1]:
+            raise RmtsymError(
+                f"the spectrum runs from {law.ends[0]:.6g} to {law.ends[-1]:.6g}, so it does not keep to one "
+                "side of 0 and has no bounded inverse; pass a larger shift"
+            )
+        self.law = law
+
+    def forward(self, x: Any, kind: Any) -> Any:
+        return 1 / x
+
+    def backward(self, y: Array) -> tuple[Array, Any]:
+        return 1 / y, -1 / (y * y)
+
+    def stieltjes(self, z: Any) -> Any:
+        self.refuse_atoms(z)
+        small, radius = np.abs(z) * self.law.radius * FAR < 1, self.law.radius
+        w = 1 / np.where(small, 1j, z)
+        m = -w * (1 + w * self.law.stieltjes(w))
+        if small.any():  # That formula cancels near 0, where m is the series of the moments of the law.
+            m[small] = radius * np.polyval(self.law.scaled_moments[:0:-1], radius * z[small])
+        return np.where(z.imag == 0, m.real + 1j * np.abs(m.imag), m)
+
+    def precise(self, z: Any) -> Any:
+        z = z or +mp.eps
+        with mp.extraprec(max(-mp.mag(z), 0)):
+            m = -(1 + self.law.precise(1 / z) / z) / z
+        return mp.conj(m) if not mp.im(z) and mp.im(m) < 0 else m
+
+
+class Companion(Solver):
+    """X'X/n for XX'/n: the same non-zero eigenvalues, weighing c times as much."""
+
+    def __init__(self, law: Solver, c: Number) -> None:
+        self.law, self.c = law, c
+
+    @property
+    def support(self) -> Pairs:
+        return self.law.support
+
+    def precise_support(self) -> Pairs:
+        return self.law.precise_support()
+
+    def _atoms(self, atoms: Pairs, c: Any) -> Pairs:
+        null = sum(mass for x, mass in atoms if x == 0)
+        return merged([(0 * c, c * null + 1 - c), *((x, c * mass) for x, mass in atoms if x)])
+
+    @cached_property
+    def atoms(self) -> Pairs:
+        with precision(30):
+            return [(float(x), float(mass)) for x, mass in self.precise_atoms()]
+
+    def precise_atoms(self) -> Pairs:
+        return self._atoms(self.law.precise_atoms(), self.c(_PRECISE))
+
+    def stieltjes(self, z: Any) -> Any:
+        self.refuse_atoms(z)
+        return self.law.companion(z, self.c(z))
+
+    def precise(self, z: Any) -> Any:
+        with mp.extraprec(60):
+            return self.law.companion(np.array([z], dtype=object), self.c(_PRECISE))[0]
+
+    def pdf(self, x: Array) -> Array:
+        return np.asarray(self.c(x) * self.law.pdf(x))
+
+    def cdf(self, x: Array) -> Array:
+        continuous = self.c(x) * (self.law.cdf(x) - self.law.atomic_mass(x))
+        return np.asarray(np.where(x >= self.ends[-1], 1, np.clip(continuous + self.atomic_mass(x), 0, 1)))

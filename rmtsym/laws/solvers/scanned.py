@@ -1,0 +1,220 @@
+"""Laws given by fixed-point equations too large for a polynomial. Their edges are found on the real axis."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from mpmath import mp
+
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.interpolate import Array
+from rmtsym.laws.solvers.base import Pairs, Solver, merged
+from rmtsym.laws.solvers.descent import System
+
+Number = Callable[[Any], Any]  # a parameter, as a float or in mpmath to suit the array that is passed
+
+
+class Scanned(System):
+    @cached_property
+    def atoms(self) -> Pairs:
+        return [(float(x), float(mass)) for x, mass in self.precise_atoms()]
+
+    def _density(self, x: Array) -> Array:
+        return np.asarray(np.abs(self.near(x.astype(complex)).imag) / np.pi)
+
+    def pdf(self, x: Array) -> Array:
+        """Straight from the transform, so that a density does not pay for the search for edges."""
+        density, rows = (
+            np.zeros(len(x)),
+            (np.abs(x) <= self.radius) & ~np.isin(x, [0, *(at for at, _ in self.atoms)]),
+        )
+        density[rows] = np.abs(self.stieltjes(x[rows].astype(complex)).imag) / np.pi
+        density[x == 0] = super().pdf(x[x == 0]) if (x == 0).any() else 0
+        return density
+
+    @cached_property
+    def support(self) -> Pairs:
+        """Scan, follow each dip in case it is a gap, and look again wherever mass is unaccounted for."""
+        steps = np.geomspace(1e-11, 0.02, 30)
+        x = self.radius * np.concatenate([np.linspace(-1.003, 1.002, 402), -steps, steps])
+        x = np.unique(x)
+        density = self._density(x)
+        for _ in range(14):
+            if not len(extra := self._suspects(x, density)):
+                break
+            x, order = np.unique(np.append(x, extra), return_index=True)
+            density = np.append(density, self._density(extra))[order]
+        k = np.flatnonzero(np.diff(density > 0))
+        lo, hi, rises = x[k], x[k + 1], density[k + 1] > 0
+        hard = (lo < 0) & (hi > 0) & (hi - lo < 3e-11 * self.radius)
+        lo[hard] = hi[hard] = 0
+        while len(
+            rows := np.flatnonzero(hi - lo > 4e-16 * np.maximum(np.abs(lo), np.abs(hi)) + 1e-30 * self.radius)
+        ):
+            grid = lo[rows, None] + (hi - lo)[rows, None] * np.linspace(0, 1, 34)
+            before = (self._density(grid[:, 1:-1].ravel()).reshape(len(rows), -1) > 0) != rises[rows, None]
+            at = np.cumprod(before, axis=1).sum(axis=1)
+            lo[rows], hi[rows] = grid[range(len(rows)), at], grid[range(len(rows)), at + 1]
+        return [(float(a), float(b)) for a, b in lo.reshape(-1, 2)]
+
+    def _suspects(self, x: Array, density: Array) -> Array:
+        left, middle, right = density[:-2], density[1:-1], density[2:]
+        dips = 1 + np.flatnonzero(
+            (0 < middle) & (middle < left) & (middle <= right) & (middle < 0.93 * np.maximum(left, right))
+        )
+        spans = [(x[k - 1], x[k + 1]) for k in dips if x[k + 1] - x[k - 1] > 1e-11 * abs(x[k])]
+        empty = np.flatnonzero((density[:-1] == 0) & (density[1:] == 0))
+        runs = [
+            (run[0], run[-1] + 1)
+            for run in np.split(empty, np.flatnonzero(np.diff(empty) > 1) + 1)
+            if len(run)
+        ]
+        mass = self.continuous_mass(x[np.ravel(runs).astype(int)]).reshape(-1, 2)
+        for (a, b), missing in zip(runs, mass[:, 1] - mass[:, 0], strict=True):
+            if missing > 1e-9:
+                gains = np.diff(self.continuous_mass(x[a : b + 1]))
+                spans += [(x[a + k], x[a + k + 1]) for k in np.flatnonzero(gains > 1e-10)]
+        return np.array([np.linspace(a, b, 16)[1:-1] for a, b in spans]).ravel()
+
+
+class FreeSum(Scanned):
+    """m(z) = m_a(w) with w = z + h_b(z + h_a(w)) and h(w) = -1/m(w) - w (Belinschi and Bercovici 2007)."""
+
+    def __init__(self, a: Solver, b: Solver) -> None:
+        self.a, self.b = a, b
+
+    @cached_property
+    def radius(self) -> float:
+        return self.a.radius + self.b.radius
+
+    def start(self, z: Any) -> Any:
+        return z[None]
+
+    def residual(self, y: Any, z: Any) -> Any:
+        other = z - 1 / self.a.transform(y[0]) - y[0]
+        return (y[0] - z + 1 / self.b.transform(other) + other)[None]
+
+    def value(self, y: Any, z: Any) -> Any:
+        return self.a.transform(y[0])
+
+    def precise_atoms(self) -> Pairs:
+        """Bercovici and Voiculescu 1998."""
+        a, b = _heavy(self.a), _heavy(self.b)
+        return merged([(s + t, v + w - 1) for s, v in a(self.b) for t, w in b(self.a)])
+
+
+def _heavy(law: Solver) -> Callable[[Solver], Pairs]:
+    """The atoms that, with the other law's largest, weigh over 1."""
+    return lambda other: [
+        (x, w) for x, w in law.precise_atoms() if w + max((v for _, v in other.atoms), default=0) > 1
+    ]
+
+
+def _psi(law: Solver, z: Any) -> Any:
+    return -1 - z * law.transform(z)
+
+
+class FreeProduct(Scanned):
+    """psi(z) = psi_a(v) = psi_b(w) with v w = z (1 + psi)/psi and psi = -1 - z m, for b on [0, inf)."""
+
+    def __init__(self, a: Solver, b: Solver) -> None:
+        self.a, self.b = a, b
+
+    @cached_property
+    def radius(self) -> float:
+        return self.a.radius * self.b.radius
+
+    def start(self, z: Any) -> Any:
+        return z[None] / (self.b.scaled_moments[1] * self.b.radius)
+
+    def residual(self, y: Any, z: Any) -> Any:
+        m = self.a.transform(y[0])
+        other = z * m / (1 + y[0] * m)
+        return (other * self.b.transform(other) / (y[0] * m) - 1)[None]
+
+    def value(self, y: Any, z: Any) -> Any:
+        return y[0] * self.a.transform(y[0]) / z
+
+    def precise_atoms(self) -> Pairs:
+        """Belinschi 2003."""
+        at_zero = max(sum(w for x, w in law.precise_atoms() if x == 0) for law in (self.a, self.b))
+        a, b = _heavy(self.a), _heavy(self.b)
+        return merged(
+            [(mp.zero, at_zero), *((s * t, v + w - 1) for s, v in a(self.b) for t, w in b(self.a) if s * t)]
+        )
+
+
+class Covariance(Scanned):
+    """z = u (1 - c - c u m_C(u)) and m = u m_C(u)/z, where u = -1/m~ (Silverstein and Bai 1995)."""
+
+    def __init__(self, population: Solver, c: Number) -> None:
+        self.population, self.c = population, c
+
+    @cached_property
+    def radius(self) -> float:
+        return float(self.population.radius * (1 + self.c(np.empty(0)) ** 0.5) ** 2)
+
+    def start(self, z: Any) -> Any:
+        return z[None]
+
+    def residual(self, y: Any, z: Any) -> Any:
+        return (y[0] * (1 + self.c(z) * _psi(self.population, y[0])) - z)[None]
+
+    def value(self, y: Any, z: Any) -> Any:
+        return y[0] * self.population.transform(y[0]) / z
+
+    def precise_atoms(self) -> Pairs:
+        null = sum(w for x, w in self.population.precise_atoms() if x == 0)
+        return merged([(mp.zero, max(null, 1 - 1 / self.c(np.empty(0, dtype=object))))])
+
+
+class Mixture(Scanned):
+    """Q = (sum_a share_a y_a C_a - z)^-1 with 1/y_a = 1 + c tr(C_a Q)/p (Benaych-Georges and Couillet 2016).
+
+    `covariances` has a row of eigenvalues for each class if they commute, and a matrix if not.
+    """
+
+    def __init__(self, covariances: Array, shares: list[Number], c: Number) -> None:
+        self.covariances, self.shares, self.c = covariances, shares, c
+
+    @cached_property
+    def radius(self) -> float:
+        sizes = self.covariances if self.covariances.ndim == 2 else np.linalg.eigvalsh(self.covariances)
+        return float(sizes.max() * (1 + self.c(np.empty(0)) ** 0.5) ** 2) or 1.0
+
+    def start(self, z: Any) -> Any:
+        return np.ones((len(self.shares), len(z)), complex)
+
+    def _traces(self, y: Any, z: Any) -> Any:
+        """tr(C_a Q)/p for each class, and then tr(Q)/p."""
+        C, weights = self.covariances, np.array([share(z) for share in self.shares])[:, None] * y
+        if C.ndim == 2:
+            Q = 1 / (weights.T @ C - z[:, None])
+            return np.vstack([C @ Q.T, Q.sum(axis=1)]) / C.shape[1]
+        if z.dtype == object:
+            raise RmtsymError(
+                "for covariances that do not commute, only float64 is offered; call the formula"
+            )
+        identity, traces = np.eye(C.shape[1]), []
+        for w, x in zip(np.nan_to_num(weights.T), z, strict=True):
+            Q = np.linalg.inv(np.tensordot(w, C, 1) - x * identity)
+            traces.append([*np.tensordot(C, Q, 2), np.trace(Q)])
+        return np.reshape(traces, (len(z), len(C) + 1)).T / C.shape[1]
+
+    def residual(self, y: Any, z: Any) -> Any:
+        return y * (1 + self.c(z) * self._traces(y, z)[:-1]) - 1
+
+    def value(self, y: Any, z: Any) -> Any:
+        return self._traces(y, z)[-1]
+
+    def precise_atoms(self) -> Pairs:
+        """The rank of X is the least, over sets of classes, of their joint rank plus the others' samples."""
+        C, exact = self.covariances, np.empty(0, dtype=object)
+        ranks = []
+        for chosen in map(np.array, np.ndindex(*(2,) * len(C))):
+            total = np.tensordot(chosen, C, 1)
+            rank = np.count_nonzero(total) if C.ndim == 2 else np.linalg.matrix_rank(total, hermitian=True)
+            others = sum(share(exact) for share, taken in zip(self.shares, chosen, strict=True) if not taken)
+            ranks.append(mp.mpf(int(rank)) / C.shape[1] + others / self.c(exact))
+        return merged([(mp.zero, 1 - min(ranks))])
