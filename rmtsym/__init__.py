@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from rmtsym.gaussian.activation import activation as activation
     from rmtsym.gaussian.activation import table as table
     from rmtsym.gaussian.derive import expect as expect
+    from rmtsym.laws.contours import contour_integral as contour_integral
+    from rmtsym.laws.contours import residue as residue
     from rmtsym.gaussian.design import kernel_design as kernel_design
     from rmtsym.gaussian.kernels.criticality import critical_initialisation as critical_initialisation
     from rmtsym.gaussian.kernels.criticality import edge_of_chaos as edge_of_chaos
@@ -82,6 +84,7 @@ _PUBLIC = {
     ),
     "laws.law": ("Law",),
     "laws.spikes": ("spike",),
+    "laws.contours": ("contour_integral", "residue"),
     "report.document": ("document",),
     "plotting": ("plot",),
 }

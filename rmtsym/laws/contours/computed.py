@@ -31,7 +31,7 @@ class Computed(Named):
         return self.args[0]
 
     @property
-    def name(self) -> sp.Symbol:
+    def letter(self) -> sp.Symbol:
         return self.symbol.args[0] if self.symbol.args else self.symbol
 
     @property
@@ -48,13 +48,14 @@ class Computed(Named):
 
     @property
     def equations(self) -> Equations:
-        return ((self.name, self.node),)
+        return ((self.letter, self.node),)
 
     @property
     def remark(self) -> str:
+        name = printing.text(self.letter)
         if isinstance(self.node, OverRoots):
-            return f"The roots in {printing.text(self.name)} are found numerically, to any precision."
-        return f"No closed form found for {printing.text(self.name)}; it is evaluated by quadrature, to any precision."
+            return f"The roots in {name} are found numerically, to any precision."
+        return f"No closed form found for {name}; it is evaluated by quadrature, to any precision."
 
     def estimate(self, values: Values, digits: int) -> Estimate:
         value, error = _estimate(self.node.xreplace(dict(restricted(values, self))), digits)

@@ -14,7 +14,7 @@ from rmtsym.core.steps import Condition, Step, conditions_of
 from rmtsym.laws.contours.computed import Computed, Quadrature, roots_inside
 from rmtsym.laws.contours.cuts import branched, cut_conditions
 from rmtsym.laws.contours.digits import NoClosedForm, sign, vanishes
-from rmtsym.laws.contours.exact import ZERO, less, nonzero, off_cut, parts, tidy, tidy_complex
+from rmtsym.laws.contours.exact import ZERO, less, nonzero, off_cut, parts, reduced, tidy, tidy_complex
 from rmtsym.laws.contours.rational import coefficients, rational_residue_sum, simple_radicals
 from rmtsym.laws.contours.reading import read_problem
 from rmtsym.laws.contours.result import ContourFormula
@@ -22,7 +22,7 @@ from rmtsym.laws.contours.series import Essential, Expansion, elementary
 from rmtsym.laws.contours.singularities import singularities
 
 _ON_CONTOUR = "a singularity is on the contour"
-_DEGENERATE = "singularities meet or a denominator vanishes, a case to be derived with the values put in"
+_DEGENERATE = "poles meet or a denominator is 0, which needs its own derivation"
 
 
 def contour_integral(function: Any, center: Any = 0, radius: Any = 1) -> ContourFormula:
@@ -194,8 +194,8 @@ class _Circle(_Derivation):
                 is_removable = False
             if not is_removable:
                 raise RmtsymError(
-                    f"{self.z} = {text(point)} is a singularity on the contour, so the integral does not exist; "
-                    "change the radius or the center"
+                    f"{self.z} = {text(point)} is a singularity on the contour, so the integral does not "
+                    "exist; change the radius or the center"
                 )
         elif not (size - limit).is_number:
             self.conditions.append(Condition(sp.Ne(size, limit), _ON_CONTOUR))
@@ -267,20 +267,20 @@ class _Circle(_Derivation):
         clear = nonzero(left) & nonzero(right) & (sp.Ne(middle, self.radius**2) | less(ZERO, D))
         self.conditions += [Condition(x, _ON_CONTOUR) for x in sp.And.make_args(clear)]
         for s, above, below in ((-1, left, right), (1, right, left)):
-            if (when := less(ZERO, above) & less(below, ZERO)) is not sp.false:
+            if (when := reduced(less(ZERO, above) & less(below, ZERO))) is not sp.false:
                 known = len(self.divisors)
                 self.add_point(-b / 2 + s * sp.sqrt(D), when)
                 del self.divisors[known:]  # They hold a root of D, and those of g stand for them.
         both = less(ZERO, left) & less(ZERO, right) & less(middle, self.radius**2)
-        if both is sp.false:
+        if reduced(both) is sp.false:
             return
         if g.is_rational_function(z):
-            self.add_sum(p, g, both, self.over_all_roots(p, g))
+            self.add_sum(p, g, reduced(both), self.over_all_roots(p, g))
             return
         for root, case in ((sp.sqrt(D), less(ZERO, D)), (sp.I * sp.sqrt(-D), less(D, ZERO))):
-            if both & case is not sp.false:
+            if (when := reduced(both & case)) is not sp.false:
                 value = tidy_complex(sum(g.xreplace({z: -b / 2 + s * root}) for s in (-1, 1)))
-                self.add_sum(p, g, both & case, value)
+                self.add_sum(p, g, when, value)
 
 
 def _if(value: sp.Expr, when: sp.Basic) -> sp.Expr:

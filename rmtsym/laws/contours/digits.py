@@ -53,7 +53,8 @@ def _roots(coefficients: tuple[Any, ...], prec: int) -> list[Any]:
     # Off the real axis and apart, or the iteration could not separate a close pair.
     rough = np.roots([complex(c) for c in coefficients])
     start = [mp.mpc(x) * mp.mpc(1, 1e-9 * k) + 1e-40j * k for k, x in enumerate(rough, 1)]
-    return list(mp.polyroots(coefficients, maxsteps=300, cleanup=False, extraprec=prec, roots_init=start))
+    found = mp.polyroots(coefficients, maxsteps=300, cleanup=False, extraprec=prec, roots_init=start)
+    return sorted(found, key=lambda x: mp.re(x) + mp.euler * mp.im(x))  # a direction with no ties
 
 
 def settled(compute: Callable[[], list[Any]], *inputs: sp.Basic) -> list[Any]:

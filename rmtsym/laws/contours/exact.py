@@ -175,3 +175,17 @@ def off_cut(x: sp.Expr, margin: sp.Expr = ZERO) -> sp.Basic:
 def less(a: sp.Expr, b: sp.Expr) -> sp.Basic:
     """a < b. Between constants it is always decided, which SymPy's own comparison is not at a tie."""
     return sp.S(sign(b - a) > 0) if (b - a).is_number else a < b
+
+
+def reduced(relation: sp.Basic) -> sp.Basic:
+    """Joint linear or quadratic bounds on one symbol as intervals. Other relations are left as they are."""
+    bounds = sp.And.make_args(relation)
+    if len(relation.free_symbols) != 1 or not all(isinstance(x, sp.Lt | sp.Gt) for x in bounds):
+        return relation
+    (a,), allowed = relation.free_symbols, sp.Reals
+    for bound in bounds:
+        p = (bound.gts - bound.lts).as_poly(a)
+        if p is None or p.degree() > 2 or not (p.domain.is_ZZ or p.domain.is_QQ):
+            return relation
+        allowed &= sp.Union(*sp.solve_poly_inequality(p, ">"))
+    return allowed.as_relational(a)

@@ -74,7 +74,10 @@ class ContourFormula(Formula):
         unit = sp.Dummy("i")
         done = Formula.substituted(replace(self, body=self.body.xreplace({sp.I: unit})), values)
         return replace(
-            done, body=done.body.xreplace({unit: sp.I}), explain=partial(_with_unit, done.explain, unit)
+            done,
+            body=done.body.xreplace({unit: sp.I}),
+            name=done.check.node,
+            explain=partial(_with_unit, done.explain, unit),
         )
 
     def code(self) -> str:

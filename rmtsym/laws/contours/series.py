@@ -166,8 +166,8 @@ class Expansion:
         lead, is_whole = tidy(a.terms[0]), f.is_Pow and f.exp.is_Integer
         if not is_whole and (a.low or (lead.is_number and off_cut(lead) is sp.false)):
             raise RmtsymError(
-                f"{self.place} is {'a branch point' if a.low else 'on the branch cut'} of {printing.text(f)}, "
-                "so there is no residue; choose a point off the cut"
+                f"{self.place} is {'a branch point' if a.low else 'on the branch cut'} of "
+                f"{printing.text(f)}, so there is no residue; choose a point off the cut"
             )
         (self.divisors if is_whole else self.radicands).append(lead)
         inverse = reciprocal(lead)
@@ -185,9 +185,11 @@ class Expansion:
 
 def _value(f: sp.FunctionClass, x: sp.Expr) -> sp.Expr:
     """SymPy leaves sinh(log 2) and exp(log 2 + i pi) as they are."""
-    return multiplied_out(
-        sp.expand_power_exp(f(x).rewrite(sp.exp)) if x.is_number and x.has(sp.log) else f(x)
-    )
+    if not (x.is_number and x.has(sp.log)):
+        return multiplied_out(f(x))
+    value = sp.expand_power_exp(f(x).rewrite(sp.exp))
+    inverses = (y for y in value.atoms(sp.Pow) if y.exp.is_Integer and y.exp < 0)
+    return multiplied_out(value.xreplace({y: reciprocal(y.base) ** -y.exp for y in inverses}))
 
 
 def residue_at(expr: sp.Expr, z: sp.Symbol, point: sp.Expr) -> sp.Expr:

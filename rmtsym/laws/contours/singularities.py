@@ -34,7 +34,10 @@ def singularities(f: sp.Expr, z: sp.Symbol, disc: Disc | None) -> Singularities:
     """All those in the closed disc, which no cut may meet, or in the plane. Others may be listed too."""
     found, rough = Singularities(), dict[sp.Expr, complex]()
     bases = (x.base for x in sp.postorder_traversal(f) if x.is_Pow and x.exp.is_Integer and x.exp < 0)
-    for p in dict.fromkeys(p for x in dict.fromkeys(bases) if x.has(z) for p in factors(x)):
+    denominators = [x for x in dict.fromkeys(bases) if x.has(z)]
+    if zero := [x for x in denominators if vanishes(x)]:
+        raise RmtsymError(f"the function divides by {printing.text(zero[0])}, which is 0; check it")
+    for p in dict.fromkeys(p for x in denominators for p in factors(x)):
         if not p.has(z):
             found.divisors.append(p)
         elif p.is_polynomial(z) and (c := coefficients(p, z)):
@@ -93,7 +96,7 @@ def _periodic_zeros(p: sp.Expr, z: sp.Symbol, disc: Disc) -> list[sp.Expr] | Non
     if None in solved:
         return None
     step = tidy_complex(2 * sp.pi * sp.I * n * reciprocal(a))
-    logs = (sp.log(x, evaluate=False) for row in solved for x in row or () if not vanishes(x))
+    logs = (sp.log(x) for row in solved for x in row or () if not vanishes(x))
     return [x for y in logs for x in _row(tidy_complex((n * y - b) * reciprocal(a)), step, disc)]
 
 
