@@ -1,4 +1,4 @@
-"""Unevaluated contour integrals, residues and sums over roots: what derivations in the plane are written in."""
+"""Unevaluated contour integrals, residues and sums over roots: the notation of derivations in the plane."""
 
 from typing import Any
 

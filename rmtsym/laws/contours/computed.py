@@ -66,7 +66,10 @@ class Computed(Named):
         if isinstance(node, OverRoots) and all(c.is_Rational for c in sp.Poly(node.polynomial, z).coeffs()):
             centre, radius = node.contour
             node = sp.Add(
-                *(_if_inside(node, x, centre, radius) for x in sp.Poly(node.polynomial, z).all_roots(False))
+                *(
+                    _if_inside(node, x, centre, radius)
+                    for x in sp.Poly(node.polynomial, z).all_roots(radicals=False)
+                )
             )
         return self.symbol.func(node, evaluate=False) if self.symbol.args else node
 

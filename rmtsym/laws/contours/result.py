@@ -102,7 +102,7 @@ def _with_unit(explain: Any, unit: sp.Symbol) -> tuple[Step, ...]:
     return (*steps, Step(last.rule, *(x.xreplace({unit: sp.I}) for x in (last.before, last.after))))
 
 
-class ComplexDigits(mp.mpc):  # type: ignore[misc,name-defined]
+class ComplexDigits(mp.mpc):  # type: ignore[misc]
     """An mpmath number that prints the digits that were asked for, whatever mpmath's precision."""
 
     digits: int
