@@ -48,6 +48,11 @@ if TYPE_CHECKING:
     from rmtsym.laws.spikes import spike as spike
     from rmtsym.plotting import plot as plot
     from rmtsym.report.document import document as document
+    from rmtsym.resolvent.matrices import gaussian_matrix as gaussian_matrix
+    from rmtsym.resolvent.matrices import matrix as matrix
+    from rmtsym.resolvent.matrices import symmetric_matrix as symmetric_matrix
+    from rmtsym.resolvent.matrices import vector as vector
+    from rmtsym.resolvent.matrices import wigner_matrix as wigner_matrix
 
 __version__ = "0.1.0"
 
@@ -85,6 +90,7 @@ _PUBLIC = {
     "laws.law": ("Law",),
     "laws.spikes": ("spike",),
     "laws.contours": ("contour_integral", "residue"),
+    "resolvent.matrices": ("gaussian_matrix", "matrix", "symmetric_matrix", "vector", "wigner_matrix"),
     "report.document": ("document",),
     "plotting": ("plot",),
 }

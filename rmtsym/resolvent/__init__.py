@@ -1,0 +1,1 @@
+"""Random matrix expressions: their deterministic equivalents, and the calculus of resolvents."""
