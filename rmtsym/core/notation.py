@@ -50,6 +50,16 @@ class Remainder(Applied):
         return tuple(self.args[:2])
 
 
+class NormalisedTrace(sp.Expr):  # type: ignore[misc]
+    """NormalisedTrace(A) is the trace of A over its number of rows, and prints as tr[A]."""
+
+    is_commutative = True
+
+    @property
+    def arg(self) -> sp.MatrixExpr:
+        return self.args[0]
+
+
 def probability(event: sp.Basic) -> sp.Expr:
     return Applied(Written("P", r"\mathbb{P}", "P"), event)
 

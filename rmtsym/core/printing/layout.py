@@ -13,6 +13,7 @@ from rmtsym.core.numeric import Named
 from rmtsym.core.printing import arithmetic, conditions, names, tree
 from rmtsym.core.printing.characters import SUBSCRIPT
 from rmtsym.core.printing.functions import CONSTANTS, ELEMENTARY, FENCES, HEADS
+from rmtsym.core.printing.matrices import MatrixLayout, is_form, is_ordered
 from rmtsym.core.printing.tree import Atom, Call, Fence, Node, Operator, Row, call, joined
 from rmtsym.core.special import Phi2
 
@@ -37,7 +38,7 @@ def lay_out(*exprs: sp.Basic) -> list[Node]:
     while stack:
         expr = stack.pop()
         stack += [expr.symbol] if isinstance(expr, Named) else expr.args
-        if isinstance(expr, sp.Symbol) and not isinstance(expr, Written):
+        if isinstance(expr, sp.Symbol | sp.MatrixSymbol) and not isinstance(expr, Written):
             symbols.add(expr.name)
         elif isinstance(expr, AppliedUndef):
             functions.add(expr.name)
@@ -72,7 +73,7 @@ def _law_is_understood(mean: Mean) -> bool:
     return standard or entries in (["tau"], ["τ"], ["q1", "q12", "q12", "q2"])
 
 
-class _Layout:
+class _Layout(MatrixLayout):
     """One method for each class of expression, found by that class's name as in SymPy's printers."""
 
     def __init__(self, spelling: dict[str, Atom]) -> None:
@@ -148,6 +149,9 @@ class _Layout:
         return Row(tuple(items))
 
     def product(self, above: Iterable[sp.Expr], below: Iterable[sp.Expr] = ()) -> Node:
+        above = list(above)
+        if any(is_ordered(f) or is_form(f) for f in above):
+            return self.ordered_product(above, below)
         parts = arithmetic.quotient(above, below)
         top, bottom, after = ([*map(self.factor, side)] for side in (parts.top, parts.bottom, parts.after))
         if not bottom:

@@ -29,13 +29,14 @@ _ITALIC = MappingProxyType(
     {f"\\{name}": 8.4 if name[0].isupper() else 6.9 for name in GREEK.values()}
     | _table(
         (0.0, r"{ } ^ _ \mathrm \mathbf \mathbb \mathcal \operatorname \text \left \right \big"),
+        (0.0, r"\bar \tilde \hat"),
         (1.7, r"\,"),
         (3.0, r". ! ' | \lvert \rvert"),
         (4.5, r"( ) [ ] , ; c i l t \ell"),
         (5.0, r"0 1 2 3 4 5 6 7 8 9 / e o r s \{ \}"),
         (5.6, r"a b d g j k p q v y z \tau \rho \xi \nu \zeta"),
         (6.1, r"f h n u x \pi \sigma \lambda \mu"),
-        (7.8, r"w + - = < > \le \ge \ne \sim \times"),
+        (7.8, r"w + - = < > \le \ge \ne \sim \times \top"),
         (11.0, r"m M N W \infty \to \int \quad"),
         (14.5, r"\sum \prod"),
     )

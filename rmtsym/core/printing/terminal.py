@@ -22,7 +22,7 @@ def render(node: Node) -> str:
             return parts[0][1] + "".join("·" * _needs_dot(*a, *b) + b[1] for a, b in pairwise(parts))
         case Power(base, exponent):
             raised = render(exponent)
-            if re.fullmatch("−?[0-9]+|[+−]", raised):
+            if re.fullmatch("−?[0-9]+|[+−ᵀ]", raised):
                 return render(base) + raised.translate(SUPERSCRIPT)
             return f"{render(base)}^{raised if _is_simple(exponent) else f'({raised})'}"
         case Root(body):
@@ -50,12 +50,17 @@ def _needs_dot(left: Node, before: str, right: Node, after: str) -> bool:
     """Factors touch only where they cannot be read as one name, one number or a function call."""
     raised = isinstance(left, Power)
     coefficient = isinstance(left, Fence) and isinstance(left.body, tree.Fraction)
-    if coefficient or (raised and before[-1] not in "⁰¹²³⁴⁵⁶⁷⁸⁹"):
+    if coefficient or (raised and before[-1] not in "⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ"):
         return True
     left, right = (node.base if isinstance(node, Power) else node for node in (left, right))
     number = isinstance(left, Atom) and left.kind == "number" and not raised
     bracket = isinstance(left, Fence) and left.shape == "("
     letter = isinstance(left, Atom) and left.kind in ("letter", "head") and "_" not in left.text
+    matrix = isinstance(left, Atom) and left.kind == "matrix" and (raised or "_" not in left.text)
+    if isinstance(right, Atom) and right.kind == "matrix":
+        return not (number or bracket or letter or matrix)
+    if matrix and isinstance(right, Fence):
+        return False
     if isinstance(right, Root):
         return raised or not (number or bracket or letter)
     if isinstance(right, Fence) and right.shape == "(":

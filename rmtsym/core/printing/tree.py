@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["number", "letter", "head", "word", "mark"]
+Kind = Literal["number", "letter", "head", "matrix", "word", "mark"]
 
 
 class Node:
