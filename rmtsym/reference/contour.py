@@ -12,7 +12,7 @@ def circle_integral(f: Callable[[Any], Any], centre: Any, radius: Any) -> tuple[
     """1/(2 pi i) times the anticlockwise integral of f, and an estimate of the error.
 
     The rule converges geometrically if f is analytic near the circle. Each pass has an odd number of
-    nodes, and a new phase of z^n, so that neither a symmetry of f, nor a high power of z, nor a pole on
+    nodes, and a new phase, so that neither a symmetry of f, nor a high power of z, nor a pole on
     the circle makes two passes agree.
 
     >>> print(mp.nstr(circle_integral(lambda z: mp.exp(2 * z) / z**2, 0, 1)[0].real, 10))
@@ -21,7 +21,7 @@ def circle_integral(f: Callable[[Any], Any], centre: Any, radius: Any) -> tuple[
     n, last, error = 17, mp.inf, mp.inf
     while n < MAX_NODES:
         with mp.extraprec(30):
-            w, turn, terms = radius * mp.expj(1), mp.expjpi(mp.mpf(2) / n), []
+            w, turn, terms = radius * mp.expj(mp.log(n)), mp.expjpi(mp.mpf(2) / n), []
             for _ in range(n):
                 terms.append(w * f(centre + w))
                 w *= turn

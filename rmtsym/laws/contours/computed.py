@@ -19,6 +19,9 @@ from rmtsym.laws.contours.series import elementary
 from rmtsym.laws.contours.singularities import isolating_radius
 from rmtsym.reference.contour import circle_integral
 
+# Stands for i inside a Computed, since real evaluation takes an i for a value outside the domain.
+UNIT = sp.Symbol("i")
+
 
 class Computed(Named):
     """Computed(symbol, node): a name for a real contour integral, residue or sum over roots.
@@ -36,7 +39,7 @@ class Computed(Named):
 
     @property
     def node(self) -> Binding:
-        return self.args[1]  # type: ignore[no-any-return]
+        return self.args[1].xreplace({UNIT: sp.I})  # type: ignore[no-any-return]
 
     @property
     def form(self) -> str:  # type: ignore[override]

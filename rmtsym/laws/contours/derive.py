@@ -227,7 +227,8 @@ class _Circle(_Derivation):
         else:
             rho = self.fresh("rho")
             node = OverRoots(g.xreplace({z: rho}), rho, p.xreplace({z: rho}), self.node.contour)
-            self.add_sum(p, g, sp.true, self.computed(node, self.is_real))
+            is_real = self.is_real or (count == len(c) - 1 and not (g + p).has(sp.I))
+            self.add_sum(p, g, sp.true, self.computed(node, is_real))
 
     def residue_at_roots(self, p: sp.Expr) -> sp.Expr:
         """The residue at any root z of p, as a function of z."""
@@ -236,9 +237,11 @@ class _Circle(_Derivation):
         for x in dict.fromkeys(found.divisors):
             if not x.has(z):
                 self.divisors.append(x)
-            elif sp.Tuple(x, p).free_symbols != {z}:
-                if not x.is_rational_function(z) or sp.degree(p, z) * len(sp.Tuple(x, p).free_symbols) > 24:
-                    raise NoClosedForm(f"the cases in which poles meet a root of {text(p)} were not found")
+            # A divisor that is left out stays in the result, where evaluation refuses it if it is 0.
+            elif (
+                x.is_rational_function(z)
+                and 0 < sp.degree(p, z) * len(sp.Tuple(x, p).free_symbols - {z}) <= 12
+            ):
                 self.divisors.append(sp.resultant(sp.numer(sp.together(x)), sp.numer(sp.together(p)), z))
         return tidy(found.residue)
 

@@ -13,6 +13,7 @@ from rmtsym.core.formula import MAX_DIGITS, Formula
 from rmtsym.core.numeric import Named
 from rmtsym.core.steps import Step
 from rmtsym.core.transcendental import precision
+from rmtsym.laws.contours.computed import UNIT
 from rmtsym.laws.contours.exact import parts
 
 
@@ -23,7 +24,7 @@ class ContourFormula(Formula):
     def _parts(self) -> tuple[Formula, Formula]:
         real, imag = (
             Formula(
-                body,
+                body.xreplace({sp.I: UNIT}),
                 self.symbols,
                 replace(self.check, part=part),
                 None if self.name is None else function(self.name, evaluate=False),
