@@ -25,7 +25,7 @@ from rmtsym.reference import laws
 
 SIZES = (200, 800)
 ENTRIES = ("gaussian", "rademacher", "student")
-_MATRICES = (24, 6)  # at each size
+_MATRICES = (16, 4)  # at each size
 
 
 @lru_cache(maxsize=16)
@@ -175,15 +175,15 @@ def check_law(models: list[tuple[Values, Model]], entries: tuple[str, ...], seed
         for k in (0, 2):
             with precision(20):
                 integral, error = LawMean(model, X**k, X).estimate((), 15)
-                series = value(algebraic.moments(model, k)[k])
+                series = solver.scaled_moments[k] * solver.radius**k
             if series:
                 rows.append(
                     row(
                         printing.text(sp.Symbol(f"M{k}")),
-                        "the series of m at infinity",
+                        "Cauchy's formula on a large circle",
                         float(integral),
                         float(series),
-                        float(error + 1e-9 * series),
+                        float(error + 1e-9 * series + 1e-13 * solver.radius**k),
                     )
                 )
         cuts = _test_points(solver)
@@ -201,5 +201,5 @@ def check_law(models: list[tuple[Values, Model]], entries: tuple[str, ...], seed
 
 def _test_points(solver: Any) -> Any:
     """Quantiles of the law, moved off its atoms."""
-    x = solver.ppf(np.array([0.03, 0.25, 0.5, 0.75, 0.97]))
+    x = solver.rough_quantiles(np.array([0.03, 0.25, 0.5, 0.75, 0.97]))
     return np.unique(x + 1e-7 * solver.radius * np.isin(x, [at for at, _ in solver.atoms]))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from rmtsym.core import notation
+from rmtsym.core import notation, printing
 from rmtsym.core.algebra import Reader, express, length
 from rmtsym.core.contour import ContourIntegral, Residue
 from rmtsym.core.numeric import Equations

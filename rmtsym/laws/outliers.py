@@ -57,7 +57,7 @@ KINDS = {
 def strength(kind: str) -> sp.Expr:
     """The ell that puts an outlier at z."""
     D = sp.Poly(KINDS[kind].determinant, ELL)
-    return -D.TC() / D.LC()
+    return sp.expand(-D.TC() / D.LC())
 
 
 class Spiked:

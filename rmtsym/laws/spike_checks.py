@@ -18,12 +18,12 @@ from rmtsym.laws.outliers import COMPANION, ELL, KINDS, Outlier, Spiked, outlier
 from rmtsym.laws.values import Edge
 from rmtsym.reference import laws
 
-_DIRECTIONS = 160  # of the spike, for each of the largest matrices
+_DIRECTIONS = 320  # of the spike, at each size
 
 
-def _points(model: Model, symbols: Any, extra: Callable[[Model], list[float]]) -> list[Values]:
+def _points(model: Model, chosen: list[Values], extra: Callable[[Model], list[float]]) -> list[Values]:
     """Values of the law's parameters, each with some for the one further symbol, if there is one."""
-    others = [x for x in symbols if x not in model.free_symbols]
+    others = [x for x, _ in chosen[0] if x not in model.free_symbols]
     points: list[Values] = []
     for values, instance in algebraic.instances(model, 2):
         more = [((others[0], exact(float(f"{y:.3g}"))),) for y in extra(instance)] if others else [()]
@@ -56,8 +56,8 @@ class EdgeCheck:
     def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "EdgeCheck":
         return EdgeCheck(self.node.xreplace(values))
 
-    def points(self, symbols: Any) -> list[Values]:
-        return _points(self.node.model, symbols, lambda _: [])
+    def points(self, chosen: list[Values], *_: Any) -> list[Values]:
+        return _points(self.node.model, chosen, lambda _: [])
 
     def precise(self, point: Values) -> Reference | None:
         found = _edge(self.node.model.xreplace(dict(point)), int(self.node.args[1]))
@@ -86,7 +86,7 @@ class SpikeCheck:
     def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "SpikeCheck":
         return SpikeCheck(self.node.xreplace(values))
 
-    def points(self, symbols: Any) -> list[Values]:
+    def points(self, chosen: list[Values], *_: Any) -> list[Values]:
         """Strengths on both sides of the threshold, where the equation can check those below."""
         kind, quantity = self.node.kind, self.node.args[2].name
 
@@ -99,7 +99,7 @@ class SpikeCheck:
                 return [1 / (threshold * x + solver.radius * (kind == "additive")) for x in (2, 9)]
             return [threshold * x for x in (0.5, 2, 5)[algebraic.polynomial(model) is None :]]
 
-        return _points(self.node.model, symbols, values)
+        return _points(self.node.model, chosen, values)
 
     def precise(self, point: Values) -> Reference | None:
         """The root of the determinant on the equation's own branch, and the projection by contour quadrature."""
@@ -183,8 +183,8 @@ class TransformCheck:
     def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "TransformCheck":
         return TransformCheck(self.location.substituted(values), self.expr.xreplace(values))
 
-    def points(self, symbols: Any) -> list[Values]:
-        return self.location.points(symbols)
+    def points(self, chosen: list[Values], *_: Any) -> list[Values]:
+        return self.location.points(chosen)
 
     def _mapped(self, found: Reference, point: Values) -> Reference:
         at = (
@@ -206,7 +206,7 @@ def simulate(model: Model, kind: str, ell: float, seed: int) -> list[dict[str, A
     """For each size, the mean location and alignments over random directions, for each simulated matrix."""
     rng, runs = np.random.default_rng([seed, 1]), []
     for run in checks.spectra(model, "gaussian", seed):
-        count = _DIRECTIONS * 6 // len(run)
+        count = _DIRECTIONS // len(run)
         rows = [_spiked(np.sort(x), model, kind, ell, rng, count) for x in run]
         runs.append({key: np.array([row[key] for row in rows]) for key in rows[0]})
     return runs

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from rmtsym.core import parameters, printing
+from rmtsym.core.algebra import length
 from rmtsym.core.contour import Residue
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
+from rmtsym.core.notation import Written
 from rmtsym.core.numeric import numerics
 from rmtsym.core.parsing import read_number
 from rmtsym.core.steps import Condition, Step
@@ -95,7 +97,7 @@ def _closed(model: Model, kind: str) -> _Closed | None:
             full = _in_m(KINDS[kind].determinant, model)
             change = (full.diff(Z) + full.diff(M) * slope).xreplace(at)
             alignments = {
-                k: algebraic.short(sp.factor(-_in_m(N, model).xreplace(at) / change)).xreplace(back)
+                k: _shortest(-_in_m(N, model).xreplace(at) / change).xreplace(back)
                 for k, N in KINDS[kind].numerators.items()
             }
             return _Closed(
@@ -105,10 +107,24 @@ def _closed(model: Model, kind: str) -> _Closed | None:
 
 
 def _shortest(x: sp.Expr) -> sp.Expr:
-    """Factored, or in partial fractions of ell."""
-    from rmtsym.core.algebra import length
+    """Factored, or as its limit for a strong spike plus a factored rest, or in partial fractions."""
+    x = sp.factor(x)
+    forms = [_rising(x), *(lead + _rising(sp.factor(x - lead)) for lead in (ELL, 1))]
+    return min(
+        [*forms, sp.Add(*map(_rising, sp.Add.make_args(sp.apart(x, ELL))))],
+        key=lambda y: length(y) + y.is_Add,
+    )
 
-    return min(sp.factor(x), sp.apart(x, ELL), key=length)
+
+def _rising(x: sp.Expr) -> sp.Expr:
+    """With each factor turned so that it grows with ell."""
+    factors = []
+    for base, power in (y.as_base_exp() for y in sp.Mul.make_args(x)):
+        turn = (
+            base.is_Add and power.is_Integer and base.has(ELL) and sp.LC(base, ELL).could_extract_minus_sign()
+        )
+        factors += [(-1) ** power, (-base) ** power] if turn else [base**power]
+    return sp.Mul(*factors)
 
 
 @lru_cache(maxsize=64)
@@ -157,7 +173,7 @@ class Spike(Table):
     @cached_property
     def strength(self) -> Formula:
         """The inverse map: the `ell` that puts an outlier at an observed `eigenvalue`."""
-        model, x = self.law.model, sp.Symbol("eigenvalue", real=True)
+        model, x = self.law.model, Written("eigenvalue", r"\rho", "ρ")
         node = outlier(model, self.kind, "strength", x, ELL)
         body, found = node, algebraic.radical(model)
         if found is not None and (closed := _closed(model, self.kind)) is not None:
@@ -171,7 +187,8 @@ class Spike(Table):
             "solve the determinant equation for the strength", ELL, of_functions(strength(self.kind), x)
         )
         f = self.law._formula(body, SpikeCheck(node), ELL, (step,), (), [x])
-        return replace(f, equal_to=None if body == node else node)
+        remarks = (*f.remarks, "ρ is the observed eigenvalue; pass it as eigenvalue.")
+        return replace(f, equal_to=None if body == node else node, remarks=remarks)
 
 
 def spike(law: Law, kind: str = "additive", ell: Any = None, fourth_moment: Any = 3) -> Table:

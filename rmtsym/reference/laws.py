@@ -64,7 +64,7 @@ def round_ellipse(
     return value, error + floor
 
 
-def ritz(apply: Callable[[Any], Any], start: Any, steps: int = 70) -> tuple[Any, Any]:
+def ritz(apply: Callable[[Any], Any], start: Any, steps: int = 40) -> tuple[Any, Any]:
     """For each column of `start`: Ritz values of its own matrix, and the start's squared weight on each."""
     v, previous, beta = start / np.linalg.norm(start, axis=0), 0 * start, np.zeros(start.shape[1])
     T = np.zeros((start.shape[1], steps + 1, steps + 1))

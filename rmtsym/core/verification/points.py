@@ -41,13 +41,10 @@ def choose(
 ) -> list[Values]:
     """Three points in the domain, and more until each case of a piecewise formula has been met.
 
-    A check may have `preferred` relations, which mark where it is quick, and `splits` of its own,
-    or else choose its `points` itself.
+    A check may have `preferred` relations, which mark where it is quick, and `splits` of its own.
     """
     if not symbols:
         return [()]
-    if hasattr(check, "points"):
-        return list(check.points(symbols))
     relations = [*expr.atoms(sp.Rel), *getattr(check, "splits", ())]
     splits = sorted(
         {x for x in relations if x.free_symbols and x.free_symbols <= set(symbols)}, key=sp.default_sort_key

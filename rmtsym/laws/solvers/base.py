@@ -60,6 +60,10 @@ class Solver:
             np.array([self.precise(x) for x in z], dtype=object) if z.dtype == object else self.stieltjes(z)
         )
 
+    def chart(self, y: Any) -> tuple[Any, Any]:
+        """z and m(z) in terms of a y that is close to z far out. A solver may have a y that needs no solving."""
+        return y, self.transform(y)
+
     def companion(self, z: Any, c: Any) -> Any:
         """The transform of X'X/n, where this is the law of XX'/n and c = p/n."""
         return c * self.transform(z) - (1 - c) / z
@@ -92,6 +96,10 @@ class Solver:
         at = x.searchsorted(places)
         return np.insert(x, at, places), np.maximum.accumulate(np.insert(F, at, F[at] - masses))
 
+    def rough_quantiles(self, q: Array) -> Array:
+        x, F = self._table
+        return np.asarray(np.interp(q, F, x))
+
     def ppf(self, q: Array) -> Array:
         """The least x with cdf(x) >= q."""
         x, F = self._table
@@ -103,7 +111,7 @@ class Solver:
             start = np.interp(q, F, x).clip(lo, hi)
             with np.errstate(all="ignore"):
                 found = increasing_root(
-                    lambda y, i: (self.cdf(y) - q[i], self.pdf(y)), start, lo, hi, np.full(len(q), 1e-14)
+                    lambda y, i: (self.cdf(y) - q[i], self.pdf(y)), start, lo, hi, np.full(len(q), 2e-13)
                 )
             result[inner] = found
         return np.asarray(result)

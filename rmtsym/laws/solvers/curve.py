@@ -1,5 +1,7 @@
 """A law given by a polynomial in m and z. Its edges and atoms are among the roots of known polynomials."""
 
+import math
+from collections import Counter
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 from typing import Any
@@ -74,11 +76,41 @@ class Curve(System):
                 total = total * y[0] + np.array([mp.polyval(c, x) for x in z])
             return total[None]
         for lead, roots in self._factored:
-            term = lead
-            for root in roots:
-                term = term * (z - root)
-            total = total * y[0] + term
+            total = total * y[0] + lead * math.prod(z - root for root in roots)
         return total[None]
+
+    def unknowns(self, z: Any) -> Any:
+        """A quadratic needs no descent: with one principal root for each real branch point, the sign is fixed."""
+        if len(self._factored) != 3 or self._discriminant is None:
+            return super().unknowns(z)
+        with np.errstate(all="ignore"):
+            return self._quadratic_formula(z, self._sign)[None]
+
+    def _quadratic_formula(self, z: Any, sign: int) -> Any:
+        A, B, C = (lead * math.prod(z - r for r in roots) for lead, roots in self._factored)
+        lead, simple, double = self._discriminant  # type: ignore[misc]
+        root = sign * lead * math.prod(np.sqrt(z - r) for r in simple) * math.prod(z - r for r in double)
+        return np.where(np.abs(root - B) > np.abs(root + B), (root - B) / (2 * A), -2 * C / (B + root))
+
+    @cached_property
+    def _discriminant(self) -> tuple[float, list[float], list[complex]] | None:
+        """The root of its leading coefficient, its roots of odd order, and half of the rest."""
+        A, B, C = self._coefficients
+        D = B * B - 4 * A * C
+        counts = Counter(_roots(D, _DIGITS))
+        simple = [x for x, n in counts.items() if n % 2]
+        if D.LC() < 0 or not all(isinstance(x, mp.mpf) for x in simple):
+            return None
+        return (
+            float(D.LC()) ** 0.5,
+            list(map(float, simple)),
+            [complex(x) for x, n in counts.items() for _ in range(n // 2)],
+        )
+
+    @cached_property
+    def _sign(self) -> int:
+        z = np.array([1e4j * self.radius])
+        return min((1, -1), key=lambda sign: abs(z * self._quadratic_formula(z, sign) + 1)[0])
 
     def _real_special(self, digits: int) -> list[Any]:
         by_float = {float(x): x for x in self._special(digits) if isinstance(x, mp.mpf)}

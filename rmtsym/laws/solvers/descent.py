@@ -51,11 +51,8 @@ class System(Solver):
             y[:, active] -= step
             size = np.abs(step / (np.abs(y[:, active]) + 1e-200)).max(axis=0)
             steady = size <= contraction * last[active]
-            good[active] = (
-                (size < 1e-14)
-                | (size * size < 1e-17 * last[active]) & (last[active] < 1)
-                | (~steady & (size < 1e-8))
-            )
+            settled = (size < 1e-14) | ((size * size < 1e-17 * last[active]) & (last[active] < 1))
+            good[active] = settled | ((size < 1e-8) & (size > last[active] / 4))  # The last is rounding.
             last[active] = size
             if not len(active := active[steady & ~good[active]]):
                 break

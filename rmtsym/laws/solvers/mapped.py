@@ -37,6 +37,11 @@ class Population(scanned.Covariance):
 
     near = stieltjes
 
+    def chart(self, u: Any) -> tuple[Any, Any]:
+        product = u * self.population.transform(u)
+        z = u * (1 - self.c(u) * (1 + product))
+        return z, product / z
+
     def unknowns(self, z: Any) -> Any:
         return self.engine.u(z)[None]
 

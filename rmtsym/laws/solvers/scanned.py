@@ -46,17 +46,24 @@ class Scanned(System):
             x, order = np.unique(np.append(x, extra), return_index=True)
             density = np.append(density, self._density(extra))[order]
         k = np.flatnonzero(np.diff(density > 0))
-        lo, hi, rises = x[k], x[k + 1], density[k + 1] > 0
+        edges = self._narrowed(x[k], x[k + 1], density[k + 1] > 0)
+        return [(float(a), float(b)) for a, b in edges.reshape(-1, 2)]
+
+    def _narrowed(self, lo: Array, hi: Array, rises: Any) -> Array:
+        """The edges in these brackets. Close to one, the squared density is a straight line."""
         hard = (lo < 0) & (hi > 0) & (hi - lo < 3e-11 * self.radius)
         lo[hard] = hi[hard] = 0
         while len(
-            rows := np.flatnonzero(hi - lo > 4e-16 * np.maximum(np.abs(lo), np.abs(hi)) + 1e-30 * self.radius)
+            rows := np.flatnonzero(hi - lo > 1e-8 * np.maximum(np.abs(lo), np.abs(hi)) + 1e-20 * self.radius)
         ):
-            grid = lo[rows, None] + (hi - lo)[rows, None] * np.linspace(0, 1, 34)
-            before = (self._density(grid[:, 1:-1].ravel()).reshape(len(rows), -1) > 0) != rises[rows, None]
-            at = np.cumprod(before, axis=1).sum(axis=1)
+            grid = lo[rows, None] + (hi - lo)[rows, None] * np.linspace(0, 1, 42)
+            inside = self._density(grid[:, 1:-1].ravel()).reshape(len(rows), -1) > 0
+            at = np.cumprod(inside != rises[rows, None], axis=1).sum(axis=1)
             lo[rows], hi[rows] = grid[range(len(rows)), at], grid[range(len(rows)), at + 1]
-        return [(float(a), float(b)) for a, b in lo.reshape(-1, 2)]
+        inner, step = np.where(rises, hi, lo)[~hard], np.where(rises, hi - lo, lo - hi)[~hard]
+        near, far = (self._density(inner + k * step) ** 2 for k in (1, 2))
+        lo[~hard] = np.clip(inner + step * (1 - near / (far - near)), lo[~hard], hi[~hard])
+        return lo
 
     def _suspects(self, x: Array, density: Array) -> Array:
         left, middle, right = density[:-2], density[1:-1], density[2:]
@@ -79,7 +86,7 @@ class Scanned(System):
 
 
 class FreeSum(Scanned):
-    """m(z) = m_a(w) with w = z + h_b(z + h_a(w)) and h(w) = -1/m(w) - w (Belinschi and Bercovici 2007)."""
+    """m(z) = m_a(v) = m_b(w) with v + w = z - 1/m (Belinschi and Bercovici 2007)."""
 
     def __init__(self, a: Solver, b: Solver) -> None:
         self.a, self.b = a, b
@@ -89,14 +96,14 @@ class FreeSum(Scanned):
         return self.a.radius + self.b.radius
 
     def start(self, z: Any) -> Any:
-        return z[None]
+        return np.stack([z, z])
 
     def residual(self, y: Any, z: Any) -> Any:
-        other = z - 1 / self.a.transform(y[0]) - y[0]
-        return (y[0] - z + 1 / self.b.transform(other) + other)[None]
+        (v, m_a), (w, m_b) = self.a.chart(y[0]), self.b.chart(y[1])
+        return np.stack([v + w + 1 / m - z for m in (m_a, m_b)])
 
     def value(self, y: Any, z: Any) -> Any:
-        return self.a.transform(y[0])
+        return self.a.chart(y[0])[1]
 
     def precise_atoms(self) -> Pairs:
         """Bercovici and Voiculescu 1998."""
@@ -126,15 +133,17 @@ class FreeProduct(Scanned):
         return self.a.radius * self.b.radius
 
     def start(self, z: Any) -> Any:
-        return z[None] / (self.b.scaled_moments[1] * self.b.radius)
+        mean = self.b.scaled_moments[1] * self.b.radius
+        v, m = self.a.chart(z / mean)
+        return np.stack([z / mean, -mean / (1 + v * m)])
 
     def residual(self, y: Any, z: Any) -> Any:
-        m = self.a.transform(y[0])
-        other = z * m / (1 + y[0] * m)
-        return (other * self.b.transform(other) / (y[0] * m) - 1)[None]
+        (v, m_a), (w, m_b) = self.a.chart(y[0]), self.b.chart(y[1])
+        return np.stack([v * w * (1 + zm) / zm - z for zm in (v * m_a, w * m_b)])
 
     def value(self, y: Any, z: Any) -> Any:
-        return y[0] * self.a.transform(y[0]) / z
+        v, m = self.a.chart(y[0])
+        return v * m / z
 
     def precise_atoms(self) -> Pairs:
         """Belinschi 2003."""
