@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from rmtsym.gaussian.activation import activation as activation
     from rmtsym.gaussian.activation import table as table
     from rmtsym.gaussian.derive import expect as expect
-    from rmtsym.laws.contours import contour_integral as contour_integral
-    from rmtsym.laws.contours import residue as residue
     from rmtsym.gaussian.design import kernel_design as kernel_design
     from rmtsym.gaussian.kernels.criticality import critical_initialisation as critical_initialisation
     from rmtsym.gaussian.kernels.criticality import edge_of_chaos as edge_of_chaos
@@ -44,6 +42,8 @@ if TYPE_CHECKING:
     from rmtsym.laws.catalogue import sample_covariance as sample_covariance
     from rmtsym.laws.catalogue import semicircle as semicircle
     from rmtsym.laws.catalogue import wachter as wachter
+    from rmtsym.laws.contours import contour_integral as contour_integral
+    from rmtsym.laws.contours import residue as residue
     from rmtsym.laws.law import Law as Law
     from rmtsym.laws.spikes import spike as spike
     from rmtsym.plotting import plot as plot

@@ -8,7 +8,7 @@ import sympy as sp
 from rmtsym.core.numeric import Numeric
 from rmtsym.laws.contours.digits import NoClosedForm, sign
 
-MAX_PRODUCT = 20_000  # pairs of terms in one product
+MAX_PRODUCT = 3_000  # terms of one product, or of one imaginary part
 MAX_TIDIED = 600  # operations in a coefficient that is factored, times its number of symbols
 ZERO, ONE = sp.S.Zero, sp.S.One
 Parts = tuple[sp.Expr, sp.Expr]
@@ -98,7 +98,12 @@ def parts(x: sp.Expr) -> Parts:
     if isinstance(x, sp.Piecewise):
         u, v = (sp.Piecewise(*((parts(y)[k], when) for y, when in x.args)) for k in (0, 1))
         return u, v
-    inner = [parts(y) for y in x.args]
+    inner, size = [], 0
+    for y in x.args:
+        inner.append(parts(y))
+        size += len(sp.Add.make_args(inner[-1][1])) if x.is_Add and inner[-1][1] != 0 else 0
+        if size > MAX_PRODUCT:
+            raise NoClosedForm(f"a sum has over {MAX_PRODUCT:,} terms, the limit; give parameters values")
     has_cut = isinstance(x, sp.log) or (x.is_Pow and not x.exp.is_Integer)
     if all(v == 0 for _, v in inner) and not (has_cut and x.args[0].is_number and sign(inner[0][0]) < 0):
         return (x.func(*(u for u, _ in inner)) if x.has(sp.I) else x), ZERO
