@@ -132,13 +132,15 @@ def _lifts(p: sp.Expr) -> bool:
 def changed(model: Model, m: sp.Expr, z: sp.Expr, rule: str, source: str | None = None) -> Step | None:
     """Another model's relation, with expressions put for its m and z."""
     step = relation(model)
-    return step and Step(rule, *(x.xreplace({M: m, Z: z}) for x in (step.before, step.after)), source)
+    at = {M: m, Z: z}
+    return step and Step(rule, step.before.xreplace(at), step.after.xreplace(at), source)
 
 
 def joined(model: Model, w: sp.Symbol, first: Any, second: Any, rule: str, source: str) -> Step | None:
     """The resultant in w of the two operands' polynomials, at the given (m, z) of each."""
-    if model.degree > MAX_DEGREE or None in (both := [polynomial(x) for x in model.operands]):
+    if model.degree > MAX_DEGREE or any(polynomial(x) is None for x in model.operands):
         return None
+    both: list[sp.Expr] = [polynomial(x) for x in model.operands]
     pair = sp.Tuple(
         *(p.xreplace(dict(zip((M, Z), at, strict=True))) for p, at in zip(both, (first, second), strict=True))
     )

@@ -133,7 +133,8 @@ def sample_covariance(population: Any, c: Any = None, weights: Any = None) -> La
     if isinstance(atoms.args[0], sp.Tuple):
         if negative := [x for x in atoms.args[0] if x.is_negative]:
             raise RmtsymError(
-                f"population has the eigenvalue {printing.text(negative[0])}, but a covariance has no negative one"
+                f"population has the eigenvalue {printing.text(negative[0])}, "
+                "but a covariance has no negative one"
             )
         atoms = atoms.xreplace({s: sp.Symbol(s.name, positive=True) for s in atoms.free_symbols})
     return _law(composite.Covariance(atoms, positive(c, "c")))
@@ -224,7 +225,7 @@ def free_add(a: Law, b: Law) -> Law:
     first, second = _model(a, "a"), _model(b, "b")
     for law, other in ((a, second), (b, first)):
         if (shift := _single(other)) is not None:
-            return law + shift
+            return law.affine(1, shift)
     return _law(composite.FreeSum(first, second))
 
 
@@ -233,10 +234,10 @@ def free_multiply(a: Law, b: Law) -> Law:
     first, second = _model(a, "a"), _model(b, "b")
     for law, other in ((a, second), (b, first)):
         if (scale := _single(other)) is not None:
-            return law * scale if scale != 0 else Law(other)
-    for model, other in ((first, b), (second, a)):
-        if other.model.is_positive_law or (not other.symbols and other.solver.ends[0] >= 0):
-            return _law(composite.FreeProduct(model, other.model))
+            return law.affine(scale, 0) if scale != 0 else Law(other)
+    for model, factor in ((first, b), (second, a)):
+        if factor.model.is_positive_law or (not factor.symbols and factor.solver.ends[0] >= 0):
+            return _law(composite.FreeProduct(model, factor.model))
     raise RmtsymError(
         "both laws may have negative eigenvalues, so their product's need not be real; shift one of them"
     )

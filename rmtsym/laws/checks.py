@@ -192,9 +192,9 @@ def check_law(models: list[tuple[Values, Model]], entries: tuple[str, ...], seed
                 zip(cuts, solver.cdf(cuts), strict=True) if (runs := spectra(model, kind, seed)) else ()
             ):
                 found, tolerance = limit_of([[np.mean(y <= x) for y in run] for run in runs], _rate(model))
-                side = (lambda y: y) if F > 0.5 else (lambda y: 1 - y)
+                larger = (F, found) if F > 0.5 else (1 - F, 1 - found)
                 method = f"simulation with {kind} entries, sizes {SIZES[0]} and {SIZES[1]}"
-                rows.append(row("the CDF", method, side(F), side(found), tolerance + 2 / SIZES[1]))
+                rows.append(row("the CDF", method, larger[0], larger[1], tolerance + 2 / SIZES[1]))
             eigenvalues = np.concatenate(runs[-1]) if runs else eigenvalues
     return SpectrumReport(tuple(rows), seed, model, eigenvalues)
 

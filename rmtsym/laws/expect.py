@@ -109,6 +109,7 @@ def _transform_at(model: Model, a: sp.Expr) -> Found:
     p, radical = algebraic.polynomial(model), None
     if p is None or not _is_below(model, a):
         raise _NoClosedForm
+    conditions: tuple[Condition, ...]
     there = sp.Poly(p.xreplace({Z: a}), M)
     if there.degree() == 1 and a == 0 and model.is_positive_law:
         # The other branches have a pole here. If this one is negative, it is the law that has an atom.
@@ -159,7 +160,7 @@ def _is_below(model: Model, a: sp.Expr) -> bool:
 
 def _derivative(model: Model, order: int, a: sp.Expr, m: sp.Expr) -> sp.Expr:
     """The Taylor coefficient of m at a, from m' = -P_z/P_m."""
-    p = algebraic.polynomial(model)
+    p: sp.Expr = algebraic.polynomial(model)
     slope, value = sp.cancel(-p.diff(Z) / p.diff(M)), M
     if (
         order

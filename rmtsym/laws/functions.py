@@ -31,9 +31,8 @@ def points(x: Any, name: str, kind: type = float) -> Any:
     """As SciPy's distributions take them: infinities are allowed."""
     array = np.asarray(x)
     array = array if kind is complex and array.dtype.kind == "c" else parameters.as_array(x, name)
-    if array.size and np.isnan(array.real.min() + array.imag.min() if kind is complex else array.min()):
-        if np.isnan(array).any():
-            raise RmtsymError(f"{name} holds nan; every value must be a number")
+    if np.isnan(array).any():
+        raise RmtsymError(f"{name} holds nan; every value must be a number")
     return array.astype(kind, copy=False)
 
 
@@ -54,19 +53,19 @@ class LawFunction(Formula):
         return type(self), (self.law,)
 
     @property
-    def name(self) -> sp.Expr:  # type: ignore[override]
+    def name(self) -> sp.Expr:
         return sp.Function(self.letter)(self.variable)
 
     @property
-    def symbols(self) -> tuple[sp.Symbol, ...]:  # type: ignore[override]
+    def symbols(self) -> tuple[sp.Symbol, ...]:
         return (self.variable, *self.law.symbols)
 
     @property
-    def _needed(self) -> tuple[sp.Symbol, ...]:  # type: ignore[override]
+    def _needed(self) -> tuple[sp.Symbol, ...]:
         return self.symbols
 
     @property
-    def conditions(self) -> Any:  # type: ignore[override]
+    def conditions(self) -> Any:
         return self.law.conditions
 
     def _arguments(self, only: tuple[Any, ...], values: dict[str, Any]) -> tuple[Any, Any]:
@@ -81,7 +80,8 @@ class LawFunction(Formula):
         flat = array.ravel()
         if np.isfinite(flat.sum()):
             return self._in_floats(law.solver, flat).reshape(array.shape)[()]
-        result, finite = np.where(flat.real < 0, *self.beyond).astype(self.kind), np.isfinite(flat)
+        result: Any = np.where(flat.real < 0, *self.beyond).astype(self.kind)
+        finite = np.isfinite(flat)
         result[finite] = self._in_floats(law.solver, flat[finite])
         return result.reshape(array.shape)[()]
 
@@ -127,7 +127,7 @@ class LawFunction(Formula):
         return found and found._replace(lower=sp.Symbol("E_-", real=True), upper=sp.Symbol("E_+", real=True))
 
     @property
-    def definitions(self) -> Equations:  # type: ignore[override]
+    def definitions(self) -> Equations:
         found, named = algebraic.radical(self.law.model), self._radical
         return ((named.lower, found.lower), (named.upper, found.upper)) if found and named else ()
 
@@ -136,7 +136,7 @@ class LawFunction(Formula):
         return "closed" if self._radical or self.law.model.degree == 1 else "implicit"
 
     @property
-    def remarks(self) -> tuple[str, ...]:  # type: ignore[override]
+    def remarks(self) -> tuple[str, ...]:
         return () if self.form == "closed" else (self.law.describe_equation(), BRANCH)
 
     @property
@@ -166,7 +166,7 @@ class Stieltjes(LawFunction):
         return law.solver.precise(mp.mpc(value(x), value(y)) if y else value(x))
 
     @cached_property
-    def body(self) -> sp.Expr:  # type: ignore[override]
+    def body(self) -> sp.Expr:
         if found := self._radical:
             return found.with_root(sp.sqrt(Z - found.lower) * sp.sqrt(Z - found.upper))
         return self.law.model.relation().after if self.form == "closed" else M  # type: ignore[union-attr]
@@ -195,11 +195,11 @@ class Density(LawFunction):
         )
 
     @cached_property
-    def body(self) -> sp.Expr:  # type: ignore[override]
+    def body(self) -> sp.Expr:
         if not (found := self._radical):
             return sp.S.Zero if self.form == "closed" else _boundary_value()
         scale = algebraic.short((found.factor / found.denominator).xreplace({Z: X})) / sp.pi
-        inside = (found.lower < X) & (X < found.upper)
+        inside = (found.lower < X) & (found.upper > X)
         return sp.Piecewise((scale * sp.sqrt((X - found.lower) * (found.upper - X)), inside), (0, True))
 
     @cached_property
@@ -225,7 +225,7 @@ class Distribution(LawFunction):
         return solver.cdf(x)
 
     def _precisely(self, law: "Law", x: sp.Expr, y: sp.Expr) -> Any:
-        below = sp.Piecewise((1, X <= x), (0, True))
+        below = sp.Piecewise((1, x >= X), (0, True))
         return LawMean(law.model, below, X).estimate((), max(mp.dps - 4, 16)).value
 
     @property
@@ -233,15 +233,15 @@ class Distribution(LawFunction):
         return "integral"
 
     @property
-    def definitions(self) -> Equations:  # type: ignore[override]
+    def definitions(self) -> Equations:
         return ((self.law.pdf.name, self.law.pdf.body), *self.law.pdf.definitions)
 
     @property
-    def remarks(self) -> tuple[str, ...]:  # type: ignore[override]
+    def remarks(self) -> tuple[str, ...]:
         return ("A(x) is the mass of the atoms up to x.", *self.law.pdf.remarks)
 
     @cached_property
-    def body(self) -> sp.Expr:  # type: ignore[override]
+    def body(self) -> sp.Expr:
         t = sp.Symbol("t", real=True)
         return sp.Function("A")(X) + sp.Integral(sp.Function("f")(t), (t, -sp.oo, X))
 

@@ -88,7 +88,8 @@ class Law:
         if (found := algebraic.polynomial(self.model)) is None:
             if (step := algebraic.relation(self.model)) is None:
                 raise RmtsymError(
-                    f"{self.model.describe()} solves a system, with no one equation of a useful size in m and z; use its other methods"
+                    f"{self.model.describe()} solves a system, with no one equation of a useful size "
+                    "in m and z; use its other methods"
                 )
             found = step.before - step.after
         return plain(found.xreplace({node: node.as_sympy() for node in numerics(found)}))
@@ -156,7 +157,7 @@ class Law:
             return list(self.solver.atoms)
         if pairs := getattr(self.model, "pairs", None):
             return list(pairs)
-        # One of the two branches has a pole at each simple root of the denominator; a mass cannot be negative.
+        # One branch has a pole at each simple root of the denominator; a mass cannot be negative.
         found = self._symbolic
         places = [
             -p.TC() / p.LC()
@@ -173,7 +174,8 @@ class Law:
     def _symbolic(self) -> algebraic.Radical:
         if (found := algebraic.radical(self.model)) is None:
             raise RmtsymError(
-                f"the edges of {self.model.describe()} have no closed form; give values with subs, or use edges"
+                f"the edges of {self.model.describe()} have no closed form; "
+                "give values with subs, or use edges"
             )
         return found
 
@@ -278,7 +280,7 @@ class Law:
 
     # New laws from this one
 
-    def _affine(self, scale: Any, shift: Any) -> "Law":
+    def affine(self, scale: Any, shift: Any) -> "Law":
         by_name = {x.name: x for x in self.symbols}
         scale, shift = (read_number(y, name) for y, name in ((scale, "scale"), (shift, "shift")))
         scale, shift = (
@@ -294,14 +296,14 @@ class Law:
             raise RmtsymError(
                 "the spectrum of a sum depends on the eigenvectors; for generic ones use free_add"
             )
-        return self._affine(1, shift)
+        return self.affine(1, shift)
 
     def __mul__(self, scale: Any) -> "Law":
         if isinstance(scale, Law):
             raise RmtsymError(
                 "the spectrum of a product depends on the eigenvectors; for generic ones use free_multiply"
             )
-        return self._affine(scale, 0)
+        return self.affine(scale, 0)
 
     __radd__, __rmul__ = __add__, __mul__
     _op_priority = 100  # so that a SymPy symbol on the left defers to these
@@ -311,13 +313,13 @@ class Law:
         return self * -1
 
     def __sub__(self, shift: Any) -> "Law":
-        return -(-self + shift) if isinstance(shift, Law) else self + -read_number(shift, "shift")
+        return self.__add__(shift if isinstance(shift, Law) else -read_number(shift, "shift"))
 
     def __rsub__(self, shift: Any) -> "Law":
-        return self._affine(-1, shift)
+        return self.affine(-1, shift)
 
     def __truediv__(self, scale: Any) -> "Law":
-        return self * (1 / (read_number(scale, "scale") or sp.oo))
+        return self.affine(1 / (read_number(scale, "scale") or sp.oo), 0)
 
     def inverse(self, shift: Any = 0) -> "Law":
         """The law of (M + shift I)^-1."""

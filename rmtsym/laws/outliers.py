@@ -61,7 +61,7 @@ def strength(kind: str) -> sp.Expr:
 
 
 class Spiked:
-    """One kind of spike on a law with numbers for its parameters. Arrays may hold floats or mpmath numbers."""
+    """One kind of spike on a law without symbols. Arrays may hold floats or mpmath numbers."""
 
     def __init__(self, solver: Solver, ratio: sp.Expr | None, kind: str) -> None:
         self.solver, self.ratio, self.kind = solver, ratio, kind
@@ -110,7 +110,7 @@ class Spiked:
             if roots := [x for x in roots if x > 0]:
                 return roots[0], True
             # Not apart: it sticks to the interval whose range of -1/m~ holds it.
-            edges = np.array(self.solver.support)
+            edges: Any = np.array(self.solver.support)
             u = -1 / self.evaluate(COMPANION, edges[:, 1].astype(complex), ell).real
             k = min(int(np.searchsorted(u, 1 + ell)), len(u) - 1)
             return float(edges[k, int(ell >= 0)]), False
@@ -150,7 +150,7 @@ class Spiked:
 
 
 class Outlier(OfLaw):
-    """Outlier(model, kind, quantity, ell, symbol): the location or an alignment. Names are held as symbols."""
+    """Outlier(model, kind, quantity, ell, symbol). Names are held as symbols."""
 
     form = "implicit"
 
@@ -233,7 +233,8 @@ def _strength(spiked: Spiked, x: Any) -> Any:
         return mp.chop(found, mp.sqrt(mp.eps) * 1e4)
     if any(lo <= x <= hi for lo, hi in solver.support) or float(x) in solver.ends:
         raise RmtsymError(
-            f"the eigenvalue {mp.nstr(x, 6)} lies in the spectrum of the law, so it is no outlier and tells no strength"
+            f"the eigenvalue {mp.nstr(x, 6)} lies in the spectrum of the law, "
+            "so it is no outlier and tells no strength"
         )
     return spiked.precise(strength(spiked.kind), x, 0)
 

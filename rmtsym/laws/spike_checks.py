@@ -102,7 +102,7 @@ class SpikeCheck:
         return _points(self.node.model, chosen, values)
 
     def precise(self, point: Values) -> Reference | None:
-        """The root of the determinant on the equation's own branch, and the projection by contour quadrature."""
+        """The determinant's root on the equation's own branch; the projection by contour quadrature."""
         node = self.node.xreplace(dict(point))
         model, kind, quantity, given = node.model, KINDS[node.kind], node.args[2].name, value(node.args[3])
         if (equation := checks.equation_of(model)) is None:

@@ -240,7 +240,7 @@ def _entries(law: Law, kind: str) -> dict[str, Formula]:
     valid = (
         ()
         if least is None
-        else (Condition(ELL > least if least else ELL >= 0, "the matrix is not a covariance"),)
+        else (Condition(least < ELL if least else ELL >= 0, "the matrix is not a covariance"),)
     )
     for key in ("location", *KINDS[kind].numerators):
         node = body = outlier(model, kind, key, ELL, _NAMES[key])
@@ -250,7 +250,7 @@ def _entries(law: Law, kind: str) -> dict[str, Formula]:
             # Weaker population spikes may lie in a gap, and the top of the spectrum may be an atom.
             simple = threshold is not None and algebraic.radical(model) is not None and model.degree == 2
             body = sp.Piecewise(
-                (above, ELL > critical), *([(below, ELL >= 0)] if simple else []), evaluate=False
+                (above, critical < ELL), *([(below, ELL >= 0)] if simple else []), evaluate=False
             )
         f = law._formula(body, SpikeCheck(node), _NAMES[key], _steps(kind, closed, key), valid, [ELL])
         remarks = (*f.remarks, f"The spiked matrix is {KINDS[kind].setting}; alignments are squared.")

@@ -50,7 +50,7 @@ class Edge(OfLaw):
     @property
     def remark(self) -> str:
         which = {0: "the lowest", -1: "the highest"}.get(self.args[1], "an")
-        return f"{printing.text(self.symbol)} is {which} edge of the support: a real z at which m stops being real."
+        return f"{printing.text(self.symbol)} is {which} edge of the support, where m stops being real."
 
     def estimate(self, values: Values, digits: int) -> Estimate:
         solver = self.solver(values)
@@ -79,7 +79,7 @@ class LawMean(OfLaw):
 
     @property
     def remark(self) -> str:
-        return f"No closed form found for E[·], the mean over {self.model.describe()}; it is evaluated by quadrature."
+        return "No closed form found for E[·], the mean over the law; it is evaluated by quadrature."
 
     def estimate(self, values: Values, digits: int) -> Estimate:
         _, f, x = self.args

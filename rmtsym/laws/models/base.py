@@ -64,7 +64,7 @@ class Model(sp.Basic):  # type: ignore[misc]
 
 
 class Numbers(sp.Atom):  # type: ignore[misc]
-    """A float64 array inside a model. It is never turned into SymPy numbers unless an equation is asked for."""
+    """A float64 array inside a model. It becomes SymPy numbers only if an equation is asked for."""
 
     __slots__ = ("array", "digest")
 

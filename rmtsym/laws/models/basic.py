@@ -263,7 +263,8 @@ class Mixture(Model):
         return self.args[2]
 
     def describe(self) -> str:
-        return f"the sample covariance law of {len(self.args[1])} classes, with p/n = {printing.text(self.ratio)}"
+        classes, c = len(self.args[1]), printing.text(self.ratio)
+        return f"the sample covariance law of {classes} classes, with p/n = {c}"
 
     def relation(self) -> None:
         return None

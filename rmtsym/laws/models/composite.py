@@ -11,7 +11,7 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.steps import Step
 from rmtsym.laws import algebraic
 from rmtsym.laws.models import series
-from rmtsym.laws.models.base import PSI, M, Model, Z, in_one_ring, number, rounded
+from rmtsym.laws.models.base import PSI, M, Model, X, Z, in_one_ring, number, rounded
 from rmtsym.laws.models.basic import Discrete, columns
 from rmtsym.laws.population import SampleCovariance
 from rmtsym.laws.solvers import mapped, scanned
@@ -37,12 +37,13 @@ class Covariance(Model):
 
     @property
     def degree(self) -> float:
-        return _sheets(self.args[0]) + self.args[0].degree
+        return float(_sheets(self.args[0]) + self.args[0].degree)
 
     def describe(self) -> str:
         population, c = self.args[0], printing.text(self.ratio)
         if isinstance(population, Discrete) and population.size == 1:
-            return f"the Marchenko-Pastur law with p/n = {c} and variance {printing.text(population.pairs[0][0])}"
+            variance = printing.text(population.pairs[0][0])
+            return f"the Marchenko-Pastur law with p/n = {c} and variance {variance}"
         return f"the sample covariance law with p/n = {c}, for a population of {population.describe()}"
 
     def relation(self) -> Step | None:
@@ -101,7 +102,8 @@ class Free(Model):
 
     @property
     def degree(self) -> float:
-        return _sheets(self.args[0]) * self.args[1].degree + _sheets(self.args[1]) * self.args[0].degree
+        a, b = self.operands
+        return _sheets(a) * b.degree + _sheets(b) * a.degree
 
     def _samples(self, rng: np.random.Generator, size: int, entries: str) -> tuple[Any, Any]:
         """The first matrix, rotated at random, and the eigenvalues of the second."""
@@ -182,7 +184,8 @@ class Affine(Mapped):
     """Affine(law, scale, shift)."""
 
     def describe(self) -> str:
-        return f"the image under {printing.text(self.args[1] * sp.Symbol('x') + self.args[2])} of {self.args[0].describe()}"
+        law, scale, shift = self.args
+        return f"the image under {printing.text(scale * X + shift)} of {law.describe()}"
 
     @property
     def ratio(self) -> sp.Expr | None:

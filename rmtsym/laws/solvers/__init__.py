@@ -1,1 +1,1 @@
-"""Laws with numbers for their parameters: transform, density, CDF, support and atoms, in float64 or mpmath."""
+"""Numbers from a law without symbols: its transform, density, CDF, edges and atoms."""

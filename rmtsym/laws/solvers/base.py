@@ -18,7 +18,7 @@ _TERMS = 22
 
 
 class Solver:
-    """Arrays are flat and finite. `precise` methods take and give mpmath numbers, at the working precision."""
+    """Arrays are flat and finite. `precise` methods work in mpmath, at the working precision."""
 
     @property
     def support(self) -> Pairs:
@@ -44,7 +44,24 @@ class Solver:
     def precise_atoms(self) -> Pairs:
         raise NotImplementedError
 
-    @property
+    @cached_property
+    def edges(self) -> Array:
+        return np.array(self.support, dtype=float).ravel()
+
+    @cached_property
+    def places(self) -> Array:
+        """Of the atoms."""
+        return np.array([x for x, _ in self.atoms], dtype=float)
+
+    @cached_property
+    def masses(self) -> Array:
+        return np.array([mass for _, mass in self.atoms], dtype=float)
+
+    def inside(self, x: Array) -> Any:
+        """Which points lie strictly within the continuous part."""
+        return (self.edges.searchsorted(x) & self.edges.searchsorted(x, "right") & 1).astype(bool)
+
+    @cached_property
     def ends(self) -> list[float]:
         """The edges and the atoms, in order."""
         return sorted({*(x for pair in self.support for x in pair), *(x for x, _ in self.atoms)})
@@ -61,7 +78,7 @@ class Solver:
         )
 
     def chart(self, y: Any) -> tuple[Any, Any]:
-        """z and m(z) in terms of a y that is close to z far out. A solver may have a y that needs no solving."""
+        """z and m(z) in terms of a y that is close to z far out. It may need no solving."""
         return y, self.transform(y)
 
     def companion(self, z: Any, c: Any) -> Any:
@@ -70,9 +87,7 @@ class Solver:
 
     def pdf(self, x: Array) -> Array:
         """Im m/pi: the inverse Stieltjes transform."""
-        edges = np.ravel(self.support)
-        inside = (edges.searchsorted(x) & edges.searchsorted(x, "right") & 1).astype(bool)
-        inside &= ~np.isin(x, [at for at, _ in self.atoms])
+        inside = self.inside(x) & ~np.isin(x, self.places)
         density = np.zeros(len(x))
         density[inside] = np.abs(self.stieltjes(x[inside].astype(complex)).imag) / np.pi
         for lo, hi in self.support:
@@ -84,7 +99,7 @@ class Solver:
 
     def atomic_mass(self, x: Array) -> Array:
         """That of the atoms up to and including x."""
-        places, masses = np.reshape(self.atoms, (-1, 2)).T
+        places, masses = (self.places, self.masses)
         return np.asarray(np.append(0, masses.cumsum())[places.searchsorted(x, "right")])
 
     @cached_property
@@ -92,7 +107,7 @@ class Solver:
         """Points that crowd towards each edge, with the CDF at them and just before each atom."""
         share = (1 - np.cos(np.linspace(0, np.pi, 65))) / 2
         x = np.unique(np.concatenate([self.ends, *(lo + (hi - lo) * share[1:-1] for lo, hi in self.support)]))
-        F, (places, masses) = self.cdf(x), np.reshape(self.atoms, (-1, 2)).T
+        F, places, masses = self.cdf(x), self.places, self.masses
         at = x.searchsorted(places)
         return np.insert(x, at, places), np.maximum.accumulate(np.insert(F, at, F[at] - masses))
 

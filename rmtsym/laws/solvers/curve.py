@@ -80,7 +80,7 @@ class Curve(System):
         return total[None]
 
     def unknowns(self, z: Any) -> Any:
-        """A quadratic needs no descent: with one principal root for each real branch point, the sign is fixed."""
+        """A quadratic needs no descent: one principal root for each branch point fixes the sign."""
         if len(self._factored) != 3 or self._discriminant is None:
             return super().unknowns(z)
         with np.errstate(all="ignore"):
@@ -126,7 +126,7 @@ class Curve(System):
 
     def precise_support(self) -> Pairs:
         points = self._real_special(max(mp.dps + 10, _DIGITS))
-        return [tuple(min(points, key=lambda x: abs(x - edge)) for edge in pair) for pair in self.support]  # type: ignore[misc]  # noqa: B023
+        return [tuple(min(points, key=lambda x: abs(x - edge)) for edge in pair) for pair in self.support]
 
     @cached_property
     def atoms(self) -> Pairs:

@@ -19,7 +19,7 @@ _REAL = 1e-12  # A smaller share of imaginary part is rounding.
 
 
 class System(Solver):
-    """Unknowns y have shape (k, points). `residual` and `value` must also work on arrays of mpmath numbers."""
+    """Unknowns y have shape (k, points). `residual` and `value` must also take mpmath numbers."""
 
     def start(self, z: Any) -> Any:
         """The unknowns, roughly, at a large z."""
@@ -119,16 +119,14 @@ class System(Solver):
         """In the support by the descent, and elsewhere as in the middle of the gap."""
         ends = np.array(self.ends)
         k = ends.searchsorted(x, "right")
-        edges = np.ravel(self.support)
-        inside = (edges.searchsorted(x) & edges.searchsorted(x, "right") & 1).astype(bool)
-        continuous = self._continuous_in_gaps[edges.searchsorted(x, "right") // 2]
-        for rows in np.array_split(np.flatnonzero(inside), len(k) // 4096 + 1):
+        continuous = self._continuous_in_gaps[self.edges.searchsorted(x, "right") // 2]
+        for rows in np.array_split(np.flatnonzero(self.inside(x)), len(k) // 4096 + 1):
             continuous[rows] = self.continuous_mass(x[rows])
         return np.asarray(np.where(k == len(ends), 1, np.clip(continuous + self.atomic_mass(x), 0, 1)))
 
     @cached_property
     def _continuous_in_gaps(self) -> Array:
-        gaps = np.ravel(self.support)[1:-1].reshape(-1, 2)
+        gaps = self.edges[1:-1].reshape(-1, 2)
         total = 1 - sum(mass for _, mass in self.atoms)
         return np.array([0, *self.continuous_mass(gaps @ [0.47, 0.53]), total], dtype=float)
 
@@ -136,7 +134,7 @@ class System(Solver):
         """That of the continuous part up to x."""
         if not len(x):
             return x
-        places, masses = np.reshape(self.atoms, (-1, 2)).T
+        places, masses = self.places, self.masses
 
         def smooth(m: Any, z: Any) -> Any:
             return (m - (1 / (places - z[..., None])) @ masses).real * z.imag

@@ -76,7 +76,7 @@ class Image(Solver):
         raise NotImplementedError
 
     def _pairs(self, pairs: Pairs, kind: Any) -> Pairs:
-        return sorted(tuple(sorted(self.forward(x, kind) for x in pair)) for pair in pairs)  # type: ignore[misc]
+        return sorted(tuple(sorted(self.forward(x, kind) for x in pair)) for pair in pairs)
 
     @cached_property
     def support(self) -> Pairs:

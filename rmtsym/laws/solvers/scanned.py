@@ -68,7 +68,7 @@ class Scanned(System):
     def _suspects(self, x: Array, density: Array) -> Array:
         left, middle, right = density[:-2], density[1:-1], density[2:]
         dips = 1 + np.flatnonzero(
-            (0 < middle) & (middle < left) & (middle <= right) & (middle < 0.93 * np.maximum(left, right))
+            (middle > 0) & (middle < left) & (middle <= right) & (middle < 0.93 * np.maximum(left, right))
         )
         spans = [(x[k - 1], x[k + 1]) for k in dips if x[k + 1] - x[k - 1] > 1e-11 * abs(x[k])]
         empty = np.flatnonzero((density[:-1] == 0) & (density[1:] == 0))
