@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,10 @@ def sympy_time(entry: dict[str, Any], quantity: str) -> float | None:
     return None if any(result.has(sp.Integral) for result in results) else time
 
 
+def closed_form(text: str, quantity: str) -> sp.Expr:
+    return getattr(rs.activation(text), quantity).expr
+
+
 def closed_forms() -> None:
     """Each integral alone, from text to a tidy SymPy expression."""
     sp.integrate(sp.exp(-(sp.Symbol("x") ** 2)), (sp.Symbol("x"), 0, sp.oo))  # so that no import is timed
@@ -54,7 +59,7 @@ def closed_forms() -> None:
             if getattr(rs.activation(entry["expr"]), quantity).form != "closed":
                 continue
             solved += 1
-            ours = seconds(lambda: getattr(rs.activation(entry["expr"]), quantity).expr, repeats=1)  # noqa: B023
+            ours = seconds(partial(closed_form, entry["expr"], quantity), repeats=1)
             try:
                 theirs = pool.apply_async(sympy_time, (entry, quantity)).get(SYMPY_LIMIT)
             except multiprocessing.TimeoutError:
@@ -83,7 +88,7 @@ def hermite_rows() -> Iterator[list[str]]:
     for name, f in functions.items():
 
         def by_mpmath(f: Any = f) -> list[Any]:
-            def a(k: int) -> Any:
+            def coefficient(k: int) -> Any:
                 he = [int(c) for c in sp.hermite_prob_poly(k, polys=True).all_coeffs()]
                 integral = mp.quad(
                     lambda x: f(x) * mp.polyval(he, x) * mp.exp(-x * x / 2), [-mp.inf, 0, mp.inf]
@@ -91,7 +96,7 @@ def hermite_rows() -> Iterator[list[str]]:
                 return integral / mp.sqrt(2 * mp.pi * mp.factorial(k))
 
             with mp.workdps(50):
-                return [a(k) for k in range(20)]
+                return [coefficient(k) for k in range(20)]
 
         def by_rmtsym(name: str = name) -> list[Any]:
             act = rs.activation(name)

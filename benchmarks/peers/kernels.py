@@ -27,7 +27,9 @@ LAYERS = {
 for line in sys.stdin:
     task = json.loads(line)
     dense = stax.Dense(1, W_std=task["w"] ** 0.5, b_std=task["b"] ** 0.5 or None)
-    kernel = jax.jit(stax.serial(*[dense, LAYERS[task["name"]]()] * task["depth"], dense)[2], static_argnames="get")
+    kernel = jax.jit(
+        stax.serial(*[dense, LAYERS[task["name"]]()] * task["depth"], dense)[2], static_argnames="get"
+    )
     X = jax.numpy.asarray(np.load(task["data"]))
     times = []
     while len(times) < 2 or (len(times) < 8 and sum(times[1:]) < 2):

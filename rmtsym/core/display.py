@@ -115,9 +115,8 @@ def text(formulas: Sequence[Shown]) -> str:
         if _says_something(f)
     ]
     for j, (name, value) in enumerate(subterms(formulas)):
-        lines.append(
-            f"{'  and' if j else 'where' if lines else ' with'} {printing.text(name)} = {printing.text(value)}"
-        )
+        word = "  and" if j else "where" if lines else " with"
+        lines.append(f"{word} {printing.text(name)} = {printing.text(value)}")
     return "\n".join([*lines, *conditions(formulas), *notes(formulas)])
 
 

@@ -30,7 +30,7 @@ class Formula:
     >>> f.parameters, f.form
     (('tau',), 'closed')
     >>> print(f.evalf(20, tau=2000))
-    0.017832333888542050402
+    0.017832333888542050408
     """
 
     body: sp.Expr  # as printed, in terms of the named subterms
@@ -209,7 +209,7 @@ def _followed_by(explain: Callable[[], tuple[Step, ...]], step: Step) -> tuple[S
     return (*explain(), step)
 
 
-class Digits(mp.mpf):  # type: ignore[misc,name-defined]
+class Digits(mp.mpf):  # type: ignore[misc]
     """An mpmath number that prints the digits that were asked for, whatever mpmath's precision."""
 
     digits: int

@@ -77,7 +77,8 @@ class Mean(Numeric):
     def estimate(self, values: Values, digits: int) -> Estimate:
         from rmtsym.core.quadrature import bivariate, grids
 
-        return (grids if len(self.variables) == 1 else bivariate).integrate(self, values, digits)
+        integrate = grids.integrate if len(self.variables) == 1 else bivariate.integrate
+        return integrate(self, values, digits)
 
     def estimates(self, arrays: Mapping[sp.Symbol, Any]) -> Estimate | None:
         from rmtsym.core.quadrature import bivariate

@@ -57,8 +57,8 @@ class Recursion(Named):
         states = [printing.text(x) for x, _ in self.start]
         rounds = f"{self.count} round{'s' * (self.count != 1)}"
         return (
-            f"{printing.text(self.symbol)} is {states[self.args[1]]} after {rounds} from the first values above; "
-            f"each round replaces {', '.join(states)} by their primed values."
+            f"{printing.text(self.symbol)} is {states[self.args[1]]} after {rounds} "
+            f"from the first values above; each round replaces {', '.join(states)} by their primed values."
         )
 
     @property
@@ -67,7 +67,7 @@ class Recursion(Named):
         return set(self.args[3].free_symbols | self.args[4].free_symbols) - own
 
     def run(self, compute: Callable[[sp.Expr, sp.Expr, dict[sp.Symbol, Any], int], Any]) -> Any:
-        """The target, given how to compute one expression from the values so far and its place in the step."""
+        """The target, given how to compute an expression from the values so far and its row in the step."""
         state = {x: compute(value, value, {}, k) for k, (x, value) in enumerate(self.start)}
         for _ in range(self.count):
             known = dict(state)
@@ -105,8 +105,8 @@ class Recursion(Named):
 
         if self.run(size) > MAX_UNROLLED_SIZE:
             raise RmtsymError(
-                f"written out, {self.count} rounds take over {MAX_UNROLLED_SIZE:,} nodes, which is the limit; "
-                "use the recursion as it is, or fewer rounds"
+                f"written out, {self.count} rounds take over {MAX_UNROLLED_SIZE:,} nodes, "
+                "which is the limit; use the recursion as it is, or fewer rounds"
             )
 
     def unrolled(self) -> Equations:

@@ -97,7 +97,7 @@ class Root(Named):
 
     def estimate(self, values: Values, digits: int) -> Estimate:
         first = self.func(sp.S.Zero, *self.args[1:])
-        return _solution(first, restricted(values, self), digits)[self.args[0]]
+        return _solution(first, restricted(values, self), digits)[int(self.args[0])]
 
 
 @lru_cache(maxsize=256)
@@ -146,9 +146,10 @@ def _solution(root: Root, values: Values, digits: int) -> list[Estimate]:
                 return list(map(Estimate, x, spread))
             x -= inverse * r
             r, error = residual(x)
+    place = f" at {evaluate.describe(values)}" if values else ""
     raise RmtsymError(
-        f"Newton's method did not converge for {root.remark[:-1]}"
-        f"{' at ' + evaluate.describe(values) if values else ''}; the solution is degenerate, so move off that point"
+        f"Newton's method did not converge for {root.remark[:-1]}{place}; "
+        "the solution is degenerate, so move off that point"
     )
 
 

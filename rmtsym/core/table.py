@@ -103,7 +103,8 @@ class Table(Mapping[str, Any]):
         if not self.rows:
             return display.notebook(self.formulas)
         blocks = (
-            f"{printing.aligned([(x, '=', y) for x, y in display.given(row.formulas)])} \\\\\n{display.rows(row.formulas)}"
+            printing.aligned([(x, "=", y) for x, y in display.given(row.formulas)])
+            + f" \\\\\n{display.rows(row.formulas)}"
             for row in self.rows.values()
         )
         return r"$\displaystyle " + display.math(" \\\\[2ex]\n".join(blocks)) + "$"

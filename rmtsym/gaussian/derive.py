@@ -38,7 +38,7 @@ def _tidy(node: Mean, case: Case) -> sp.Expr:
 
 
 def _evaluate(definition: sp.Expr, case: Case) -> tuple[sp.Expr, tuple[Condition, ...]]:
-    """The shorter of the definition with its means put in, and the same with its outer factors multiplied in."""
+    """The definition with its means put in, and its outer factors multiplied in if that is shorter."""
     results = [gaussian_mean(node, case) for node in _nodes(definition)]
     forms = [definition.xreplace({result.node: _tidy(result.node, case) for result in results})]
     if forms[0].has(sp.zoo, sp.nan):

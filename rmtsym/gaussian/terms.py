@@ -132,7 +132,8 @@ def terms(law: Law, by_variable: Sequence[list[Factor]]) -> Iterator[Term]:
 def _require_few(count: int) -> None:
     if count > MAX_TERMS:
         raise RmtsymError(
-            f"the input expands to {count:,} Gaussian integrals, past the limit of {MAX_TERMS}; use fewer terms"
+            f"the input expands to {count:,} Gaussian integrals, past the limit of {MAX_TERMS}; "
+            "use fewer terms"
         )
 
 

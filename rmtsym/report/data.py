@@ -20,7 +20,7 @@ def as_data(result: Formula | Table | Report, steps: bool = False) -> dict[str, 
             "errors": {method: x if math.isfinite(x) else None for method, x in result.errors.items()},
             "failures": [str(row) for row in result.comparisons if row.status == "failed"],
         }
-    data = {
+    data: dict[str, Any] = {
         "expr": str(result.expr),
         "text": display.text([result]),
         "latex": result.latex(),

@@ -80,7 +80,8 @@ def _parts(result: Any, steps: bool) -> Iterator[str]:
         yield _displayed(printing.aligned([(None, "", result)]))
     else:
         raise RmtsymError(
-            f"a document cannot hold a {type(result).__name__}; pass a Formula, Table, activation, Report or text"
+            f"a document cannot hold a {type(result).__name__}; "
+            "pass a Formula, Table, activation, Report or text"
         )
 
 

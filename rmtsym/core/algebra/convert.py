@@ -134,15 +134,15 @@ def power(base: Sum, exponent: Sum) -> Sum:
     sign = known_sign(base) if len(base) > 1 else 1
     if sign is None:
         flip = base.leading_sign()
-        return Sum.atom(express(base * flip), e) * flip ** (int(e) % 2)
-    return (base * sign).power(e) * sign ** (int(e) % 2)
+        return Sum.atom(express(base * flip), e) * (flip if e % 2 else 1)
+    return (base * sign).power(e) * (sign if e % 2 else 1)
 
 
 class Reader:
     """Reads SymPy expressions as sums, with `values` put for symbols. Unknown nodes become atoms."""
 
     def __init__(self, values: Mapping[sp.Expr, Sum] | None = None) -> None:
-        self._seen = dict(values or {})
+        self._seen: dict[sp.Expr, Sum] = dict(values or {})
 
     def __call__(self, expr: sp.Expr) -> Sum:
         if expr not in self._seen:

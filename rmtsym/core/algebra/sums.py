@@ -292,9 +292,7 @@ def multiplied_out(x: Sum) -> Sum:
 
 
 def _accumulate(terms: dict[Monomial, Ratio], m: Monomial, c: Ratio) -> None:
-    if m not in terms:
-        terms[m] = c
-    elif c := c + terms[m]:
+    if m not in terms or (c := c + terms[m]):
         terms[m] = c
     else:
         del terms[m]
@@ -374,7 +372,7 @@ def order(atom: Any) -> str:
     if type(atom) is Sum:
         return str(sorted((_monomial_order(m), c) for m, c in atom.terms.items()))
     if type(atom) is Call:
-        return atom.head.__name__ + str([order(x) for x in atom.args])
+        return f"{atom.head.__name__}{[order(x) for x in atom.args]}"
     return str(atom.name if isinstance(atom, sp.Symbol) else atom)
 
 

@@ -50,7 +50,7 @@ def length(expr: sp.Basic) -> int:
     if expr.is_Rational:
         return 1 if expr.q == 1 or abs(expr.p) == 1 else 2
     if expr.is_Pow and expr.exp.is_Rational:
-        return length(expr.base) + (expr.exp != -1)
+        return length(expr.base) + int(expr.exp != -1)
     parts = [x for x in expr.args if x is not sp.S.NegativeOne] if expr.is_Mul else expr.args
     return sum(map(length, parts)) + (not isinstance(expr, (sp.Add, sp.Mul, sp.Tuple)))
 
@@ -157,7 +157,9 @@ def _shared(monomials: list[Monomial]) -> Monomial:
     """The powers that all the monomials hold, each in the numerator or each in the denominator."""
     first, *others = map(dict, monomials)
     exponents = ((atom, [e, *(p.get(atom, 0) for p in others)]) for atom, e in first.items())
-    return frozenset((atom, min(es, key=abs)) for atom, es in exponents if min(es) > 0 or max(es) < 0)
+    return frozenset(
+        (atom, min(es) if es[0] > 0 else max(es)) for atom, es in exponents if min(es) > 0 or max(es) < 0
+    )
 
 
 def _with_number_out(x: Sum) -> Iterator[Sum]:

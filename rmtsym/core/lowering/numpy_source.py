@@ -50,7 +50,8 @@ class NumPySource(StrPrinter):  # type: ignore[misc]
             if self.clips and isinstance(x, (sp.asin, sp.acos)):
                 first = f"np.clip({first}, -1, 1)"
             if isinstance(x, (sp.Max, sp.Min)):
-                return f"np.{x.func.__name__.lower()}imum({first}, {self._print(x.func(*x.args[1:], evaluate=False))})"
+                rest = self._print(x.func(*x.args[1:], evaluate=False))
+                return f"np.{x.func.__name__.lower()}imum({first}, {rest})"
             return _fill(
                 FUNCTIONS[x.func.__name__].on_arrays, dict(zip("xyz", (first, *others), strict=False))
             )

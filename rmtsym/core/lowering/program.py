@@ -80,7 +80,7 @@ class _Printer:
         if isinstance(x, str):
             return x
         if x in self.names:
-            return self.names[x]
+            return str(self.names[x])
         if x.is_Rational:
             return f"_a.number({x.p:#x}, {x.q:#x})"
         if x in (sp.pi, sp.E):

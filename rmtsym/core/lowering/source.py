@@ -97,14 +97,13 @@ def _solved(node: Named, write: Callable[[sp.Basic], str], base: Values) -> list
     if not isinstance(node, Root):
         return []
     unknowns = ", ".join(map(write, node.unknowns))
-    start = [
+    guess = [
         float(node.func(sp.Integer(k), *node.args[1:]).estimate(base, 15).value)
         for k in range(len(node.unknowns))
     ]
     residuals = f"lambda {unknowns}: [{', '.join(write(stable(r)) for r in node.residuals)}]"
-    return [
-        f"({unknowns},) = optimize.fsolve(lambda x: ({residuals})(*x), {start}, xtol=1e-14, full_output=True)[0]"
-    ]
+    arguments = f"lambda x: ({residuals})(*x), {guess}, xtol=1e-14, full_output=True"
+    return [f"({unknowns},) = optimize.fsolve({arguments})[0]"]
 
 
 def _computation(
@@ -172,6 +171,7 @@ def _checked_range(
         return f"This reached a relative error of {tolerance:g} at no point that was tried.", ""
     name = names[swept]
     others = ", ".join(f"{names[x]} = {y:g}" for x, y in base.items() if x != swept)
-    sentence = f"{claim}, at {len(best)} points of {best[0]:g} <= {name} <= {best[-1]:g}{' with ' * bool(others)}{others}."
+    stretch = f"{best[0]:g} <= {name} <= {best[-1]:g}"
+    sentence = f"{claim}, at {len(best)} points of {stretch}{' with ' * bool(others)}{others}."
     limits = f"({name} >= {best[0]:g}) & ({name} <= {best[-1]:g})"
     return sentence, limits if any(ok is False for _, ok in results) else ""

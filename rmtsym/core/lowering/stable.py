@@ -71,7 +71,9 @@ def _complement(f: type, x: sp.Expr, sign: int) -> sp.Expr:
 def _absorb_exponential(expr: sp.Mul) -> sp.Expr:
     """Merge an exponential with a factor that is vast where it is tiny, or tiny where it is vast."""
     growth = next((f for f in expr.args if isinstance(f, sp.exp)), None)
-    for partner in expr.args if growth is not None else ():
+    if growth is None:
+        return expr
+    for partner in expr.args:
         if (merged := _merged(growth.exp, partner)) is not None:
             return sp.Mul(merged, *(f for f in expr.args if f is not growth and f is not partner))
     return expr

@@ -10,9 +10,12 @@ from itertools import islice
 
 import numpy as np
 from numpy.polynomial import legendre
+from numpy.typing import NDArray
 
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.quadrature.profile import Profile
+
+Indices = NDArray[np.intp]
 
 MAX_TERMS = 4096
 _BATCH = 32  # terms between two looks at the tails
@@ -54,13 +57,13 @@ class Series:
         powers[np.abs(powers) < 1e-100] = 0  # Subnormal numbers are slow.
         return powers
 
-    def error(self, i: Array, j: Array, rho: Array) -> Array:
+    def error(self, i: Indices, j: Indices, rho: Array) -> Array:
         """A bound on the error of the normalised kernel."""
         with np.errstate(under="ignore"):
             truncation = np.sqrt(self.tails[0][i] * self.tails[1][j]) * np.abs(rho) ** self.a.shape[1]
         return np.asarray(truncation + 2 * self._unresolved)
 
-    def at(self, i: Array, j: Array, rho: Array) -> Array:
+    def at(self, i: Indices, j: Indices, rho: Array) -> Array:
         """The normalised kernel between r1[i] and r2[j]."""
         step = 2**19 // self.a.shape[1]
         parts = (slice(start, start + step) for start in range(0, len(rho), step))

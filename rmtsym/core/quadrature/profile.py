@@ -28,7 +28,7 @@ class Profile:
     def __call__(self, t: Array) -> Array:
         """t has one row for each scale."""
         with np.errstate(all="ignore"):
-            y = run(self.expr, self._arithmetic, {**self._inputs, self.t: t})
+            y: Array = run(self.expr, self._arithmetic, {**self._inputs, self.t: t})
             y = np.broadcast_to(y, t.shape)
             if self._cancels_below or not np.isfinite(y.sum()):
                 y = self._repaired(t, np.array(y, dtype=float))

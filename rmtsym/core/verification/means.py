@@ -81,11 +81,11 @@ def _pair(node: Mean, point: Values) -> tuple[Any, Any, Any]:
 def by_quadrature(node: Mean, point: Values, digits: int) -> Estimate:
     if len(node.variables) == 2:
         u, (*sds, rho) = node.variables[0], _pair(node, point)
-        sides = [
+        first, second = [
             (_of(f, u, point), sd, _kinks(f, u, point, 0, sd))
             for f, sd in zip(node.factors, sds, strict=True)
         ]
-        return Estimate(*pairs.pair_mean(*sides, rho))
+        return Estimate(*pairs.pair_mean(first, second, rho))
     f, power = _as_power(node.body)
     (t,), (mean,), ((variance,),) = node.variables, node.mean, node.covariance
     if not number(variance, point) > 0:

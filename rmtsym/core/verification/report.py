@@ -29,7 +29,8 @@ class Comparison:
     def __str__(self) -> str:
         return (
             f"{self.name}{' at ' + self.place if self.point else ''}: {self.value:.15g} against "
-            f"{self.reference:.15g} from {self.method} (error {self.error:.1e}, tolerance {self.tolerance:.1e})"
+            f"{self.reference:.15g} from {self.method} "
+            f"(error {self.error:.1e}, tolerance {self.tolerance:.1e})"
         )
 
 

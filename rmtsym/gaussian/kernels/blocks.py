@@ -148,7 +148,8 @@ def _by_tiles(
             values = values if scale == 1 else values * scale
             put(out, rows, columns, values + shift if shift else values, symmetric)
 
-    return each_tile(q12, a, b, symmetric, *((1, -1) if dense is None else dense[:2]), write)
+    lo, hi = (1, -1) if dense is None else (dense.lo, dense.hi)
+    return each_tile(q12, a, b, symmetric, lo, hi, write)
 
 
 def _groups(r: Array) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Signal propagation in deep networks: the maps of one layer, their fixed points, and critical initialisations."""
+"""Signal propagation: the maps of one layer, their fixed points, and critical initialisations."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -17,7 +17,9 @@ from rmtsym.gaussian.derive import derive
 Q1, Q2 = sp.symbols("q1 q2", nonnegative=True)
 Q12 = sp.Symbol("q12", real=True)
 VALID_COVARIANCE = Condition(
-    Q12**2 <= Q1 * Q2, "no Gaussian pair has that covariance", Q12**2 <= Q1 * Q2 * (1 + sp.Rational(1, 2**42))
+    sp.Le(Q12**2, Q1 * Q2),
+    "no Gaussian pair has that covariance",
+    sp.Le(Q12**2, Q1 * Q2 * (1 + sp.Rational(1, 2**42))),
 )
 
 

@@ -88,7 +88,10 @@ def _fused_layer(
 def _carried(
     kernel: Kernel, old: Block, i: Any, j: Any, theta: Array, q1: Array, q2: Array, w: float, b: float
 ) -> Callable[[Any, Any, Array], Array]:
-    """The angles of the next layer. Those that stay tiny come from E|y1/|y1| - y2/|y2||^2, which cancels nothing."""
+    """The angles of the next layer.
+
+    Those that stay tiny come from E|y1/|y1| - y2/|y2||^2, which cancels nothing.
+    """
     n1, n2 = np.sqrt(q1[i]), np.sqrt(q2[j])
     close = (np.sin(theta) < _TRACKED) & (np.abs(old.q12[i, j]) > n1 * n2 * np.cos(_TRACKED))
     i, j, sign = i[close], j[close], np.sign(old.q12[i[close], j[close]])

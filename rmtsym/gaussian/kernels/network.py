@@ -21,7 +21,7 @@ from rmtsym.core.recursion import Recursion
 from rmtsym.core.steps import Step
 from rmtsym.core.subterms import fresh
 from rmtsym.core.table import Table
-from rmtsym.core.verification import definition
+from rmtsym.core.verification import definition, means
 from rmtsym.core.verification.compare import Reference
 from rmtsym.gaussian.activation import TAU, Activation, activation
 from rmtsym.gaussian.kernels import criticality
@@ -54,7 +54,7 @@ class LayerByLayer:
             errors.append(error / (abs(value) or 1))
             return exact(value) if mp.isfinite(value) else sp.S.One
 
-        return definition.means.number(self.recursion.run(compute), ()), mp.fsum(errors)
+        return means.number(self.recursion.run(compute), ()), mp.fsum(errors)
 
     def precise(self, point: Values) -> Reference | None:
         if self.recursion.count > 2:
@@ -166,7 +166,7 @@ class Network:
 
     @cached_property
     def maps(self) -> Table:
-        """`variance_map` in q, and `correlation_map` in q and rho: what one layer does (Poole et al. 2016)."""
+        """What one layer does: `variance_map` in q, `correlation_map` in q and rho (Poole et al. 2016)."""
         return criticality.maps(self.activation, self.weight_variance, self.bias_variance)
 
     @cached_property
