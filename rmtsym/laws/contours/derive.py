@@ -164,7 +164,7 @@ class _Circle(_Derivation):
             self.add_point(x, self.inside(x))
         for p in found.polynomials:
             self.add_roots(p)
-        unit = "i is the imaginary unit; " * self.node.has(sp.I)
+        unit = "here i is the imaginary unit; " * self.node.has(sp.I)
         rule = unit + (
             f"the singular points: {'; '.join(self.places)}" if self.places else "nothing inside is singular"
         )

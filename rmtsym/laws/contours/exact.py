@@ -16,6 +16,8 @@ Parts = tuple[sp.Expr, sp.Expr]
 
 def times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     """The product, multiplied out. Unlike `expand` this leaves denominators alone."""
+    if a is ZERO or b is ZERO:  # SymPy would first ask whether the other is finite, which can take minutes.
+        return ZERO
     if a.is_Rational or b.is_Rational:
         return a * b
     left, right = sp.Add.make_args(a), sp.Add.make_args(b)

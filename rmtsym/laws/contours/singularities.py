@@ -18,6 +18,7 @@ from rmtsym.laws.contours.series import ENTIRE, Expansion
 from rmtsym.reference.contour import circle_integral
 
 MAX_POLES = 200  # in one periodic row
+MAX_ROOT_SIZE = 40  # operations in the roots whose logarithms start the rows
 Disc = tuple[sp.Expr, sp.Expr]
 
 
@@ -93,7 +94,7 @@ def _periodic_zeros(p: sp.Expr, z: sp.Symbol, disc: Disc) -> list[sp.Expr] | Non
     if in_w.has(z) or not in_w.is_rational_function(w):
         return None
     solved = [radical_roots(coefficients(q, w)) for q in factors(in_w) if q.has(w)]
-    if None in solved:
+    if any(row is None or sp.count_ops(row) > MAX_ROOT_SIZE for row in solved):
         return None
     step = tidy_complex(2 * sp.pi * sp.I * n * reciprocal(a))
     logs = (sp.log(x) for row in solved for x in row or () if not vanishes(x))
