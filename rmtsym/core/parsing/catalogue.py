@@ -217,6 +217,7 @@ _FUNCTIONS = {
     "csch": _reciprocal(sp.sinh),
     "coth": _reciprocal(sp.tanh),
     "cot": _function(lambda t: divide(apply(sp.cos, t), apply(sp.sin, t))),
+    "round": _function(lambda t: apply(sp.floor, t + HALF)),
     "sinc": _function(_sinc),
     "sqrt": _function(lambda t: power(t, HALF)),
     "rsqrt": _function(lambda t: power(t, -HALF)),

@@ -60,6 +60,8 @@ class _Parser(Operators):
             return self.indicator()
         if token.kind in ("number", "string"):
             return Node(self.take().kind, token.at, token.text)
+        if token.kind == "{" and self.respell_cases():
+            return self.cases()
         if token.kind in BRACKETS:
             return self.group()
         if token.kind in _FENCES:
@@ -132,6 +134,24 @@ class _Parser(Operators):
         if not ambiguity.is_condition(condition):
             raise self.refusal("An indicator needs a condition. Write it as in 1_{0 < t < 1}.", at)
         return call("indicator", at, condition)
+
+    def respell_cases(self) -> bool:
+        """If this brace opens `{a if c; b otherwise}`, give its tokens the kinds of a cases environment."""
+        depth, own = 0, dict[int, str]()
+        for index in range(self.index, len(self.tokens)):
+            kind = self.tokens[index].kind
+            depth += (kind in (*BRACKETS, "\\begin")) - (kind in (*map(CLOSERS.get, BRACKETS), "\\end"))
+            if depth <= 1:
+                own[index] = kind
+            if depth == 0:
+                break
+        kinds = list(own.values())
+        if depth or kind != "}" or "if" not in kinds or (";" not in kinds and "else" in kinds):
+            return False
+        rows = {k: "\\\\" for k, kind in own.items() if kind == ";"}
+        for k, kind in (rows | {self.index: "\\begin", index: "\\end"}).items():
+            self.tokens[k] = self.tokens[k]._replace(kind=kind)
+        return True
 
     def cases(self) -> Node:
         opener, parts = self.open(), list[Node]()
