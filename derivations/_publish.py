@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import rmtsym as rs
-from rmtsym.report.document import fragment
 
 
 class WithoutSteps(NamedTuple):
@@ -16,7 +15,7 @@ class WithoutSteps(NamedTuple):
 
 
 def publish(title: str, *parts: Any) -> None:
-    """Each part is a paragraph or a result. Nothing is written unless every result passes its check."""
+    """Each part is a paragraph, a "# heading" or a result. Nothing is written unless every check passes."""
     parser = argparse.ArgumentParser(description=title)
     parser.add_argument("folder", type=Path, help="where to write the LaTeX file")
     folder = parser.parse_args().folder
@@ -25,15 +24,14 @@ def publish(title: str, *parts: Any) -> None:
     for part in parts:
         steps = not isinstance(part, WithoutSteps)
         result = part if steps else part.result
-        body.append(fragment(result, steps=steps))
+        body.append(rs.document("", result, steps=steps))
         if not isinstance(result, str):
             report = result.verify()
             if report.status != "passed":
                 sys.exit(f"{result}\n{report}\nNothing was written.")
-            body.append(fragment(report))
+            body.append(report)
 
-    opening, end, _ = rs.document(title).source.rpartition("\\end{document}")
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{Path(sys.argv[0]).stem}.tex"
-    path.write_text(opening + "\n\n".join([*body, end]) + "\n", encoding="utf-8")
+    rs.document(title, *body).write(path)
     print(f"Wrote {path}.")

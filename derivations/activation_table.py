@@ -11,7 +11,6 @@ publish(
     "through three numbers: d₀ weighs the identity, d₁ the class means and d₂ the class covariances "
     "(Liao 2019, Theorem 3.7).",
     "Means are over a centred Gaussian t of variance τ. Below, a₀, a₁ and a₂ are the first coefficients "
-    "of s in the orthonormal Hermite polynomials, and m₂ is its second moment. Each activation is defined "
-    "above its steps.",
+    "of s in the orthonormal Hermite polynomials, and m₂ is its second moment.",
     rs.table(ACTIVATIONS, ["d0", "d1", "d2"]),
 )

@@ -12,9 +12,8 @@ publish(
     "Let u and v be the inner products of two fixed vectors with one standard Gaussian vector. They are "
     "centred Gaussians, with variances q₁ and q₂ and covariance q₁₂. The kernel K of an activation s is "
     "the mean of s(u)s(v).",
-    "LReLU is ζ₊ max(t, 0) + ζ₋ max(−t, 0), step is the indicator of t > 0, quad is ζ₂t² + ζ₁t + ζ₀, "
-    "and Gauss is exp(−t²/2).",
     WithoutSteps(kernels),
-    "The kernel of ReLU, due to Cho and Saul (2009), is now derived in full.",
+    "# The kernel of ReLU in full",
+    "The result is due to Cho and Saul (2009).",
     rs.activation("relu").kernel,
 )

@@ -1,97 +1,115 @@
 """Laying out one or more formulas together, with their named subterms, conditions and notes."""
 
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+from collections.abc import Iterator, Mapping, Sequence
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from rmtsym.core import printing
 from rmtsym.core.mean import Mean
-from rmtsym.core.numeric import Named, numerics
+from rmtsym.core.numeric import Equations, Named
+from rmtsym.core.printing.metrics import LINE, math_width
+from rmtsym.core.scope import Shown as Shown
+from rmtsym.core.scope import View, scoped
+from rmtsym.core.scope import named as named
 from rmtsym.core.steps import RELATIONS, Condition
 
 Equation = tuple[sp.Expr, sp.Expr]
+Row = tuple[sp.Expr | None, str, sp.Expr]
+Block = str | list[Row]  # a sentence, or aligned equations
 
-
-class Shown(Protocol):
-    """What is displayed of a formula."""
-
-    @property
-    def name(self) -> sp.Expr | None: ...
-    @property
-    def body(self) -> sp.Expr: ...
-    @property
-    def definitions(self) -> tuple[Equation, ...]: ...
-    @property
-    def conditions(self) -> tuple[Condition, ...]: ...
-    @property
-    def given(self) -> tuple[Equation, ...]: ...
-    @property
-    def relation(self) -> str: ...
-    @property
-    def remarks(self) -> tuple[str, ...]: ...
+_INNER = LINE - 15  # the width of a block that is indented inside another alignment
+_NEED_NO_GLOSS = ("Φ is ", "Γ is ")  # in a paper
 
 
 def assignments(values: Mapping[sp.Symbol, sp.Expr]) -> str:
     return ", ".join(f"{printing.text(x)} = {printing.text(y)}" for x, y in values.items())
 
 
-def subterms(formulas: Sequence[Shown]) -> list[Equation]:
-    """The named subterms that are not among the formulas themselves, then the equations for unknowns."""
-    names = {f.name for f in formulas}
-    pairs = dict.fromkeys(pair for f in formulas for pair in f.definitions if pair[0] not in names)
-    systems = dict.fromkeys(pair for node in named(_parts(formulas)) for pair in node.equations)
-    return [*pairs, *systems]
-
-
-def named(expr: sp.Basic) -> list[Named]:
-    """The quantities that are defined by equations, and those that these equations use."""
-    outer = [node for node in numerics(expr) if isinstance(node, Named)]
-    return list(dict.fromkeys([*outer, *(x for node in outer for x in named(sp.Tuple(*node.args)))]))
-
-
-def _parts(formulas: Sequence[Shown]) -> sp.Tuple:
-    return sp.Tuple(*(x for f in formulas for x in (f.body, *(y for _, y in f.definitions))))
-
-
-def _printed(formulas: Sequence[Shown]) -> sp.Tuple:
-    """All that is printed, with nothing hidden inside a quantity that prints as a symbol."""
-    parts = sp.Tuple(*(f.body for f in formulas), *(x for pair in subterms(formulas) for x in pair))
-    return parts.xreplace({node: node.symbol for node in named(parts)})
-
-
 def given(formulas: Sequence[Shown]) -> list[Equation]:
     return list(dict.fromkeys(pair for f in formulas for pair in f.given))
 
 
-def conditions(formulas: Sequence[Shown]) -> list[str]:
-    """One sentence for each condition, naming the formulas that need it unless all do."""
+def _nodes(views: Sequence[View]) -> list[Named]:
+    return named(sp.Tuple(*(f.parts for f in views)))
+
+
+def _definitions(views: Sequence[View]) -> list[Equation]:
+    """The named subterms that are not among the formulas, then the equations that need no words."""
+    names = {f.name for f in views}
+    pairs = dict(reversed([pair for f in views for pair in f.definitions]))
+    order = dict.fromkeys(x for f in views for x, _ in f.definitions if x not in names)
+    plain = (pair for node in _nodes(views) if not node.passage([node]) for pair in node.equations)
+    return [*((x, pairs[x]) for x in order), *dict.fromkeys(plain)]
+
+
+def subterms(formulas: Sequence[Shown]) -> list[Equation]:
+    """The named subterms that are not among the formulas themselves, then the equations for unknowns."""
+    views = scoped(formulas)
+    return list(dict.fromkeys([*_definitions(views), *(x for node in _nodes(views) for x in node.equations)]))
+
+
+def _passages(views: Sequence[View], stated: Sequence[View]) -> Iterator[str | Equations]:
+    """The words and equations that define each unknown. The first opens with "where" if it was used above."""
+    used = named(sp.Tuple(*(f.body for f in stated), *(value for _, value in _definitions(views))))
+    nodes = list(dict.fromkeys([*used, *_nodes(views)]))
+    passages = dict.fromkeys(filter(None, (node.passage(nodes) for node in nodes)))
+    for k, (head, *rest) in enumerate(passages):
+        continues = k == 0 and any(node.passage(nodes) for node in used) and not str(head).endswith(".")
+        yield from (f"where {head}" if continues else head, *rest)
+
+
+def _needing(formulas: Sequence[Shown]) -> dict[Condition, list[Shown]]:
+    """Each condition with the formulas that need it, or with none if all do."""
+    first = {x.relation: x for f in reversed(formulas) for x in f.conditions}
     needing: dict[Condition, list[Shown]] = {}
     for f in formulas:
-        for condition in f.conditions:
-            needing.setdefault(condition, []).append(f)
+        for relation in dict.fromkeys(x.relation for x in f.conditions):
+            needing.setdefault(first[relation], []).append(f)
+    return {x: those if len(those) < len(formulas) else [] for x, those in needing.items()}
+
+
+def _label(f: Shown) -> sp.Expr:
+    return f.body if f.name is None else f.name
+
+
+def conditions(formulas: Sequence[Shown]) -> list[str]:
+    """One sentence for each condition, naming the formulas that need it unless all do."""
     return [
-        f"Valid for {condition}."
-        if len(those) == len(formulas)
-        else f"For {', '.join(printing.text(f.name) for f in those)}: valid for {condition}."
-        for condition, those in needing.items()
+        f"For {', '.join(printing.text(_label(f)) for f in those)}: valid for {condition}."
+        if those
+        else f"Valid for {condition}."
+        for condition, those in _needing(scoped(formulas)).items()
     ]
 
 
-def notes(formulas: Sequence[Shown], with_given: bool = False) -> list[str]:
-    """Sentences on the notation, and on means for which no closed form was found."""
-    parts = sp.Tuple(*_printed(formulas), *(y for _, y in given(formulas) if with_given))
-    sentences = list(dict.fromkeys(remark for f in formulas for remark in f.remarks))
-    sentences += dict.fromkeys(node.remark for node in named(_parts(formulas)))
-    if phrases := printing.glossary(parts):
+def _printed(views: Sequence[View]) -> sp.Tuple:
+    """All that is printed, with nothing hidden inside a quantity that prints as a symbol."""
+    parts = sp.Tuple(*(f.body for f in views), *(x for pair in subterms(views) for x in pair))
+    return parts.xreplace({node: node.symbol for node in named(parts)})
+
+
+def notes(formulas: Sequence[Shown], with_given: bool = False, brief: bool = False) -> list[str]:
+    """Sentences on the setting and the notation. The `brief` ones are those that the meaning depends on."""
+    views = scoped(formulas)
+    parts = sp.Tuple(*_printed(views), *(y for _, y in given(views) if with_given))
+    sentences = list(dict.fromkeys(remark for f in views for remark in f.remarks))
+    sentences += dict.fromkeys(node.remark for node in _nodes(views) if not node.passage([node]))
+    if phrases := [x for x in printing.glossary(parts) if not (brief and x.startswith(_NEED_NO_GLOSS))]:
         sentences.append(f"Here {'; '.join(phrases)}.")
-    if nodes := parts.atoms(Mean):
-        laws = sorted({law for node in nodes if (law := _law(node))})
+    nodes = parts.atoms(Mean)
+    laws = " and ".join(sorted({law for node in nodes if (law := _law(node))}))
+    if nodes and not brief:
         sentences.append(
-            f"No closed form found for the means E[·] above{', over ' + ' and '.join(laws) if laws else ''}; "
+            f"No closed form found for the means E[·] above{', over ' + laws if laws else ''}; "
             "they are evaluated by quadrature, to any precision."
         )
+    elif unstated := sorted({_law(node) or _PAIR for node in nodes if printing.law_is_understood(node)}):
+        sentences.append(f"Means are over {' and '.join(unstated)}.")
     return sentences
+
+
+_PAIR = "a centred Gaussian pair with variances q₁, q₂ and covariance q₁₂"
 
 
 def _law(node: Mean) -> str | None:
@@ -101,32 +119,96 @@ def _law(node: Mean) -> str | None:
     return f"{t} ~ N({m}, {v})"
 
 
-def _says_something(f: Shown) -> bool:
-    """Not so for an unknown under its own name, which would print as q = q."""
-    return bool((f.body.symbol if isinstance(f.body, Named) else f.body) != f.name)
+def _stated(views: Sequence[View]) -> list[View]:
+    """The formulas that take a line. An unknown takes none if words or equations say what it is."""
+    return [f for f in views if not (f.is_unknown and (f.remarks or isinstance(f.body, Named)))]
 
 
 def text(formulas: Sequence[Shown]) -> str:
     """For the terminal."""
-    width = max((len(printing.text(f.name)) for f in formulas if f.name is not None), default=0)
+    views = scoped(formulas)
+    stated = _stated(views)
+    width = max((len(printing.text(f.name)) for f in stated if f.name is not None), default=0)
     lines = [
         ("" if f.name is None else f"{printing.text(f.name):>{width}} {f.relation} ") + printing.text(f.body)
-        for f in formulas
-        if _says_something(f)
+        for f in stated
     ]
-    for j, (name, value) in enumerate(subterms(formulas)):
-        word = "  and" if j else "where" if lines else " with"
-        lines.append(f"{word} {printing.text(name)} = {printing.text(value)}")
-    return "\n".join([*lines, *conditions(formulas), *notes(formulas)])
+    for j, (name, value) in enumerate(_definitions(views)):
+        word = "  and " if j else "where " if lines else ""
+        lines.append(f"{word}{printing.text(name)} = {printing.text(value)}")
+    for part in _passages(views, stated):
+        lines += [part] if isinstance(part, str) else [f"    {assignments({x: y})}" for x, y in part]
+    return "\n".join([*lines, *conditions(views), *notes(views)])
+
+
+def _condition_rows(views: Sequence[View]) -> Iterator[Row]:
+    """A condition that only some formulas need says which."""
+    for condition, those in sorted(_needing(views).items(), key=lambda pair: bool(pair[1])):
+        if not those:
+            yield None, r"\quad\text{for }", condition.relation
+        names = [printing.latex(_label(f)) for f in those]
+        for name in [", ".join(names)] if names and math_width(", ".join(names)) < LINE / 4 else names:
+            yield None, rf"\quad\text{{with }} {name} \text{{ valid for }}", condition.relation
+
+
+def blocks(formulas: Sequence[Shown], stated: bool = True) -> list[Block]:
+    """The formulas, unless they are `stated` elsewhere; what defines their names; and their conditions."""
+    views = scoped(formulas)
+    rows: list[Row] = [
+        (f.name, "" if f.name is None else RELATIONS[f.relation], f.body) for f in _stated(views) if stated
+    ]
+    rows += [(name, "=", value) for name, value in _definitions(views)]
+    found: list[Block] = [
+        part if isinstance(part, str) else [(x, "=", y) for x, y in part]
+        for part in _passages(views, _stated(views))
+    ]
+    needed = list(_condition_rows(views))
+    if found and needed:
+        needed = [(None, x.removeprefix(r"\quad").replace("{for", "{Valid for"), y) for _, x, y in needed]
+    return [block for block in ([rows, *found, needed] if found else [rows + needed]) if block]
+
+
+def _functions_used(formulas: Sequence[Shown]) -> list[Block]:
+    """The definitions of functions that the formulas call by name."""
+    printed = sp.Tuple(*(x for f in formulas for x in (_label(f), f.body)))
+    called = {x.func for x in printed.atoms(AppliedUndef)}
+    rows: list[Row] = [(x, "=", y) for x, y in given(formulas) if x.func in called]
+    return [rows] if rows else []
+
+
+def stacked(parts: Sequence[Block]) -> str:
+    """Blocks as the inside of one aligned environment."""
+    if len(parts) == 1 and not isinstance(parts[0], str):
+        return printing.aligned(parts[0])
+    lines = []
+    for k, part in enumerate(parts):
+        if isinstance(part, str):
+            lines += printing.text_rows(part, _INNER)
+        else:
+            lines.append(
+                "\\quad " * (k > 0 and part[0][0] is not None) + math(printing.aligned(part, _INNER))
+            )
+    return " \\\\\n".join(f"&{line}" for line in lines)
+
+
+def paragraphs(parts: Sequence[Block]) -> str:
+    """Blocks in text mode, where they can break across pages."""
+    return "\n".join(
+        printing.paragraph(part)
+        if isinstance(part, str)
+        else f"\\begin{{align*}}\n{printing.aligned(part)}\n\\end{{align*}}"
+        for part in parts
+    )
+
+
+def complete(formulas: Sequence[Shown], brief: bool = True) -> list[Block]:
+    """The blocks, with all that is needed to read them."""
+    return [*_functions_used(formulas), *blocks(formulas), *notes(formulas, brief=brief)]
 
 
 def rows(formulas: Sequence[Shown]) -> str:
     """The inside of an aligned environment: the formulas, their subterms, and the conditions."""
-    shown = filter(_says_something, formulas)
-    equations = [(f.name, "" if f.name is None else RELATIONS[f.relation], f.body) for f in shown]
-    equations += [(name, "=", value) for name, value in subterms(formulas)]
-    relations = dict.fromkeys(x.relation for f in formulas for x in f.conditions)
-    return printing.aligned([*equations, *((None, r"\quad\text{for }", x) for x in relations)])
+    return stacked(blocks(formulas))
 
 
 def math(aligned: str) -> str:
@@ -137,4 +219,4 @@ def math(aligned: str) -> str:
 
 
 def notebook(formulas: Sequence[Shown]) -> str:
-    return rf"$\displaystyle {math(rows(formulas))}$"
+    return rf"$\displaystyle {math(stacked(complete(formulas, brief=False)))}$"

@@ -12,11 +12,11 @@ from rmtsym.core import display, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.mean import Mean
 from rmtsym.core.notation import Remainder
-from rmtsym.core.numeric import Equations, Numeric, numerics
+from rmtsym.core.numeric import Equations, forms, numerics
 from rmtsym.core.parsing import read_expression
 from rmtsym.core.roots import Root
 from rmtsym.core.special import plain
-from rmtsym.core.steps import Condition, Step, conditions_of
+from rmtsym.core.steps import Condition, Step, Steps, conditions_of
 from rmtsym.core.transcendental import precision
 
 MAX_DIGITS = 2000
@@ -61,8 +61,8 @@ class Formula:
     @property
     def form(self) -> str:
         """One of "closed", "implicit", "integral" and "series"."""
-        forms = {node.form for node in self.unfolded.atoms(Numeric)}
-        return next((form for form in ("implicit", "series", "integral") if form in forms), "closed")
+        found = set(forms(self.unfolded))
+        return next((form for form in ("implicit", "series", "integral") if form in found), "closed")
 
     @property
     def unknowns(self) -> tuple[sp.Symbol, ...]:
@@ -92,7 +92,7 @@ class Formula:
     @cached_property
     def steps(self) -> tuple[Step, ...]:
         """How the result was obtained."""
-        return self.explain()
+        return Steps(self.explain())
 
     def __call__(self, /, *only: Any, **values: Any) -> Any:
         """Evaluate in float64, broadcasting arrays. A formula with one parameter takes it by position too."""
@@ -140,7 +140,10 @@ class Formula:
         definitions = tuple((name, value.xreplace(values)) for name, value in self.definitions)
         if {x.name for x in new} & {str(name) for name, _ in definitions}:
             body, definitions = self.unfolded.xreplace(values), ()
-        if any(x.has(sp.nan, sp.zoo, sp.I) for x in (body, *(value for _, value in definitions))):
+        parts = [body, *(value for _, value in definitions)]
+        # A subterm that has become 0 may stand in a denominator.
+        parts += [x.xreplace({name: value for name, value in definitions if value == 0}) for x in parts]
+        if any(x.has(sp.nan, sp.zoo, sp.I) for x in parts):
             if equal_to is None:
                 raise RmtsymError(f"the formula has no finite real value at {display.assignments(values)}")
             body, definitions = equal_to, ()
@@ -163,8 +166,8 @@ class Formula:
         return float(self())
 
     def latex(self) -> str:
-        """Math-mode LaTeX for amsmath and amssymb, broken to fit the line."""
-        return display.math(display.rows([self]))
+        """Math-mode LaTeX for amsmath and amssymb, broken to fit the line, with the notes that it needs."""
+        return display.math(display.stacked(display.complete([self])))
 
     def code(self) -> str:
         """Stand-alone NumPy and SciPy source that defines one function."""

@@ -1,6 +1,6 @@
 """The parts of a formula that have no closed form, and so compute their own values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -9,6 +9,7 @@ from mpmath import libmp, mp
 # Exact numbers for symbols, in a form that can key a cache.
 Values = tuple[tuple[sp.Symbol, sp.Expr], ...]
 Equations = tuple[tuple[sp.Expr, sp.Expr], ...]
+Passage = tuple[str | Equations, ...]  # words and equations, in the order in which they are read
 
 
 class Estimate(NamedTuple):
@@ -24,6 +25,11 @@ class Numeric(sp.Expr):  # type: ignore[misc]
     is_real = True
     is_commutative = True
     form = "integral"
+
+    @property
+    def operands(self) -> tuple[sp.Basic, ...]:
+        """What it is computed from, without any form that is only kept in reserve."""
+        return tuple(self.args)
 
     def estimate(self, values: Values, digits: int) -> Estimate:
         """Aim for this many digits, and report the error reached. Up to 15, float64 may be used."""
@@ -54,6 +60,13 @@ class Named(Numeric):
         """A sentence on how the equations are to be read."""
         raise NotImplementedError
 
+    def passage(self, beside: Sequence["Named"]) -> Passage:
+        """Its definition in words and equations, which those `beside` it may share.
+
+        If there is none, the equations are listed with the subterms and the remark with the notes.
+        """
+        return ()
+
     def as_sympy(self) -> sp.Expr:
         return self.symbol
 
@@ -63,6 +76,13 @@ def numerics(expr: sp.Basic) -> list[Numeric]:
     if isinstance(expr, Numeric):
         return [expr]
     return list(dict.fromkeys(node for arg in expr.args for node in numerics(arg)))
+
+
+def forms(expr: sp.Basic) -> Iterator[str]:
+    """The form of each such quantity in an expression, however deep."""
+    for node in numerics(expr):
+        yield node.form
+        yield from forms(sp.Tuple(*node.operands))
 
 
 def chained(node: Numeric, values: Values, estimate: Callable[[Any, Values], Estimate]) -> Estimate:

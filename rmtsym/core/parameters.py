@@ -68,7 +68,8 @@ def _declared(x: sp.Symbol, value: sp.Expr) -> list[Condition]:
         if holds:
             if (found := relation(value, 0)) is sp.false:
                 raise RmtsymError(f"{x.name} = {_shown(value)}, but {x.name} must be {word}")
-            return [] if found is sp.true else [Condition(found, f"{x.name} is not {word}")]
+            opposite = {sp.Ge: "negative", sp.Le: "positive", sp.Ne: "zero"}.get(relation, f"not {word}")
+            return [] if found is sp.true else [Condition(found, f"{x.name} is {opposite}")]
     return []
 
 

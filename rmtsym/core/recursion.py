@@ -8,7 +8,7 @@ from mpmath import mp
 
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.numeric import Equations, Estimate, Named, Numeric, Values, exact
+from rmtsym.core.numeric import Equations, Estimate, Named, Numeric, Passage, Values, exact
 from rmtsym.core.transcendental import precision
 
 MAX_UNROLLED_SIZE = 100_000  # nodes of the expression tree
@@ -53,12 +53,38 @@ class Recursion(Named):
         return (*self.start, *(row[:2] for row in self.step))
 
     @property
+    def operands(self) -> tuple[sp.Basic, ...]:
+        return tuple(value for _, value in self.equations)
+
+    @property
+    def _rounds(self) -> str:
+        return f"{self.count} round{'s' * (self.count != 1)}"
+
+    @property
+    def _result(self) -> str:
+        return f"{printing.text(self.symbol)} = {printing.text(self.start[self.args[1]][0])}"
+
+    @property
     def remark(self) -> str:
-        states = [printing.text(x) for x, _ in self.start]
-        rounds = f"{self.count} round{'s' * (self.count != 1)}"
+        return f"After {self._rounds}, {self._result}."
+
+    def _is_part_of(self, other: "Recursion") -> bool:
+        n = len(self.start)
+        return (self.count, self.start, self.step) == (other.count, other.start[:n], other.step[:n])
+
+    def passage(self, beside: Sequence[Named]) -> Passage:
+        """Recursions whose states are the first states of another are told once, with it."""
+        others = [x for x in beside if isinstance(x, Recursion)]
+        whole = max((x for x in (*others, self) if self._is_part_of(x)), key=lambda x: len(x.start))
+        targets = [x for x in others if x._is_part_of(whole)] or [self]
+        names = " and ".join(printing.text(x.symbol) for x in targets)
         return (
-            f"{printing.text(self.symbol)} is {states[self.args[1]]} after {rounds} "
-            f"from the first values above; each round replaces {', '.join(states)} by their primed values."
+            f"{names} {'are' if len(targets) > 1 else 'is'} given by a recursion.",
+            "Start from",
+            whole.start,
+            f"In each round, replace {', '.join(printing.text(x) for x, _ in whole.start)} by",
+            tuple(row[:2] for row in whole.step),
+            f"After {self._rounds}, {' and '.join(x._result for x in targets)}.",
         )
 
     @property

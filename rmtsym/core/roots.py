@@ -9,7 +9,7 @@ from mpmath import mp
 
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.numeric import Equations, Estimate, Named, Values, exact, restricted
+from rmtsym.core.numeric import Equations, Estimate, Named, Passage, Values, exact, restricted
 from rmtsym.core.transcendental import precision
 
 Residual = Callable[[Sequence[float]], list[float]]
@@ -24,6 +24,10 @@ class Branch(sp.Atom):  # type: ignore[misc]
     def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
         """The solution to 8 digits or so, or None if there is none. SymPy numbers are taken as exact."""
         raise NotImplementedError
+
+    def obstacle(self, hints: list[float]) -> str | None:
+        """Why no solution was located and what to try, if the branch can tell."""
+        return None
 
 
 def first_crossing(f: Callable[[float], float], points: Iterable[float]) -> float | None:
@@ -83,6 +87,11 @@ class Root(Named):
     def remark(self) -> str:
         return f"{', '.join(map(printing.text, self.unknowns))}: {self.branch.description}."
 
+    def passage(self, beside: Sequence[Named]) -> Passage:
+        names = ", ".join(map(printing.text, self.unknowns))
+        subject = names if len(self.unknowns) == 1 else f"({names})"
+        return f"{subject} solves", self.equations, f"and is {self.branch.description}."
+
     @property
     def free_symbols(self) -> set[sp.Symbol]:
         return set(self.args[2].free_symbols | self.args[4].free_symbols) - set(self.unknowns)
@@ -108,10 +117,10 @@ def _located(root: Root, values: Values) -> list[Any]:
         estimates = (evaluate.attempt(r, root.at(values, x), 15) for r in root.residuals)
         return [float(y) if abs(y) > error else 0.0 for y, error in estimates]
 
-    found = root.branch.locate(
-        residual, [float(evaluate.precisely(x, values, 12, 1e-300)) for x in root.hints]
-    )
-    if found is None:
+    hints = [float(evaluate.precisely(x, values, 12, 1e-300)) for x in root.hints]
+    if (found := root.branch.locate(residual, hints)) is None:
+        if obstacle := root.branch.obstacle(hints):
+            raise RmtsymError(obstacle)
         equations = " and ".join(f"{printing.text(a)} = {printing.text(b)}" for a, b in root.equations)
         place = f"at {evaluate.describe(values)}, " if values else ""
         raise RmtsymError(

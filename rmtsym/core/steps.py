@@ -11,7 +11,7 @@ from rmtsym.core import printing
 RELATIONS = MappingProxyType({"=": "=", "≤": r"\le", "≃": r"\simeq", "→": r"\to", "↔": r"\leftrightarrow"})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Step:
     """One relation. It is derived by the program unless `source` names the theorem that it rests on."""
 
@@ -30,11 +30,24 @@ class Step:
         row = self.before, RELATIONS[self.relation], self.after
         return printing.aligned([row], width=315)  # narrow enough for a list
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return f"{self.heading}\n    {printing.text(self.before)} {self.relation} {printing.text(self.after)}"
 
     def _repr_latex_(self) -> str:
         return rf"$$\begin{{aligned}}{self.latex()}\end{{aligned}}$$"
+
+
+class Steps(tuple[Step, ...]):
+    """A derivation, which prints as a numbered list."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{k}. {step}" for k, step in enumerate(self, start=1)) or "There are no steps."
+
+    def _repr_markdown_(self) -> str:
+        items = (f"**{k}.** {x.heading}\n\n{x._repr_latex_()}" for k, x in enumerate(self, start=1))
+        return "\n\n".join(items) or repr(self)
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,18 @@
 """Table: named formulas, or named rows of them."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from rmtsym.core import display, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
+from rmtsym.core.scope import View, scoped
+from rmtsym.core.steps import Condition
 
 
 class MissingEntry(RmtsymError, KeyError, AttributeError):
@@ -78,44 +82,102 @@ class Table(Mapping[str, Any]):
         ]
         return Report(tuple(comparisons), seed)
 
+    @property
+    def shown(self) -> list[View]:
+        """The formulas of a plain table as they print. Those that would share a name carry their keys."""
+        views = {key: View.of(f) for key, f in self.entries.items() if not isinstance(f, Table)}
+        names = [f.name for f in views.values()]
+        inputs = [x for x, _ in display.given(list(views.values())) if isinstance(x, AppliedUndef)]
+        for key, f in views.items():
+            if len(views) > 1 and (f.name is None or names.count(f.name) > 1):
+                name = _keyed(f.name, key)
+                f = f.renamed(f.name, name) if f.is_unknown and f.body != f.name else f._replace(name=name)
+            given = tuple((_keyed(x, key) if inputs.count(x) > 1 else x, y) for x, y in f.given)
+            views[key] = f._replace(given=given)
+        return scoped(list(views.values()))
+
+    def _grid(self) -> tuple[dict[str, list[View]], list[Condition]]:
+        """The rows as they print, and apart from them the conditions that every formula needs."""
+        first, *others = self.formulas
+        common = [x for x in first.conditions if all(x in f.conditions for f in others)]
+        rows = {
+            label: [
+                f._replace(conditions=tuple(x for x in f.conditions if x not in common)) for f in row.shown
+            ]
+            for label, row in self.rows.items()
+        }
+        return rows, common
+
     def latex(self) -> str:
         """Text-mode LaTeX that fits the line: a tabular for a grid, and aligned equations otherwise."""
         if not self.rows:
-            return f"\\begin{{align*}}\n{display.rows(self.formulas)}\n\\end{{align*}}"
-        header = ["", *(f.name for f in next(iter(self.rows.values())).formulas)]
-        cells = [[label, *(f.body for f in row.formulas)] for label, row in self.rows.items()]
-        read = (
-            f"% {printing.escape(label)}: {printing.latex(x)} = {printing.latex(y)}\n"
-            for label, row in self.rows.items()
-            for x, y in display.given(row.formulas)
-        )
-        parts = ["".join(read) + printing.tabular(header, cells)]
-        for label, row in self.rows.items():
-            if named := display.subterms(row.formulas):
-                equations = printing.aligned([(name, "=", value) for name, value in named])
-                parts.append(
-                    f"For {printing.escape(label)},\n\\begin{{align*}}\n{equations}\n\\end{{align*}}"
-                )
-            parts += [printing.escape(f"{label}: {x}") for x in display.conditions(row.formulas)]
-        return "\n\n".join([*parts, *map(printing.escape, display.notes(self.formulas))])
+            return display.paragraphs(display.complete(self.shown))
+        rows, common = self._grid()
+        header = ["", *(f.name for f in next(iter(rows.values())))]
+        parts = [printing.tabular(header, [[label, *(f.body for f in row)] for label, row in rows.items()])]
+        if common:
+            parts.append(
+                f"All are valid for {' and '.join(f'${printing.latex(x.relation)}$' for x in common)}."
+            )
+        parts += _inputs(rows)
+        for label, row in rows.items():
+            if blocks := display.blocks(row, stated=False):
+                parts.append(f"For {printing.escape(label)},\n{display.paragraphs(blocks)}")
+        return "\n\n".join([*parts, *map(printing.paragraph, _notes(rows, with_given=True))])
 
     def _repr_latex_(self) -> str:
         if not self.rows:
-            return display.notebook(self.formulas)
-        blocks = (
-            printing.aligned([(x, "=", y) for x, y in display.given(row.formulas)])
-            + f" \\\\\n{display.rows(row.formulas)}"
-            for row in self.rows.values()
-        )
-        return r"$\displaystyle " + display.math(" \\\\[2ex]\n".join(blocks)) + "$"
+            return display.notebook(self.shown)
+        rows, common = self._grid()
+        blocks: list[display.Block] = []
+        for label, row in rows.items():
+            read: list[display.Row] = [(x, "=", y) for x, y in display.given(row)]
+            blocks += filter(None, [f"{label}:", read, *display.blocks(row)])
+        blocks += [[(None, r"\text{All are valid for }", x.relation)] for x in common]
+        return rf"$\displaystyle {display.math(display.stacked([*blocks, *_notes(rows)]))}$"
 
     def __repr__(self) -> str:
         if not self.rows:
-            return display.text(self.formulas)
+            return display.text(self.shown)
+        rows, common = self._grid()
         blocks = []
-        for label, row in self.rows.items():
-            read = display.assignments(dict(display.given(row.formulas)))
-            lines = repr(row).splitlines()
-            notes = display.notes(row.formulas)
-            blocks.append("\n  ".join([f"{label}: {read}", *(line for line in lines if line not in notes)]))
-        return "\n\n".join([*blocks, *display.notes(self.formulas)])
+        for label, row in rows.items():
+            read, notes = display.assignments(dict(display.given(row))), display.notes(row)
+            lines = (line for line in display.text(row).splitlines() if line not in notes)
+            blocks.append("\n  ".join([f"{label}: {read}", *lines]))
+        return "\n\n".join([*blocks, *(f"All are valid for {x}." for x in common), *_notes(rows)])
+
+
+def _keyed(name: sp.Expr | None, key: str) -> sp.Expr:
+    """The name with the key as its subscript, or the key alone if the name can take none."""
+    suffix = re.sub(r"\W+", "_", key).strip("_")
+    if isinstance(name, AppliedUndef):
+        return sp.Function(f"{name.name}_{suffix}")(*name.args)
+    return (
+        sp.Symbol(f"{name.name}_{suffix}", **name.assumptions0)
+        if isinstance(name, sp.Symbol)
+        else sp.Symbol(key)
+    )
+
+
+def _inputs(rows: Mapping[str, list[View]]) -> list[str]:
+    """How the input of each row was read, as a table of its own."""
+    read = {label: dict(display.given(row)) for label, row in rows.items()}
+    names = list(dict.fromkeys(x for pairs in read.values() for x in pairs))
+    if not names:
+        return []
+    cells = [[label, *(pairs.get(x, "–") for x in names)] for label, pairs in read.items()]
+    return [f"The rows stand for these inputs.\n{printing.tabular(['', *names], cells)}"]
+
+
+def _notes(rows: Mapping[str, list[View]], with_given: bool = False) -> list[str]:
+    """The notes of a grid. A remark that only some rows make says which."""
+    remarks = {label: [x for f in row for x in f.remarks] for label, row in rows.items()}
+    sentences = []
+    for remark in dict.fromkeys(x for own in remarks.values() for x in own):
+        labels = [label for label, own in remarks.items() if remark in own]
+        sentences.append(remark if len(labels) == len(rows) else f"{', '.join(labels)}: {remark}")
+    # As one formula, since each row has names of its own.
+    views = [f for row in rows.values() for f in row]
+    whole = View(None, sp.Tuple(*(f.parts for f in views)), (), (), tuple(display.given(views)), "=", ())
+    return sentences + display.notes([whole], with_given)

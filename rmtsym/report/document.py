@@ -1,6 +1,7 @@
 """A whole LaTeX file from results, for pdflatex with amsmath and amssymb alone."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,7 @@ class Document:
     """LaTeX source, ready to write."""
 
     source: str
+    section: str = ""  # the same as a part of another document
 
     def latex(self) -> str:
         return self.source
@@ -41,9 +43,15 @@ class Document:
 
 
 def document(title: str, *results: Any, steps: bool = True) -> Document:
-    """Formulas, Tables, activations, Reports and paragraphs of plain text, in the order given."""
-    heading = f"\\begin{{center}}\n\\Large {printing.escape(str(title))}\n\\end{{center}}"
-    return Document("\n\n".join([_PREAMBLE, heading, fragment(*results, steps=steps), "\\end{document}\n"]))
+    """Formulas, Tables, activations, Reports and paragraphs of plain text, in the order given.
+
+    A line of text that starts with "# " or "## " is a heading. A document inside another is a section
+    with its own choice of `steps`, headed by its title unless that is empty.
+    """
+    name, body = printing.escape(str(title)), fragment(*results, steps=steps)
+    heading = f"\\begin{{center}}\n\\Large {name}\n\\end{{center}}"
+    source = "\n\n".join([_PREAMBLE, heading, body, "\\end{document}\n"])
+    return Document(source, f"\\section*{{{name}}}\n\n{body}" if name else body)
 
 
 def fragment(*results: Any, steps: bool = True) -> str:
@@ -59,20 +67,24 @@ def _parts(result: Any, steps: bool) -> Iterator[str]:
     if isinstance(result, Activation):
         result = result.table()
     if isinstance(result, str):
-        yield printing.escape(result)
+        yield _text(result)
+    elif isinstance(result, Document):
+        yield result.section
     elif isinstance(result, Report):
-        yield printing.escape(" ".join(result.lines()))
+        yield result.latex()
     elif isinstance(result, Table) and result.rows:
         yield result.latex()
         for label, row in result.rows.items() if steps else ():
             yield f"\\subsection*{{{printing.escape(label)}}}"
-            yield from _derivation(row.formulas, _given(row.formulas))
+            yield from _derivation(row.formulas, _given(row.shown))
     elif isinstance(result, (Formula, Table)):
         formulas = result.formulas if isinstance(result, Table) else [result]
-        yield _given(formulas) + _displayed(display.rows(formulas))
-        yield from map(
-            printing.escape, (*display.conditions(formulas), *display.notes(formulas, with_given=True))
-        )
+        shown: Sequence[display.Shown] = result.shown if isinstance(result, Table) else formulas
+        blocks = display.blocks(shown)
+        opening = _given(shown)
+        if not blocks or isinstance(blocks[0], str):  # A sentence cannot follow "we have".
+            opening = opening.replace("With", "Let", 1).removesuffix("we have\n")
+        yield opening + display.paragraphs([*blocks, *display.notes(shown, with_given=True)])
         if steps and any(f.steps for f in formulas):
             yield r"\subsection*{Derivation}"
             yield from _derivation(formulas)
@@ -85,7 +97,13 @@ def _parts(result: Any, steps: bool) -> Iterator[str]:
         )
 
 
-def _given(formulas: Sequence[Formula]) -> str:
+def _text(text: str) -> str:
+    if heading := re.fullmatch(r"(##?) +(.+)", text):
+        return f"\\{'sub' * (heading[1] == '##')}section*{{{printing.escape(heading[2])}}}"
+    return printing.escape(text)
+
+
+def _given(formulas: Sequence[display.Shown]) -> str:
     equations = [(x, "=", y) for x, y in display.given(formulas)]
     return f"With\n{_displayed(printing.aligned(equations))}\nwe have\n" if equations else ""
 

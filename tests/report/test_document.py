@@ -1,8 +1,11 @@
 """Whole documents compile, with no overfull box."""
 
+from dataclasses import replace
+
 import pytest
 
 import rmtsym as rs
+from rmtsym.core.verification.report import Comparison, Report
 
 
 @pytest.mark.parametrize("source", ["hardswish", "selu", "mish", "clip(t, a, b)", "relu(t - 1)*sin(t)"])
@@ -41,3 +44,19 @@ def test_a_missing_folder_and_a_foreign_object_are_refused(tmp_path):
         rs.document("Title").write(tmp_path / "missing" / "paper.tex")
     with pytest.raises(rs.RmtsymError, match="cannot hold"):
         rs.document("Title", object())
+
+
+def test_headings_and_sections_with_their_own_choice_of_steps(pdflatex):
+    relu, gelu = rs.activation("relu").kernel, rs.activation("gelu").d2
+    source = rs.document("T", "# One", "## Two", relu, rs.document("Three", gelu, steps=False)).latex()
+    assert all(x in source for x in (r"\section*{One}", r"\subsection*{Two}", r"\section*{Three}"))
+    assert source.count("Derivation") == source.count(r"\begin{document}") == 1
+    pdflatex(source)
+
+
+def test_a_report_is_short_and_its_bound_is_rounded_up():
+    row = Comparison("f", {"tau": 2.5e-7}, "mpmath", 1.0, 1.0, 1.4e-30, 1e-20, "passed")
+    tex = Report((row,), 0).latex()
+    assert r"$\tau = 2.5 \times 10^{-7}$" in tex and r"$2 \times 10^{-30}$" in tex
+    many = Report(tuple(replace(row, point={"tau": k}) for k in range(40)), 0).latex()
+    assert "at 40 points" in many and len(many) < 200

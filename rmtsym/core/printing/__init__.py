@@ -10,10 +10,21 @@ from rmtsym.core.printing import terminal, tex
 from rmtsym.core.printing.breaking import aligned
 from rmtsym.core.printing.characters import escape
 from rmtsym.core.printing.functions import glossary
-from rmtsym.core.printing.layout import lay_out
+from rmtsym.core.printing.layout import law_is_understood, lay_out
+from rmtsym.core.printing.prose import paragraph, text_rows
 from rmtsym.core.printing.tables import tabular
 
-__all__ = ["aligned", "escape", "glossary", "latex", "tabular", "text"]
+__all__ = [
+    "aligned",
+    "escape",
+    "glossary",
+    "latex",
+    "law_is_understood",
+    "paragraph",
+    "tabular",
+    "text",
+    "text_rows",
+]
 
 
 def latex(expr: sp.Basic) -> str:

@@ -60,7 +60,7 @@ def _with_polynomial(mean: Mean) -> Iterator[sp.Expr]:
     """Write out the orthonormal Hermite polynomial of a mean."""
     k, xi = mean.degree, (mean.variables[0] - mean.mean[0]) / sp.sqrt(mean.covariance[0][0])
     if k > 1:
-        yield sp.Pow(sp.factorial(k, evaluate=False), -sp.S.Half, evaluate=False)
+        yield sp.Pow(sp.factorial(k, evaluate=k == 2), -sp.S.Half, evaluate=False)
     polynomial = sp.hermite_prob(k, xi, evaluate=False) if k > 1 else xi
     merges = mean.degree == 1 and not mean.body.is_Add  # t times t reads better as a square.
     yield Mean(sp.Mul(mean.body, polynomial, evaluate=merges), mean.variables, mean.mean, mean.covariance)

@@ -64,7 +64,7 @@ def _primed(head: Atom, order: int) -> Atom:
     return Atom(head.tex + "'" * order, head.text + "'" * order, head.kind)
 
 
-def _law_is_understood(mean: Mean) -> bool:
+def law_is_understood(mean: Mean) -> bool:
     """Whether the mean is over one of the three laws that go without saying."""
     if any(m != 0 for m in mean.mean):
         return False
@@ -273,7 +273,7 @@ class _Layout(MatrixLayout):
         if mean.degree:
             return self.product(arithmetic.factors(mean))
         body = Fence(self.node(mean.body), "[")
-        if _law_is_understood(mean):
+        if law_is_understood(mean):
             return Call(_MEAN, body)
         if len(mean.variables) == 1:
             x, m, v = self.nodes([*mean.variables, *mean.mean, *mean.covariance[0]])

@@ -1,11 +1,17 @@
 """The evidence for a formula."""
 
 import html
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import sympy as sp
+
+from rmtsym.core import printing
+
 Status = Literal["passed", "failed", "inconclusive"]
+_LISTED_VALUES = 6  # in a document; more points than these fill are only counted
 
 
 @dataclass(frozen=True)
@@ -76,9 +82,44 @@ class Report:
         lines += [f"Too coarse to tell a 1% error from none: {row}." for row in self._undecided][:4]
         return [*lines, "Agreement is evidence, not proof."] if self.status == "passed" else lines
 
+    def latex(self) -> str:
+        """A short paragraph of text-mode LaTeX. Only a check that did not pass lists its comparisons."""
+        points = [point for point in self.points if point]
+        place = f" at {len(points)} points" if points else ""
+        if 0 < sum(map(len, points)) <= _LISTED_VALUES:
+            place = " at " + "; ".join(", ".join(_assignment(*x) for x in point.items()) for point in points)
+        worst: dict[str, float] = {}
+        for method, error in self.errors.items():
+            kind = method.partition(", ")[0]  # without the number of draws
+            worst[kind] = max(error, worst.get(kind, 0.0))
+        sentences = [f"Check {self.status}{place} (seed {self.seed})."]
+        if worst:
+            bounds = (f"${_rounded_up(error)}$ against {printing.paragraph(x)}" for x, error in worst.items())
+            sentences.append(f"The error is at most {', and '.join(bounds)}.")
+        return " ".join([*sentences, *map(printing.paragraph, self.lines()[1 + len(self.errors) :])])
+
     def __repr__(self) -> str:
         return "\n  ".join(self.lines())
 
     def _repr_html_(self) -> str:
         first, *others = map(html.escape, self.lines())
         return f"<p><strong>{first}</strong></p><ul>{''.join(f'<li>{line}</li>' for line in others)}</ul>"
+
+
+def _assignment(name: str, value: Any) -> str:
+    digits, _, exponent = f"{float(value):.6g}".partition("e")
+    power = rf" \times 10^{{{int(exponent)}}}" if exponent else ""
+    return f"${printing.latex(sp.Symbol(name))} = {digits}{power}$"
+
+
+def _rounded_up(error: float) -> str:
+    """To one digit, and upwards, so that it is still a bound."""
+    if not 0 < error < math.inf:
+        return "0" if error == 0 else r"\infty"
+    digits, exponent = f"{error:.12e}".split("e")
+    digit = math.ceil(float(digits))
+    return (
+        rf"{digit} \times 10^{{{int(exponent)}}}"
+        if 1 < digit < 10
+        else f"10^{{{int(exponent) + (digit == 10)}}}"
+    )
