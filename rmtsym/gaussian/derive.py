@@ -174,5 +174,5 @@ def expect(function: Any, mean: Any = 0, variance: Any = 1) -> Formula:
         return replace(formula(f.xreplace({t: m})), name=name)
     stand_in = sp.Dummy(v.name if v.is_Symbol else "v", positive=True)
     found = derive(Mean.of(f, t, m, stand_in), None).substituted({stand_in: v})
-    positive = (replace(found.conditions[0], reason="the variance is not positive"), *found.conditions[1:])
+    positive = (replace(found.conditions[0], reason="the Gaussian has no density"), *found.conditions[1:])
     return replace(found, name=name, conditions=positive, given=())

@@ -177,7 +177,7 @@ def search(tilt: float, share: float) -> tuple[list[tuple[float, float]], float]
 
 
 class _Nearest(Branch):
-    description = "the solution near the values given above"
+    description = "the solution near the values stated"
     tiny = 1e-4
 
     def locate(self, residual: Residual, hints: list[float]) -> list[Any]:

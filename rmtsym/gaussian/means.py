@@ -38,9 +38,12 @@ class Result(NamedTuple):
         by_term = [[_step(rewrite) for rewrite in log] for log in self.logs]
         by_term.sort(key=lambda own: sp.default_sort_key(own[0].before))
         expanded = sp.Add(*(own[0].before for own in by_term))
-        if expanded != self.node:
+        if printing.text(expanded) != printing.text(before if self.parity else self.node):
             steps.append(Step("expand, splitting at any breakpoints", name, expanded))
-        steps += [step for own in by_term for step in own]
+        rewrites = [step for own in by_term for step in own]
+        if len(rewrites) == 1:  # There is nothing to collect.
+            return [*steps, Step(rewrites[0].rule, name, express(self.value), rewrites[0].source)]
+        steps += rewrites
         return [*steps, Step("collect the terms", name, express(self.value))] if by_term else steps
 
 

@@ -71,7 +71,8 @@ def complete_the_square(term: Term) -> Rewrite | None:
     m, v = term.law.mean[i], term.law.covariance[i][i]
     d = 1 + A * v
     conditions: tuple[Condition, ...] = ()
-    if A and d.sign() != 1:
+    # A decaying factor needs no condition: v is a variance, even where its sign is not evident.
+    if A and known_sign(A) != 1 and d.sign() != 1:
         growth = printing.text(sp.exp(express(-A * HALF) * term.law.variables[i] ** 2))
         if known_sign(d.normal()) in (0, -1):
             raise NoRule  # The check of the integrand says whether the whole mean diverges.
@@ -163,6 +164,8 @@ def integrate_by_parts(term: Term) -> Rewrite | None:
             others.remove(gate)
             weight = density * gate.slope * term.gates.count(gate)
             after.append((weight, Term(law, beside[gate.axis], tuple(others))))
+    if not term.gates:
+        return Rewrite("put in the moments of the Gaussian", term, after)
     return Rewrite("integrate by parts", term, after, "Stein's lemma")
 
 

@@ -67,8 +67,8 @@ class Term:
         """A moment of the law, or a value at a point: too little to be shown as a step of its own."""
         return not (self.gates or self.tilts) or not any(c for row in self.law.covariance for c in row)
 
-    def node(self) -> Mean:
-        """This term as it is printed in a step."""
+    def node(self) -> sp.Expr:
+        """This term as a step prints it, with its value in place of a variable that was conditioned on."""
         variables, mean, covariance = self.law
         x = [Sum.atom(symbol) for symbol in variables]
         monomials = (math.prod(map(pow, x, n), start=c) for n, c in self.polynomial.items())
@@ -80,8 +80,14 @@ class Term:
             else:
                 side = variables[i] > express(-l) if k == ONE else variables[i] < express(l)
                 factors.append(sp.Piecewise((1, side), (0, True)))
-        rows = [map(express, row) for row in covariance]
-        return Mean(sp.Mul(*factors), variables, map(express, mean), rows)
+        free = [i for i, row in enumerate(covariance) if row[i]]
+        body = sp.Mul(*factors).xreplace(
+            {t: express(mean[i]) for i, t in enumerate(variables) if i not in free}
+        )
+        if len(free) < len(variables) and not body.has(*variables):
+            return body
+        rows = [[express(covariance[i][j]) for j in free] for i in free]
+        return Mean(body, [variables[i] for i in free], [express(mean[i]) for i in free], rows)
 
 
 class Factor(NamedTuple):

@@ -8,11 +8,12 @@ from typing import Any
 import sympy as sp
 
 from rmtsym.core import parameters, printing
-from rmtsym.core.algebra import ONE, ZERO, Reader, express
+from rmtsym.core.algebra import ONE, ZERO, Reader, Sum, express, length
 from rmtsym.core.algebra.convert import power
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.mean import Mean
+from rmtsym.core.numeric import Equations, numerics
 from rmtsym.core.parsing import read_number
 from rmtsym.core.roots import Branch, Residual, Root, first_crossing
 from rmtsym.core.steps import Condition, Step
@@ -21,7 +22,7 @@ from rmtsym.core.table import Table
 from rmtsym.core.verification.definition import Definition
 from rmtsym.gaussian.activation import Activation, activation
 from rmtsym.gaussian.derive import derive
-from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12
+from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12, Jump
 from rmtsym.gaussian.pieces import Case, Undecided, pieces
 from rmtsym.gaussian.rules import positive
 
@@ -63,6 +64,15 @@ class LimitFromZero(Branch):
             return [sp.S.Zero] if residual([0.5])[0] else None
         x = first_crossing(lambda x: residual([x])[0], (1 - 0.5**k for k in range(40)))
         return [sp.S.One if x is None else x]
+
+    def obstacle(self, hints: list[float]) -> str:
+        """The hint is the variance."""
+        if hints[0]:
+            return "the correlation map cannot be told from the identity, which fixes every point; see `maps`"
+        return (
+            "the variance goes to 0 with depth, so there is no fixed variance at which to iterate the "
+            "correlation map; raise the weight variance or the bias variance, or use `maps` at some q > 0"
+        )
 
 
 class NearestToOne(Branch):
@@ -135,13 +145,38 @@ def maps(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
 
 
 def _solve(x: sp.Symbol, lhs: sp.Expr, rhs: sp.Expr, branch: Branch, *hints: sp.Expr) -> tuple[Root, sp.Expr]:
-    """The solution as it is defined; and as derived, which is in closed form if the equation is linear."""
+    """The solution as it is defined; and as derived, which is in closed form if the equation is simple."""
     (defined,) = Root.system([x], ((lhs, rhs),), branch, hints)
     left, right = _closed(lhs), _closed(rhs)
-    c = Reader()(left - right).normal().coefficients(x)
+    residual = Reader()(left - right).normal()
+    c = residual.coefficients(x)
     if c is not None and max(c, default=0) == 1:
         return defined, express((-c.get(0, ZERO) * power(c[1], -ONE)).normal())
+    if lhs != x and residual:  # Then it is no map to iterate, and what the two sides share can go.
+        content, numerator = residual.fraction()
+        reduced = numerator * numerator.leading_sign() if content.sign() in (1, -1) else residual
+        if isinstance(branch, Smallest) and (roots := _positive_roots(reduced, x)):
+            return defined, min(roots)
+        if length(express(reduced)) < length(left) + length(right):
+            left, right = express(reduced), sp.S.Zero
     return defined, Root.system([x], ((left, right),), branch, hints)[0]
+
+
+def _positive_roots(polynomial: Sum, x: sp.Symbol) -> list[sp.Expr]:
+    """Those of a quadratic with rational coefficients, and none for anything else."""
+    c = polynomial.coefficients(x)
+    if c is None or max(c) > 2 or any(y.rational is None for y in c.values()):
+        return []
+    return [sp.together(root) for root in sp.roots(express(polynomial), x) if root.is_positive]
+
+
+def _at_solution(generic: sp.Expr, x: sp.Symbol, solution: sp.Expr) -> tuple[sp.Expr, Equations]:
+    """An expression in x at the solution, which keeps its name if it would be written out twice."""
+    if not generic.has(x):
+        return generic if numerics(generic) or generic.has(sp.Piecewise) else _tidy(generic), ()
+    if generic.count(x) > 1 and not isinstance(solution, Root) and length(solution) > 3:
+        return generic, ((x, solution),)
+    return generic.xreplace({x: solution}), ()
 
 
 def _table(
@@ -152,13 +187,17 @@ def _table(
     quantities: Mapping[str, tuple[str, sp.Expr]],
     conditions: tuple[Condition, ...] = (),
 ) -> Table:
-    """Quantities that are defined in terms of the unknown x, at its solution."""
+    """Quantities that are defined in terms of the unknown x, at its solution. Long ones are used by name."""
     defined, derived = solution
     entries = {}
+    earlier: dict[sp.Expr, Formula] = {}
     for key, (letter, definition) in quantities.items():
         name = x if definition == x else _symbol(letter, act.expr)
-        generic = derive(definition, None, names={node: node for node in definition.atoms(Mean)})
-        body = generic.unfolded.xreplace({x: derived})
+        used = {part: f for part, f in earlier.items() if definition.has(part)}
+        short = definition.xreplace({part: f.name for part, f in used.items()})
+        generic = derive(short, None, names={node: node for node in short.atoms(Mean)})
+        body, own = _at_solution(generic.unfolded, x, derived)
+        named = (pair for f in used.values() for pair in (*f.definitions, (f.name, f.body)))
         steps = (
             rule,
             Step("by definition", name, definition),
@@ -166,7 +205,11 @@ def _table(
             Step("at the solution", name, body),
         )
         steps = tuple(step for step in steps if step.before is not None and step.before != step.after)
-        entries[key] = _formula(act, name, definition.xreplace({x: defined}), body, steps, conditions)
+        f = _formula(act, name, definition.xreplace({x: defined}), body, steps, conditions)
+        remarks = (f"Every variance {printing.text(x)} is a solution.",) if body == name else ()
+        entries[key] = replace(f, definitions=tuple(dict.fromkeys([*own, *named])), remarks=remarks)
+        if definition != x and length(generic.unfolded) > 12:
+            earlier[definition] = entries[key]
     return Table(entries)
 
 
@@ -185,14 +228,16 @@ def _slope_at_zero(act: Activation) -> sp.Expr:
 
 
 def fixed_points(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
-    q, c = _symbol("q", act.expr, w, b, positive=True), _symbol("c", act.expr, w, b)
+    q = _symbol("q", act.expr, w, b, positive=True)
     image = w * _square(act, q) + b
     defined, derived = _solve(q, q, image, LimitFromOne())
     gain = express(Reader()((_closed(image) - b) / q).normal())
     scale_free = b == 0 and not gain.has(q)  # Then correlations do not depend on the variance.
     conditions: tuple[Condition, ...] = ()
+    remarks: tuple[str, ...] = ()
     if gain == 1 and scale_free:
-        defined = derived = q  # Every variance is kept.
+        defined = derived = q
+        remarks = (f"Every variance {printing.text(q)} is a fixed point: each layer keeps it.",)
     elif not gain.has(q):
         if (gain < 1) is sp.false:
             raise RmtsymError(
@@ -201,15 +246,21 @@ def fixed_points(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
             )
         derived, conditions = b / (1 - gain), positive(Reader()(1 - gain), "the variance grows without bound")
     rule = Step("a fixed point of the variance map", q, image, _SOURCE)
-    quantities = {"variance": ("q", q), "susceptibility": ("chi", w * _square(act.derivative, q))}
+    quantities = {"variance": ("q", q)}
+    try:
+        quantities["susceptibility"] = "chi", w * _square(act.derivative, q)
+    except Jump:
+        remarks += ("The activation jumps, so the susceptibility is infinite.",)
     table = _table(act, q, (defined, derived), rule, quantities, conditions)
+    c = _symbol("c", act.expr, w, b)
     images = [(w * kernel + b) / (gain * q if scale_free else q) for kernel in _kernel(act, q, c)]
     roots = [
-        Root.system([c], ((c, _tidy(y).xreplace({q: sp.S.One if scale_free else z})),), LimitFromZero())[0]
-        for y, z in zip(images, (defined, derived), strict=True)
+        Root.system([c], ((c, _tidy(y).xreplace({q: z})),), LimitFromZero(), [z])[0]
+        for y, z in zip(images, (sp.S.One,) * 2 if scale_free else (defined, derived), strict=True)
     ]
     steps = (rule, Step("a fixed point of the correlation map", c, images[0], _SOURCE), *act.kernel.steps)
-    return Table({**table.entries, "correlation": _formula(act, c, roots[0], roots[1], steps, conditions)})
+    correlation = _formula(act, c, roots[0], roots[1], steps, conditions)
+    return Table({**table, "variance": replace(table.variance, remarks=remarks), "correlation": correlation})
 
 
 def edge_of_chaos(activation_: Any, /, bias_variance: Any = None) -> Table:

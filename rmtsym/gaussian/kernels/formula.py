@@ -1,6 +1,6 @@
 """The kernel of two functions, and the derivative of an activation."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import islice
 
 import sympy as sp
@@ -13,6 +13,7 @@ from rmtsym.core.numeric import Equations
 from rmtsym.core.steps import Condition
 from rmtsym.core.subterms import fresh
 from rmtsym.gaussian.derive import derive
+from rmtsym.gaussian.kernels.degenerate import KernelFormula
 
 Q1, Q2 = sp.symbols("q1 q2", nonnegative=True)
 Q12 = sp.Symbol("q12", real=True)
@@ -21,6 +22,10 @@ VALID_COVARIANCE = Condition(
     "no Gaussian pair has that covariance",
     sp.Le(Q12**2, Q1 * Q2 * (1 + sp.Rational(1, 2**42))),
 )
+
+
+class Jump(RmtsymError):
+    """A function that jumps was asked for its derivative."""
 
 
 def pair_mean(f: sp.Expr, t: sp.Symbol, g: sp.Expr, s: sp.Symbol) -> Mean:
@@ -42,7 +47,7 @@ def kernel_formula(node: Mean, given: Equations) -> Formula:
     if body.count(rho) > 1:
         f = replace(f, body=body, definitions=((rho, correlation), *f.definitions))
     return replace(
-        f,
+        KernelFormula(*(getattr(f, field.name) for field in fields(f))),
         symbols=(Q1, Q2, Q12, *(x for x in f.symbols if x not in (Q1, Q2, Q12))),
         conditions=(VALID_COVARIANCE, *f.conditions),
         equal_to=node if f.form == "closed" else None,
@@ -58,7 +63,7 @@ def derivative(f: sp.Expr, t: sp.Symbol) -> sp.Expr:
     for point in islice(candidates(symbols, seed=0), 4 if symbols else 1):
         if (x := first_jump(f, t, point)) is not None:
             where = "" if symbols else f" at {printing.text(t)} = {float(x):.6g}"
-            raise RmtsymError(
+            raise Jump(
                 f"{printing.text(f)} jumps{where}, so its derivative is not a function and its tangent "
                 "kernel is infinite; use a continuous activation"
             )

@@ -25,7 +25,7 @@ from rmtsym.core.verification import definition, means
 from rmtsym.core.verification.compare import Reference
 from rmtsym.gaussian.activation import TAU, Activation, activation
 from rmtsym.gaussian.kernels import criticality
-from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12, VALID_COVARIANCE
+from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12, VALID_COVARIANCE, Jump
 
 MAX_DEPTH = 10_000
 _SOURCE = "Neal 1996; Jacot, Gabriel and Hongler 2018"
@@ -96,9 +96,14 @@ class Network:
 
     @cached_property
     def unrolled(self) -> Table:
-        """`nngp` and `ntk` with each layer written out."""
+        """`nngp` and `ntk` with each layer written out. An activation that jumps has only the first."""
+        try:
+            kernels = {"nngp": self.nngp, "ntk": self.ntk}
+        except Jump:
+            remark = "The activation jumps, so the tangent kernel is infinite."
+            kernels = {"nngp": replace(self.nngp, remarks=(remark,))}
         entries = {}
-        for name, f in (("nngp", self.nngp), ("ntk", self.ntk)):
+        for name, f in kernels.items():
             *layers, (_, body) = f.body.unrolled()
             entries[name] = replace(f, body=body, definitions=tuple(layers), equal_to=f.body)
         return Table(entries)

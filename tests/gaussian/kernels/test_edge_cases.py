@@ -1,0 +1,88 @@
+"""Singular covariances, networks with a degenerate fixed point, and formulas that must stay short."""
+
+import math
+
+import pytest
+import sympy as sp
+from mpmath import mp
+
+import rmtsym as rs
+
+
+def normal_mean(f, cuts):
+    return float(mp.quad(lambda x: f(x) * mp.npdf(x), [-mp.inf, *sorted(cuts), mp.inf]))
+
+
+def test_a_variance_of_zero_gives_a_closed_form():
+    assert repr(rs.activation("relu").kernel.subs(q1=0, q12=0)) == "K = 0"
+    f = rs.activation("relu6(t) + 1").kernel.subs(q1=0, q12=0)
+    assert f.form == "closed" and f(q2=0) == pytest.approx(1)
+    assert f(q2=9) == pytest.approx(1 + normal_mean(lambda x: min(max(3 * x, 0), 6), [0, 2]), rel=1e-12)
+
+
+@pytest.mark.parametrize(("name", "lo", "hi"), [("relu6", 0, 6), ("hardtanh", -1, 1)])
+@pytest.mark.parametrize(("r1", "r2"), [(3, 3), (3, -3), (2, 5), (5, -2)])
+def test_a_correlation_of_one_gives_the_mean_over_one_variable(name, lo, hi, r1, r2):
+    f = rs.activation(name).kernel.subs(q1=r1**2, q2=r2**2, q12=r1 * r2)
+    cuts = {mp.mpf(cut) / r for cut in (lo, hi) for r in (r1, r2)}
+    expected = normal_mean(lambda x: min(max(r1 * x, lo), hi) * min(max(r2 * x, lo), hi), cuts)
+    assert f.form == "closed" and "Φ₂" not in repr(f)
+    assert float(f) == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize(("q1", "q2"), [(4, 9), (9, 4), (4, 4), (0, 4)])
+def test_a_correlation_of_one_between_symbolic_variances(q1, q2):
+    kernel = rs.activation("relu6").kernel
+    expected = kernel(q1=q1, q2=q2, q12=math.sqrt(q1 * q2))
+    assert kernel.subs(q12="sqrt(q1*q2)")(q1=q1, q2=q2) == pytest.approx(expected, rel=1e-10)
+
+
+def test_a_jump_keeps_the_condition_that_the_variance_is_positive():
+    f = rs.activation("1_{t >= 0}").kernel.subs(q1=0, q12=0)
+    assert f(q2=1) == 0.5
+    with pytest.raises(rs.RmtsymError, match="q₂ > 0"):
+        f(q2=0)
+
+
+def test_only_a_growing_gaussian_needs_a_condition():
+    for act in (rs.activation("erf").derivative, rs.activation("exp(-t^2/2)")):
+        assert len(act.kernel.conditions) == 1
+    with pytest.raises(rs.RmtsymError, match="diverges"):
+        rs.activation("exp(t^2/2)").kernel(q1=0.9, q2=0.9, q12=0.5)
+
+
+def test_a_recursion_is_an_integral_only_if_it_holds_one():
+    assert [rs.network(s, 3, 2, 0).ntk.form for s in ("relu", "tanh")] == ["closed", "integral"]
+
+
+def test_a_network_that_keeps_every_variance_says_so():
+    assert "Every variance q is a fixed point" in repr(rs.network("relu", 1, 2, 0).fixed_points.variance)
+
+
+def test_a_variance_that_dies_out_is_named_as_the_cause():
+    with pytest.raises(rs.RmtsymError, match="variance goes to 0"):
+        rs.network("tanh", 1, "1/2", 0).fixed_points.correlation()
+
+
+def test_an_activation_that_jumps_keeps_its_nngp_parts():
+    net = rs.network("sign", 2, 1, 0)
+    assert {name: float(f) for name, f in net.fixed_points.items()} == {"variance": 1, "correlation": 0}
+    twice = 2 / math.pi * math.asin(2 / math.pi * math.asin(0.5))
+    assert net.unrolled.nngp(q1=1, q2=1, q12=0.5) == pytest.approx(twice, rel=1e-12)
+    assert "infinite" in repr(net.unrolled) and "infinite" in repr(net.fixed_points)
+
+
+def test_initialisations_print_as_an_author_would():
+    assert repr(rs.self_normalising("elu(t, alpha)").scale).count("√π") == 1
+    assert repr(rs.edge_of_chaos("leaky_relu(t, a)", bias_variance=0).weight_variance) == "w = 2/(a² + 1)"
+    # Roberts, Yaida and Hanin 2022
+    assert sp.expand(rs.critical_initialisation("gelu").variance.expr - (3 + sp.sqrt(17)) / 2) == 0
+
+
+def test_steps_hold_nothing_idle():
+    kernel = repr(rs.activation("relu").kernel.steps)
+    assert "(0, 0)" not in kernel and "E_{v ~ N(0, q₂ − q₁₂²/q₁)}" in kernel
+    assert "2!" not in repr(rs.activation("relu").a2.steps)
+    assert "Stein" not in repr(rs.activation("t").mean.steps)
+    assert "Expand" not in repr(rs.activation("t^2").kernel.steps) + repr(rs.activation("t").a1.steps)
+    assert "not positive" not in repr(rs.expect("|x|", variance="v"))
