@@ -338,14 +338,14 @@ def _cancel(x: Sum) -> Sum:
     content, numerator = x.fraction()
     for base, e in next(iter(content.terms), UNIT):
         while type(base) is Sum and (e < 0 or e.denominator != 1):
-            quotient = _divide(numerator, base)
+            quotient = divide(numerator, base)
             if quotient is None:
                 break
             numerator, content, e = quotient, content * Sum.atom(base), e + 1
     return multiplied_out(content) * numerator
 
 
-def _divide(x: Sum, y: Sum) -> Sum | None:
+def divide(x: Sum, y: Sum) -> Sum | None:
     """x/y by long division of polynomials, if it leaves no remainder."""
     variables = [atom for atom in y.atoms if type(atom) is not int]
 

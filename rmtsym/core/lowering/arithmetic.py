@@ -178,20 +178,26 @@ class Balls(_Arithmetic):
     def _untrusted(self, spread: Any, scale: Any) -> Any:
         return self.where(spread <= _TRUSTED * scale, 0, math.inf)
 
+    def _within_one(self, x: Ball) -> Any:
+        """The value of a correlation, moved back to +-1 where rounding took it just past."""
+        if (not x.relative and x.absolute is None) or not np.any((size := abs(x.value)) > 1):
+            return x.value
+        is_near = (size > 1) & (size - 1 <= x.error() * self.unit)
+        return self.where(is_near, x.value / (size + (size == 0)), x.value)
+
     def call(self, name: str, *args: Ball) -> Ball:
         f = FUNCTIONS[name]
         values = [x.value for x in args]
-        if name in ("asin", "acos", "Phi2") and (error := args[-1].error()) is not None:
-            x = values[-1]  # A correlation that rounding took just past 1.
-            values[-1] = self.where(
-                (abs(x) > 1) & (abs(x) - 1 <= error * self.unit), x / (abs(x) + (x == 0)), x
-            )
+        if name in ("asin", "acos", "Phi2"):
+            values[-1] = self._within_one(args[-1])
         v = self.evaluate(name, *values)
         relative, absolute = (
             (0.0, f.roundings(self, v, *values)) if callable(f.roundings) else (f.roundings, None)
         )
-        if f.condition is not None and args[0].absolute is None:
-            relative += f.condition * args[0].relative
+        # For x < 0, |x exp(x)| <= |exp(x) - 1|.
+        condition = 1 if name == "expm1" and args[0].sign < 0 else f.condition
+        if condition is not None and args[0].absolute is None:
+            relative += condition * args[0].relative
         elif any(x.relative or x.absolute is not None for x in args):
             for x, slope in zip(args, f.slopes(self, v, *values), strict=True):
                 if (error := x.error()) is not None:
@@ -291,6 +297,14 @@ class Floats(Balls):
 
     def root(self, x: Any, p: int, q: int) -> Any:
         return _float_power(x, p, q)
+
+    def call(self, name: str, *args: Ball) -> Ball:
+        """For |x| <= m < 1, arcsin magnifies a relative error by at most 1/sqrt(1 - m^2): one number."""
+        x = args[0]
+        if name == "asin" and x.absolute is None and (m := float(np.max(x.size, initial=0))) < 0.95:
+            y = super().call(name, Ball(x.value, sign=x.sign))
+            return y._replace(relative=y.relative + x.relative / math.sqrt(1 - m * m))
+        return super().call(name, *args)
 
     def rounded(self, x: Ball, function: Function | None = None) -> Ball:
         """SciPy overflows and underflows without telling NumPy."""

@@ -143,16 +143,25 @@ def _is_constant(x: sp.Basic) -> bool:
 
 
 def _subtracted(x: sp.Add) -> sp.Expr | None:
-    """A term -y, which costs less to subtract than to negate and add."""
-    negated = (y for y in x.args if y.is_Mul and len(y.args) == 2 and y.args[0] is sp.S.NegativeOne)
-    return next((y for y in negated if not _is_constant(y)), None)
+    """A term -y that costs less to subtract than to negate and add: y is one factor, or is needed anyway."""
+    for term in x.args:
+        if term.is_Mul and term.args[0].is_Rational and term.args[0] < 0 and not _is_constant(term):
+            y = _negated(term)
+            if not y.is_Mul or (len(x.args) == 2 and any(y in other.args for other in x.args)):
+                return term
+    return None
+
+
+def _negated(term: sp.Mul) -> sp.Expr:
+    c, *others = term.args
+    return sp.Mul(*([] if c is sp.S.NegativeOne else [-c]), *others, evaluate=False)
 
 
 def _operands(x: sp.Basic) -> tuple[sp.Basic, ...]:
     if x.is_Add and (last := _subtracted(x)) is not None:
         others = list(x.args)
         others.remove(last)
-        return sp.Add(*others, evaluate=False), last.args[1]
+        return sp.Add(*others, evaluate=False), _negated(last)
     if (x.is_Mul or x.is_Add) and 1 < len(fixed := [y for y in x.args if _is_constant(y)]) < len(x.args):
         return (x.func(*fixed, evaluate=False), *(y for y in x.args if y not in fixed))
     if isinstance(x, sp.Rel):

@@ -113,6 +113,12 @@ class MatrixLayout(ABC):
     def _NormalisedTrace(self, expr: sp.Expr) -> Node:
         return Call(tree.word("tr"), Fence(self.node(expr.args[0]), "["))
 
+    def _Averaged(self, expr: sp.Expr) -> Node:
+        return Call(Atom(r"\mathbb{E}", "E", "head"), Fence(self.node(expr.args[0]), "["))
+
+    def _OperatorNorm(self, expr: sp.Expr) -> Node:
+        return Row((Atom(r"\lVert ", "‖"), self.node(expr.args[0]), Atom(r"\rVert", "‖")), "tight")
+
     def _Determinant(self, expr: sp.Determinant) -> Node:
         return tree.call(tree.word("det"), self.node(expr.arg))
 

@@ -73,7 +73,9 @@ class Series:
 
     def grid(self, rho: Array) -> Array:
         """The same for all i, j and rho, in that order of axes."""
-        return np.stack([(self.a * powers) @ self.b.T for powers in self._powers(rho)], axis=-1)
+        # Far from rho = 1 most powers are 0, and their terms can be left out.
+        kept = (np.trim_zeros(powers, "b") for powers in self._powers(rho))
+        return np.stack([(self.a[:, : len(p)] * p) @ self.b[:, : len(p)].T for p in kept], axis=-1)
 
 
 def _hermite_functions(x: Array, root_weight: Array) -> Iterator[Array]:

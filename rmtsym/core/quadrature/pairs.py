@@ -42,6 +42,10 @@ def norm(f: Profile, r: Array) -> Array:
     return np.asarray(np.sqrt(squares(scales))[back])
 
 
+def _has_moving_kink(f: Profile, r: float) -> bool:
+    return any(point and not width for point, width in zip(*f.marks(r), strict=True))
+
+
 @dataclass(frozen=True)
 class Pair:
     """`exact`, if given, computes normalised values one by one in place of the nested quadrature."""
@@ -80,7 +84,10 @@ class Pair:
                 else None
             )
 
-        return fit(values, box, (17, 17, 33), self.tolerance / 4, np.inf)
+        # A kink off 0 moves with r, and shows at high correlation, where a second series would cost most.
+        n1 = 33 if rho > 0.95 and _has_moving_kink(self.f, box[0].hi) else 17
+        n2 = 33 if rho > 0.95 and _has_moving_kink(self.g, box[1].hi) else 17
+        return fit(values, box, (n1, n2, 33), self.tolerance / 4, np.inf)
 
     def _by_series(self, r1: Array, r2: Array, theta: Array) -> tuple[Any, list[tuple[Any, bool]]]:
         """Values, and the masks of the points that are left, each with whether the series may serve it."""

@@ -55,6 +55,30 @@ class Table(NamedTuple):
             result[rows] = (A[:, None, :] @ planes @ B[:, :, None])[:, 0, 0]
         return result
 
+    def of_low_rank(self, tolerance: float) -> tuple[Array, Array, list[int]]:
+        """U, V and ends, with coefficients[:, :, n] = U[:, i:j] @ V[:, i:j].T for (i, j) = ends[n : n + 2].
+
+        Singular triples are dropped as long as their largest values on the box add up to the tolerance.
+        """
+        U, s, Vt = np.linalg.svd(np.moveaxis(self.coefficients, 2, 0), full_matrices=False)
+        U, V = np.swapaxes(U, 1, 2) * s[..., None], Vt
+        sizes = _largest(U) * _largest(V)
+        sizes[:, :2] = np.inf  # A product of rank 1 would miss BLAS, and be slower.
+        order = np.argsort(sizes, axis=None)
+        kept = np.ones(sizes.shape, dtype=bool)
+        kept.flat[order[np.cumsum(sizes.flat[order]) <= tolerance]] = False
+        return U[kept].T, V[kept].T, [0, *np.cumsum(kept.sum(axis=1)).tolist()]
+
+
+def _largest(series: Array) -> Array:
+    """A bound on [-1, 1] for each Chebyshev series along the last axis.
+
+    As a cosine polynomial of degree below n, it loses at most a factor cos(pi/8) within pi/(8n) of its peak.
+    """
+    n = series.shape[-1]
+    values = series @ np.cos(np.outer(np.arange(n), np.linspace(0, np.pi, 4 * n + 1)))
+    return np.asarray(np.abs(values).max(axis=-1) / np.cos(np.pi / 8))
+
 
 def fit(
     values: Callable[..., Array | None],

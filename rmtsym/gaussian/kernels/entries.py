@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ class Kernel:
     @cached_property
     def closed(self) -> sp.Expr | None:
         f = kernel_formula(self.node, ())
-        return f.unfolded if f.form == "closed" else None
+        return _by_powers(f.unfolded) if f.form == "closed" else None
 
     @cached_property
     def profile(self) -> Profile:
@@ -160,17 +161,15 @@ class Kernel:
         table = self._pair.table((Side.around(a.r, True), Side.around(b.r, True), angle)) if lo < hi else None
         if not isinstance(table, Table):
             return None
-        R1, R2, _ = table.coefficients.shape
-        left = np.einsum(
-            "ia,abn->nib", table.box[0].basis(a.r, R1) * a.norm[:, None], table.coefficients, optimize=True
-        )
-        left, right = np.ascontiguousarray(left), (table.box[1].basis(b.r, R2) * b.norm[:, None]).T.copy()
+        U, V, ends = table.of_low_rank(self.tolerance / 16)
+        left = (table.box[0].basis(a.r, len(U)) * a.norm[:, None]) @ U
+        right = V.T @ (table.box[1].basis(b.r, len(V)) * b.norm[:, None]).T
 
         def fill(q12: Array, rho: Array, rows: slice, columns: slice) -> Array:
             x = np.arccos(rho)
             x -= (angle.lo + angle.hi) / 2
             x *= 4 / (angle.hi - angle.lo)
-            return _clenshaw(left[:, rows], np.ascontiguousarray(right[:, columns]), x)
+            return _clenshaw([(left[rows, i:j], right[i:j, columns]) for i, j in pairwise(ends)], x)
 
         return Dense(lo, hi, fill)
 
@@ -180,13 +179,25 @@ def kernel_of(expr: sp.Expr, t: sp.Symbol) -> Kernel:
     return Kernel(pair_mean(expr, t, expr, t))
 
 
-def _clenshaw(left: Array, right: Array, twice_x: Array) -> Array:
-    """sum_n T_n(x) (left[n] @ right), entry by entry and in place."""
+def _by_powers(expr: sp.Expr) -> sp.Expr:
+    """Each long polynomial grouped by powers of q12 and then of q1.
+
+    On a tile q1 is a column and q2 a row, so only the terms that mix them cost a pass over it.
+    """
+
+    def grouped(x: sp.Expr) -> sp.Expr:
+        return sp.collect(x, Q12, lambda coefficient: sp.collect(coefficient, Q1))
+
+    return expr.xreplace({x: grouped(x) for x in expr.atoms(sp.Add) if len(x.args) > 4 and x.is_polynomial()})
+
+
+def _clenshaw(factors: list[tuple[Array, Array]], twice_x: Array) -> Array:
+    """sum_n T_n(x) (left @ right) over the pairs of factors, entry by entry and in place."""
     b1, b2, scratch = np.zeros_like(twice_x), np.zeros_like(twice_x), np.empty_like(twice_x)
-    for n in reversed(range(len(left))):
+    for n in reversed(range(len(factors))):
         if n == 0:
             twice_x *= 0.5
-        np.subtract(np.matmul(left[n], right, out=scratch), b2, out=b2)
+        np.subtract(np.matmul(*factors[n], out=scratch), b2, out=b2)
         b2 += np.multiply(twice_x, b1, out=scratch)
         b1, b2 = b2, b1
     return b1
