@@ -58,5 +58,6 @@ def test_a_report_is_short_and_its_bound_is_rounded_up():
     row = Comparison("f", {"tau": 2.5e-7}, "mpmath", 1.0, 1.0, 1.4e-30, 1e-20, "passed")
     tex = Report((row,), 0).latex()
     assert r"$\tau = 2.5 \times 10^{-7}$" in tex and r"$2 \times 10^{-30}$" in tex
+    assert "error at most 2e-30" in repr(Report((row,), 0))
     many = Report(tuple(replace(row, point={"tau": k}) for k in range(40)), 0).latex()
     assert "at 40 points" in many and len(many) < 200

@@ -13,6 +13,7 @@ Arithmetic only multiplies out. `Sum.normal` cancels, and a sum that it takes to
 import math
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from functools import cache
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -101,7 +102,7 @@ class Sum:
         """A non-negative power of any sum, or any integer power of one term."""
         if len(self) == 1 and n:
             ((m, c),) = self.terms.items()
-            return term(c**n if n > 0 else Fraction(c) ** n, ((atom, e * n) for atom, e in m))
+            return term(c ** abs(n) if n > 0 or abs(c) == 1 else Fraction(c) ** n, ((atom, e * n) for atom, e in m))
         if n < 2:
             assert n >= 0
             return self if n else ONE
@@ -349,6 +350,7 @@ def divide(x: Sum, y: Sum) -> Sum | None:
     """x/y by long division of polynomials, if it leaves no remainder."""
     variables = [atom for atom in y.atoms if type(atom) is not int]
 
+    @cache
     def degrees(m: Monomial) -> list[Ratio]:
         powers = dict(m)
         return [powers.get(atom, 0) for atom in variables]
@@ -356,15 +358,20 @@ def divide(x: Sum, y: Sum) -> Sum | None:
     *others, lead = sorted(y.terms, key=degrees)
     if len(x) < 2 or not others or degrees(others[-1]) == degrees(lead):
         return None
-    inverse = Sum({lead: y.terms[lead]}) ** -1
-    quotient = []
-    while x:
-        top = max(x.terms, key=degrees)
-        if any(a < b for a, b in zip(degrees(top), degrees(lead), strict=True)):
+    ((inverse, scale),) = (Sum({lead: y.terms[lead]}) ** -1).terms.items()
+    scale = scale.numerator if scale.denominator == 1 else scale
+    rest: dict[Monomial, Ratio] = dict(x.terms)
+    quotient: dict[Monomial, Ratio] = {}
+    while rest:
+        top = max(map(degrees, rest))
+        if any(a < b for a, b in zip(top, degrees(lead), strict=True)):
             return None
-        quotient.append(Sum({top: x.terms[top]}) * inverse)
-        x -= quotient[-1] * y
-    return total(quotient)
+        for m in [m for m in rest if degrees(m) == top]:
+            q, c = _times(m, inverse, rest.pop(m) * scale)
+            _accumulate(quotient, q, c)
+            for other in others:
+                _accumulate(rest, *_times(q, other, -c * y.terms[other]))
+    return Sum(quotient)
 
 
 def order(atom: Any) -> str:

@@ -89,14 +89,8 @@ def _hermite_functions(x: Array, root_weight: Array) -> Iterator[Array]:
         previous, current = current, following
 
 
-def _resolve(
-    sides: list[tuple[Profile, Array]], terms: int, tolerance: float
-) -> tuple[Array, Array, Array, float]:
-    """Gauss-Legendre panels that resolve each f(r x) and the Hermite functions.
-
-    Returns the nodes, the roots of their weights, each f(r x) times the root of the Gaussian density,
-    and the relative L2 error with which the panels hold those.
-    """
+def _first_cuts(sides: list[tuple[Profile, Array]], terms: int) -> Array:
+    """Even panels for the Hermite functions, cut again at each kink and round each narrow feature."""
     reach = max(f.reach(r) for f, r in sides)
     cuts = [np.linspace(-reach, reach, 1 + math.ceil(reach * math.sqrt(terms + 40) / 10))]
     for f, r in sides:
@@ -108,7 +102,18 @@ def _resolve(
             cuts += [point / own * (not width), point / own[:, None] + steps, point / own[:, None] - steps][
                 : 3 if steps.any() else 1
             ]
-    ends = np.unique(np.clip(np.concatenate([c.ravel() for c in cuts]), -reach, reach))
+    return np.unique(np.clip(np.concatenate([c.ravel() for c in cuts]), -reach, reach))
+
+
+def _resolve(
+    sides: list[tuple[Profile, Array]], terms: int, tolerance: float
+) -> tuple[Array, Array, Array, float]:
+    """Gauss-Legendre panels that resolve each f(r x) and the Hermite functions.
+
+    Returns the nodes, the roots of their weights, each f(r x) times the root of the Gaussian density,
+    and the relative L2 error with which the panels hold those.
+    """
+    ends = _first_cuts(sides, terms)
     lo, hi = ends[:-1], ends[1:]
     kept: list[tuple[Array, Array, Array]] = []
     norms, unresolved = None, 0.0

@@ -1,9 +1,9 @@
 """The evidence for a formula."""
 
 import html
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from typing import Any, Literal
 
 import sympy as sp
@@ -77,7 +77,7 @@ class Report:
         """The report in sentences."""
         places = list(dict.fromkeys(row.place for row in self.comparisons if row.point))
         lines = [f"Check {self.status}{', at ' + '; '.join(places) if places else ''} (seed {self.seed})."]
-        lines += [f"Against {method}: error at most {error:.0e}." for method, error in self.errors.items()]
+        lines += [f"Against {method}: error at most {_up(x):.0e}." for method, x in self.errors.items()]
         lines += [f"Failed: {row}." for row in self.comparisons if row.status == "failed"][:4]
         lines += [f"Too coarse to tell a 1% error from none: {row}." for row in self._undecided][:4]
         return [*lines, "Agreement is evidence, not proof."] if self.status == "passed" else lines
@@ -94,7 +94,9 @@ class Report:
             worst[kind] = max(error, worst.get(kind, 0.0))
         sentences = [f"Check {self.status}{place} (seed {self.seed})."]
         if worst:
-            bounds = (f"${_rounded_up(error)}$ against {printing.paragraph(x)}" for x, error in worst.items())
+            bounds = (
+                f"${_scientific(_up(error))}$ against {printing.paragraph(x)}" for x, error in worst.items()
+            )
             sentences.append(f"The error is at most {', and '.join(bounds)}.")
         return " ".join([*sentences, *map(printing.paragraph, self.lines()[1 + len(self.errors) :])])
 
@@ -106,20 +108,15 @@ class Report:
         return f"<p><strong>{first}</strong></p><ul>{''.join(f'<li>{line}</li>' for line in others)}</ul>"
 
 
+def _up(error: float) -> float:
+    """Rounded to one digit, and upwards, so that it is still a bound."""
+    return float(Context(prec=1, rounding=ROUND_CEILING).create_decimal(repr(float(error))))
+
+
+def _scientific(x: float) -> str:
+    digits, _, exponent = f"{x:.6g}".partition("e")
+    return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits.replace("inf", r"\infty")
+
+
 def _assignment(name: str, value: Any) -> str:
-    digits, _, exponent = f"{float(value):.6g}".partition("e")
-    power = rf" \times 10^{{{int(exponent)}}}" if exponent else ""
-    return f"${printing.latex(sp.Symbol(name))} = {digits}{power}$"
-
-
-def _rounded_up(error: float) -> str:
-    """To one digit, and upwards, so that it is still a bound."""
-    if not 0 < error < math.inf:
-        return "0" if error == 0 else r"\infty"
-    digits, exponent = f"{error:.12e}".split("e")
-    digit = math.ceil(float(digits))
-    return (
-        rf"{digit} \times 10^{{{int(exponent)}}}"
-        if 1 < digit < 10
-        else f"10^{{{int(exponent) + (digit == 10)}}}"
-    )
+    return f"${printing.latex(sp.Symbol(name))} = {_scientific(float(value))}$"

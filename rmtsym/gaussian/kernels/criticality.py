@@ -15,13 +15,14 @@ from rmtsym.core.formula import Formula
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Equations, numerics
 from rmtsym.core.parsing import read_number
-from rmtsym.core.roots import Branch, Residual, Root, first_crossing
+from rmtsym.core.roots import Branch, Root
 from rmtsym.core.steps import Condition, Step
 from rmtsym.core.subterms import fresh
 from rmtsym.core.table import Table
 from rmtsym.core.verification.definition import Definition
 from rmtsym.gaussian.activation import Activation, activation
 from rmtsym.gaussian.derive import derive
+from rmtsym.gaussian.kernels.branches import LimitFromOne, LimitFromZero, NearestToOne, Smallest
 from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12, Jump
 from rmtsym.gaussian.pieces import Case, Undecided, pieces
 from rmtsym.gaussian.rules import positive
@@ -35,55 +36,6 @@ def variance(value: Any, name: str) -> sp.Expr:
     if x.is_negative:
         raise RmtsymError(f"{name} = {printing.text(x)}, but a variance must be zero or more")
     return sp.Symbol(x.name, nonnegative=True) if x.is_Symbol and not x.is_nonnegative else x
-
-
-class Smallest(Branch):
-    description = "the smallest positive solution"
-
-    def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
-        x = first_crossing(lambda x: residual([x])[0], (hints[0] * 1.6**k for k in range(70)))
-        return None if x is None else [x]
-
-
-class LimitFromOne(Branch):
-    description = "the solution that iterating the map reaches from 1"
-
-    def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
-        start = residual([1.0])[0]
-        if not start:
-            return [sp.S.One]
-        x = first_crossing(lambda x: residual([x])[0], (1.5 ** (-k if start > 0 else k) for k in range(70)))
-        return [x] if x is not None else [sp.S.Zero] if start > 0 and not residual([0.0])[0] else None
-
-
-class LimitFromZero(Branch):
-    description = "the solution that iterating the map reaches from 0"
-
-    def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
-        if not residual([0.0])[0]:
-            return [sp.S.Zero] if residual([0.5])[0] else None
-        x = first_crossing(lambda x: residual([x])[0], (1 - 0.5**k for k in range(40)))
-        return [sp.S.One if x is None else x]
-
-    def obstacle(self, hints: list[float]) -> str:
-        """The hint is the variance."""
-        if hints[0]:
-            return "the correlation map cannot be told from the identity, which fixes every point; see `maps`"
-        return (
-            "the variance goes to 0 with depth, so there is no fixed variance at which to iterate the "
-            "correlation map; raise the weight variance or the bias variance, or use `maps` at some q > 0"
-        )
-
-
-class NearestToOne(Branch):
-    description = "the first solution met on searching outwards from 1"
-
-    def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
-        found = (
-            first_crossing(lambda x: residual([x])[0], (1 + side * (1.3**k - 1) / 5 for k in range(25)))
-            for side in (1, -1)
-        )
-        return next(([x] for x in found if x is not None), None)
 
 
 def _symbol(name: str, *others: sp.Expr, **assumptions: bool) -> sp.Symbol:
@@ -283,28 +235,15 @@ def edge_of_chaos(activation_: Any, /, bias_variance: Any = None) -> Table:
             )
         needs = () if b == 0 else (Condition(sp.Eq(b, 0), "the variance grows without bound"),)
         return _table(act, q, (q, q), rule, quantities, needs)
-    if b == 0 and act.expr.xreplace({act.variable: sp.S.Zero}) == 0:
+    keeps_zero = act.expr.xreplace({act.variable: sp.S.Zero}) == 0
+    if b == 0 and keeps_zero:
         values = {"weight_variance": ("w", 1 / _slope_at_zero(act)), "variance": ("q", sp.S.Zero)}
-        return _table(
-            act,
-            q,
-            (q, q),
-            Step("the fixed point is 0, where the slope at 0 decides", q, sp.S.Zero, _SOURCE),
-            values,
-        )
-    needs = (
-        ()
-        if b.is_number or act.expr.xreplace({act.variable: sp.S.Zero}) != 0
-        else (Condition(b > 0, "the fixed point is 0: pass bias_variance=0"),)
-    )
-    return _table(
-        act,
-        q,
-        _solve(q, q, image, Smallest(), b if b != 0 else sp.Rational(1, 10**6)),
-        rule,
-        quantities,
-        needs,
-    )
+        rule = Step("the fixed point is 0, where the slope at 0 decides", q, sp.S.Zero, _SOURCE)
+        return _table(act, q, (q, q), rule, values)
+    may_vanish = keeps_zero and not b.is_number
+    needs = (Condition(b > 0, "the fixed point is 0: pass bias_variance=0"),) if may_vanish else ()
+    solution = _solve(q, q, image, Smallest(), b if b != 0 else sp.Rational(1, 10**6))
+    return _table(act, q, solution, rule, quantities, needs)
 
 
 def critical_initialisation(activation_: Any) -> Table:
