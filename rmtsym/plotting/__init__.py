@@ -1,22 +1,40 @@
 """Figures of results. Nothing here samples: a figure shows what a result or a Report already holds."""
 
+from collections.abc import Callable
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.formula import Formula
-from rmtsym.core.table import Table
 from rmtsym.core.verification.report import Report
-from rmtsym.gaussian.activation import Activation
-from rmtsym.plotting import figures, tails
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FIGURES: tuple[tuple[Any, Any], ...] = (
-    (Activation, figures.hermite_approximations),
-    ((Formula, Table), figures.curves),
-    (Report, tails.report),
-)
+# Classes and figures go by name, so that drawing one kind of result imports the engine of no other.
+_FIGURES = {
+    "Activation": ("figures", "hermite_approximations"),
+    "Formula": ("figures", "curves"),
+    "Table": ("figures", "curves"),
+    "Report": ("tails", "report"),
+    "Law": ("spectra", "spectrum"),
+    "Density": ("spectra", "density"),
+    "SpectrumReport": ("spectra", "simulated"),
+    "Spike": ("spikes", "spike"),
+}
+
+
+def _figure(result: Any) -> Callable[..., None]:
+    names = (x.__name__ for x in type(result).__mro__ if x.__module__.startswith("rmtsym."))
+    if (found := next((_FIGURES[name] for name in names if name in _FIGURES), None)) is None:
+        raise RmtsymError(
+            f"cannot plot a {type(result).__name__}; pass an activation, law, spike, Formula, Table or Report"
+        )
+    if isinstance(result, Report) and any(
+        x.name in ("ρ", "A") and "ell" in x.point for x in result.comparisons
+    ):
+        found = "spikes", "checked"
+    draw: Callable[..., None] = getattr(import_module(f"rmtsym.plotting.{found[0]}"), found[1])
+    return draw
 
 
 def plot(result: Any, ax: "Axes | None" = None, **values: Any) -> "Axes":
@@ -24,12 +42,14 @@ def plot(result: Any, ax: "Axes | None" = None, **values: Any) -> "Axes":
 
     An activation is drawn beside its Hermite approximations, a Formula or Table against its one free
     parameter, and a Report as errors against tolerances, or as tail bounds against simulated tails.
+
+    A law is drawn as its density and atoms, with any `eigenvalues` as a histogram and `outliers` marked;
+    its Report, over the eigenvalues that were simulated. A spike is drawn as location and alignment
+    against strength, with the simulated points of a `report`; given `ell`, as the spectrum with its outliers.
     """
-    draw = next((figure for kind, figure in _FIGURES if isinstance(result, kind)), None)
-    if draw is None:
-        raise RmtsymError(
-            f"cannot plot a {type(result).__name__}; pass an activation, Formula, Table or Report"
-        )
+    draw = _figure(result)
+    if values and isinstance(result, Report):
+        raise RmtsymError(f"a Report is drawn as it was made, so it takes no {min(values)}; leave it out")
     if ax is None:
         import matplotlib.pyplot as plt
 
