@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from rmtsym.cli.arguments import parse
 from rmtsym.core.errors import RmtsymError
@@ -13,9 +14,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         options = parse(sys.argv[1:] if argv is None else argv)
-        from rmtsym.cli import commands, output  # SymPy loads only now, so --help is quick.
+        from rmtsym.cli import output  # SymPy loads only now, so --help is quick.
 
-        return output.deliver(getattr(commands, options.command)(options), options)
+        command = import_module(f"rmtsym.cli.commands.{options.command}")
+        return output.deliver(command.answer(options), options)
     except RmtsymError as refusal:
         print(f"rmtsym: {refusal}", file=sys.stderr)
         return 2

@@ -2,13 +2,31 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from rmtsym import __version__
 from rmtsym.core.errors import RmtsymError
 
 _FUNCTION = 'a name such as gelu, typed text such as "max(t,0)^2", or LaTeX'
+_LAW = (
+    "a name (marchenko-pastur or mp, semicircle, sample-covariance, kernel FUNCTION, "
+    "random-features FUNCTION, discrete, mixture, kesten-mckay, wachter), an equation in m and z, "
+    'or a call such as "free_add(semicircle(), mp(c=1/2))"'
+)
+LAW_OPTIONS = {
+    "c": "the ratio p/n",
+    "variance": "of the entries (default 1)",
+    "population": "eigenvalues such as 1,3,7; a .npy, .txt or .csv file of them or of a matrix; or a law",
+    "values": "the atoms of a discrete law, as a list or a file",
+    "weights": "one for each eigenvalue or atom (default equal)",
+    "covariances": "of a mixture's classes, as multiples of the identity or as files",
+    "shares": "of a mixture's classes (default equal)",
+    "width": "N/p, for random features",
+    "d": "the degree of a regular graph",
+    "a": "samples for each dimension in Wachter's first matrix",
+    "b": "the same in the second",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -16,7 +34,7 @@ class _Parser(argparse.ArgumentParser):
         raise RmtsymError(f"{message}; see '{self.prog} --help'")
 
 
-def _common() -> argparse.ArgumentParser:
+def _common() -> _Parser:
     common = _Parser(add_help=False)
     add = common.add_argument
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="fix a parameter; may be repeated")
@@ -32,25 +50,68 @@ def _common() -> argparse.ArgumentParser:
     return common
 
 
+def _derive(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("activation", help=_FUNCTION)
+    parser.add_argument("--tau", default="1", help="the input variance at which to give numbers (default 1)")
+    parser.add_argument("--quantities", metavar="LIST", help="for example d0,d1,a3,nu,gain")
+
+
+def _table(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("activations", nargs="+", metavar="activation", help=_FUNCTION)
+    parser.add_argument("--quantities", metavar="LIST", help="for example d0,d1,a3,nu,gain")
+
+
+def _kernel(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("activation", help=_FUNCTION)
+    add("other", nargs="?", help="a second function g, for E[s(u) g(v)]")
+    add("--derivative", action="store_true", help="the kernel of s' in place of that of s")
+    add("--depth", type=int, help="the NNGP and tangent kernels of so many hidden layers")
+    add("--weight-variance", metavar="VALUE", help="of a network's weights, times the fan-in")
+    add("--bias-variance", metavar="VALUE", help="of a network's biases")
+
+
+def _naming_a_law(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("law", nargs="+", metavar="LAW", help=_LAW)
+    parser.add_argument("--overlay", metavar="FILE", help="your own eigenvalues, to draw with --plot")
+    group = parser.add_argument_group("parameters of the law", "A number that is left out stays a symbol.")
+    for name, summary in LAW_OPTIONS.items():
+        group.add_argument(
+            f"--{name}", metavar="LIST" if name.endswith(("s", "n")) else "VALUE", help=summary
+        )
+
+
+def _law(parser: argparse.ArgumentParser) -> None:
+    _naming_a_law(parser)
+    add = parser.add_argument
+    add("--moments", type=int, default=3, metavar="K", help="how many moments to give (default 3)")
+    add("--entries", default="gaussian", metavar="LIST", help="to simulate: gaussian, rademacher, student")
+
+
+def _spike(parser: argparse.ArgumentParser) -> None:
+    _naming_a_law(parser)
+    add = parser.add_argument
+    kinds = "additive (default), multiplicative, population, information-plus-noise or non-informative"
+    add("--kind", default="additive", help=kinds)
+    add("--ell", metavar="LIST", help="the strength, or those of several spikes")
+    add("--eigenvalue", metavar="VALUE", help="an observed outlier, to find the strength behind it")
+    add("--fourth-moment", metavar="VALUE", help="of the data, for non-informative spikes (default 3)")
+
+
+_COMMANDS: tuple[tuple[str, Callable[[argparse.ArgumentParser], None], str], ...] = (
+    ("derive", _derive, "Hermite coefficients, d0, d1, d2 and gain of an activation"),
+    ("table", _table, "a table of d0, d1 and d2 for several activations"),
+    ("kernel", _kernel, "the kernel E[s(u) s(v)] of an activation, or those of a deep network"),
+    ("law", _law, "the equation, density, support, atoms and moments of a limiting spectrum"),
+    ("spike", _spike, "the threshold, location and alignment of an isolated eigenvalue"),
+)
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="rmtsym", description="Derive, check and export formulas of random matrix theory.")
     parser.add_argument("--version", action="version", version=f"rmtsym {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, parents=[_common()], help=summary, description=summary)
-
-    derive = command("derive", "Hermite coefficients, d0, d1, d2 and gain of an activation")
-    derive.add_argument("activation", help=_FUNCTION)
-    derive.add_argument("--tau", default="1", help="the input variance at which to give numbers (default 1)")
-    table = command("table", "a table of d0, d1 and d2 for several activations")
-    table.add_argument("activations", nargs="+", metavar="activation", help=_FUNCTION)
-    for each in (derive, table):
-        each.add_argument("--quantities", metavar="LIST", help="for example d0,d1,a3,nu,gain")
-    kernel = command("kernel", "the kernel E[s(u) s(v)] of an activation, or those of a deep network")
-    kernel.add_argument("activation", help=_FUNCTION)
-    kernel.add_argument("other", nargs="?", help="a second function g, for E[s(u) g(v)]")
-    kernel.add_argument("--derivative", action="store_true", help="the kernel of s' in place of that of s")
-    kernel.add_argument("--depth", type=int, help="the NNGP and tangent kernels of so many hidden layers")
+    for name, add_arguments, summary in _COMMANDS:
+        add_arguments(commands.add_parser(name, parents=[_common()], help=summary, description=summary))
     # A leading space keeps argparse from taking "-log(1+exp(-t))" for an option.
     return parser.parse_args([" " + x if re.match(r"-(?!-|h$|o)", x) else x for x in argv])

@@ -6,7 +6,7 @@ import re
 import sys
 import textwrap
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,27 +19,51 @@ from rmtsym.core.verification.report import Report
 from rmtsym.report import document, files
 from rmtsym.report.data import as_data
 
+Drawing = Callable[[Any, Any], object]  # takes the Axes, and the Report if there is one
+
 
 class Answer(NamedTuple):
     title: str
     table: Table
     opening: list[str]  # how the input was read, then the notation
     remarks: list[str]
-    figure: tuple[Any, dict[str, Any]]  # what to plot, and at which values
+    figure: Drawing
     facts: dict[str, Any]  # for JSON
+    check: Callable[[int], Report] | None = None  # in place of the table's own
+    exported: Table | None = None  # for --code, in place of the whole table
+    typeset: list[Any] | None = None  # the parts of a document, where the table alone would not do
+
+
+def drawing(result: Any, /, **values: Any) -> Drawing:
+    """A figure that does not depend on the check."""
+
+    def draw(ax: Any, _: Report | None) -> None:
+        from rmtsym.plotting import plot
+
+        plot(result, ax, **values)
+
+    return draw
+
+
+def digits(x: float) -> str:
+    """Ten of them, which is as many as edges and outliers are promised to."""
+    return f"{x + 0.0:.10g}".replace("-", "−", int(x < 0))
 
 
 def deliver(answer: Answer, options: Namespace) -> int:
     """Everything is made before anything is written, so bad input changes no file."""
     if options.output and Path(options.output).suffix != ".tex":
         raise RmtsymError(f"-o {options.output} must end in .tex; for other formats, redirect the output")
-    figure = _figure(answer, options.plot) if options.plot else None
-    report = None if options.no_check else answer.table.verify(options.seed)
+    if options.plot and Path(options.plot).suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise RmtsymError(f"--plot {options.plot} must end in .png, .pdf or .svg")
+    report = None if options.no_check else (answer.check or answer.table.verify)(options.seed)
+    figure = _figure(answer, report, options.plot) if options.plot else None
     failed = report is not None and report.status == "failed"
     shown = _render(answer, report, options)
     outputs = [(options.plot, figure)] if figure else []
     if options.output:
-        parts = [*answer.opening[1:], answer.table, *answer.remarks, *([report] if report else [])]
+        parts = answer.typeset or [*answer.opening[1:], answer.table, *answer.remarks]
+        parts = [*parts, *([report] if report else [])]
         outputs.append(
             (options.output, document.document(answer.title, *parts, steps=options.steps).source.encode())
         )
@@ -66,9 +90,9 @@ def _render(answer: Answer, report: Report | None, options: Namespace) -> str:
             {**answer.facts, "results": as_data(table, options.steps), "check": check}, indent=2
         )
     if options.latex:
-        return document.fragment(table, steps=options.steps)
+        return document.fragment(*(answer.typeset or [table]), steps=options.steps)
     if options.code:
-        return _code(table)
+        return _code(answer.exported or table)
     remarks = "\n".join(
         textwrap.fill(x.replace(" = ", "\0"), 90, subsequent_indent="  ") for x in answer.remarks
     )
@@ -98,19 +122,14 @@ def _code(table: Table) -> str:
     return "\n".join(lines) + "\n\n\n" + "\n\n".join(functions).rstrip()
 
 
-def _figure(answer: Answer, path: str) -> bytes:
-    kind = Path(path).suffix.lower().lstrip(".")
-    if kind not in ("png", "pdf", "svg"):
-        raise RmtsymError(f"--plot {path} must end in .png, .pdf or .svg")
+def _figure(answer: Answer, report: Report | None, path: str) -> bytes:
     from matplotlib.figure import Figure
 
-    from rmtsym.plotting import plot
-
     figure, buffer = Figure(layout="constrained"), io.BytesIO()
-    result, values = answer.figure
     try:
-        plot(result, figure.subplots(), **values)
+        answer.figure(figure.subplots(), report)
     except RmtsymError as refusal:
-        raise RmtsymError(f"cannot plot: {refusal} (on the command line, use --set NAME=VALUE)") from None
-    figure.savefig(buffer, format=kind, dpi=150)
+        hint = " (on the command line, use --set NAME=VALUE)" * ("eigenvalues" not in str(refusal))
+        raise RmtsymError(f"cannot plot: {refusal}{hint}") from None
+    figure.savefig(buffer, format=Path(path).suffix.lower()[1:], dpi=150)
     return buffer.getvalue()

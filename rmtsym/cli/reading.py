@@ -1,0 +1,61 @@
+"""Reading the options that several commands share."""
+
+import re
+import warnings
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.parsing import canonical_name
+from rmtsym.gaussian import activation as activations
+
+ARRAY_FILES = (".npy", ".txt", ".csv")
+
+
+def read_settings(options: Namespace, *names: str) -> dict[str, str]:
+    """The values from --set, and from the options of these names."""
+    pairs = [item.partition("=") for item in options.set]
+    for name, equals, _ in pairs:
+        if not equals:
+            raise RmtsymError(f"--set {name} has no value; write --set {name}=1/2")
+    settings = {canonical_name(name.strip()): value for name, _, value in pairs}
+    for name in names:
+        if (value := getattr(options, name)) is not None:
+            if name in settings:
+                raise RmtsymError(f"{name} is given both by its own option and by --set; give it once")
+            settings[name] = value.strip()
+    return settings
+
+
+def read_quantities(options: Namespace, default: tuple[str, ...]) -> list[str]:
+    return re.findall(r"[^,\s]+", options.quantities) if options.quantities is not None else list(default)
+
+
+def read_activations(sources: list[str], settings: dict[str, str]) -> list[activations.Activation]:
+    """Activations with their parameters set. Whatever is left in `settings` belongs to none of them."""
+    read = [activations.activation(source.strip()) for source in sources]
+    own = [
+        {name: settings[name] for name in act.parameters if name in settings and name != "tau"}
+        for act in read
+    ]
+    for name in {name for values in own for name in values}:
+        del settings[name]
+    return [act.subs(**values) if values else act for act, values in zip(read, own, strict=True)]
+
+
+def read_array(name: str) -> Any:
+    """The numbers in a .npy, .txt or .csv file."""
+    path = Path(name).expanduser()
+    if (suffix := path.suffix.lower()) not in ARRAY_FILES:
+        raise RmtsymError(f"{name} must end in .npy, .txt or .csv")
+    try:
+        with warnings.catch_warnings(action="error"):  # An empty file only warns.
+            if suffix == ".npy":
+                return np.asarray(np.load(path)).astype(float)
+            return np.loadtxt(path, delimiter="," if suffix == ".csv" else None, ndmin=1)
+    except (OSError, ValueError, TypeError, EOFError, Warning) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not an array of real numbers"
+        raise RmtsymError(f"cannot read {name}: {reason or 'there is no such file'}") from None
