@@ -102,7 +102,9 @@ class Sum:
         """A non-negative power of any sum, or any integer power of one term."""
         if len(self) == 1 and n:
             ((m, c),) = self.terms.items()
-            return term(c ** abs(n) if n > 0 or abs(c) == 1 else Fraction(c) ** n, ((atom, e * n) for atom, e in m))
+            return term(
+                c ** abs(n) if n > 0 or abs(c) == 1 else Fraction(c) ** n, ((atom, e * n) for atom, e in m)
+            )
         if n < 2:
             assert n >= 0
             return self if n else ONE
