@@ -98,12 +98,22 @@ def _spike(parser: argparse.ArgumentParser) -> None:
     add("--fourth-moment", metavar="VALUE", help="of the data, for non-informative spikes (default 3)")
 
 
+def _equivalent(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("expression", help='for example "Q = inv(X X\'/n + lam I); tr(Q A Q B)/p"')
+    parser.epilog = (
+        "Declare matrices first, as in X = gaussian(p, n, covariance=C); W = wigner(p); A = symmetric(p); "
+        "M = matrix(p, n); u = vector(p). --set gives a matrix a .npy, .txt or .csv file, and one scalar "
+        "a list such as 0.1,1,10 to sweep."
+    )
+
+
 _COMMANDS: tuple[tuple[str, Callable[[argparse.ArgumentParser], None], str], ...] = (
     ("derive", _derive, "Hermite coefficients, d0, d1, d2 and gain of an activation"),
     ("table", _table, "a table of d0, d1 and d2 for several activations"),
     ("kernel", _kernel, "the kernel E[s(u) s(v)] of an activation, or those of a deep network"),
     ("law", _law, "the equation, density, support, atoms and moments of a limiting spectrum"),
     ("spike", _spike, "the threshold, location and alignment of an isolated eigenvalue"),
+    ("equivalent", _equivalent, "the deterministic equivalent of a matrix expression"),
 )
 
 

@@ -40,6 +40,9 @@ def answer(options: Namespace) -> Answer:
         curve = (swept[0], values[swept[0]], result) if swept and np.ndim(result) == 1 else None
     elif values:
         f = f.subs(**named)
+        # The formula's own remarks name the values that it keeps for the call.
+        if put := [f"{printing.text(x)} = {y}" for x, y in values.items() if x not in f.fixed]:
+            remarks = [f"With {', '.join(put)}."]
     facts |= {"unknowns": [str(x) for x in f.unknowns], "equations": [str(x) for x in f.equations]}
     table = Table({"equivalent": f})
     return Answer(
