@@ -9,13 +9,12 @@ from rmtsym.core import parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import read_expression, read_number
 from rmtsym.laws import algebraic
-from rmtsym.laws.law import Law
+from rmtsym.laws.law import Law, checked
 from rmtsym.laws.models import basic, composite
 from rmtsym.laws.models.base import M, Model, Numbers, Z
 
 MAX_EXACT_ATOMS = 12  # More distinct eigenvalues than this stay in float64.
 MAX_CLASSES = 10
-_RESERVED = ("m", "z", "x", "w", "ell")
 
 
 def positive(value: Any, name: str) -> sp.Expr:
@@ -26,26 +25,22 @@ def positive(value: Any, name: str) -> sp.Expr:
     return x.xreplace({s: sp.Symbol(s.name, positive=True) for s in x.free_symbols if not s.is_positive})
 
 
-def _law(model: Model) -> Law:
-    """With one symbol for each name, the positive one if there is a choice."""
-    symbols = sorted(model.free_symbols, key=lambda x: bool(x.is_positive))
-    if clash := [x.name for x in symbols if x.name in _RESERVED]:
-        raise RmtsymError(
-            f"{clash[0]} has its own meaning in the formulas of a law; give the parameter another name"
-        )
-    by_name = {x.name: x for x in symbols}
-    model = model.xreplace({x: by_name[x.name] for x in symbols})
-    if sp.false in algebraic.domain(model):
-        raise RmtsymError(f"{model.describe()} does not exist: {type(model).needs}")
-    return Law(model)
-
-
 def _model(law: Any, name: str) -> Model:
     if not isinstance(law, Law):
         raise RmtsymError(
             f"{name} is a {type(law).__name__}, but must be a law; for eigenvalues use discrete(values)"
         )
     return law.model
+
+
+def _distinct(array: Any, weights: Any, name: str) -> tuple[Any, Any]:
+    """The values as floats, in order and without repeats, and their weights."""
+    floats = parameters.as_array(array.tolist() if array.dtype == object else array, name)
+    shares = np.ones(len(array)) if weights is None else parameters.as_array(weights, "weights")
+    if not (np.isfinite(floats).all() and np.isfinite(shares).all() and shares.min() >= 0 and shares.any()):
+        raise RmtsymError(f"{name} must be finite, and the weights finite, not negative and not all 0")
+    values, back = np.unique(floats[shares > 0], return_inverse=True)
+    return values, np.bincount(back, shares[shares > 0])
 
 
 def _atoms(values: Any, weights: Any, name: str) -> basic.Discrete:
@@ -56,17 +51,7 @@ def _atoms(values: Any, weights: Any, name: str) -> basic.Discrete:
             f"{name} has shape {array.shape}{given}; pass a list of eigenvalues, with one weight for each"
         )
     if len(array) > MAX_EXACT_ATOMS:
-        floats, shares = (
-            parameters.as_array(array.tolist() if array.dtype == object else array, name),
-            np.ones(len(array)),
-        )
-        shares = shares if weights is None else parameters.as_array(weights, "weights")
-        if not (
-            np.isfinite(floats).all() and np.isfinite(shares).all() and shares.min() >= 0 and shares.any()
-        ):
-            raise RmtsymError(f"{name} must be finite, and the weights finite, not negative and not all 0")
-        array, back = np.unique(floats[shares > 0], return_inverse=True)
-        weights = np.bincount(back, shares[shares > 0])
+        array, weights = _distinct(array, weights, name)
         if len(array) > MAX_EXACT_ATOMS:
             return basic.Discrete(Numbers(array), Numbers(weights))
     exact = [read_number(x, name) for x in array]
@@ -83,7 +68,7 @@ def _atoms(values: Any, weights: Any, name: str) -> basic.Discrete:
 
 def discrete(values: Any, weights: Any = None) -> Law:
     """Atoms at the values, with weights that are divided by their sum. By default they are equal."""
-    return _law(_atoms(values, weights, "values"))
+    return checked(_atoms(values, weights, "values"))
 
 
 def _covariance(matrix: Any, name: str) -> Any:
@@ -111,6 +96,19 @@ def _not_negative(values: Any, name: str, computed: bool) -> Any:
     return np.where(values <= (noise / 4 if computed else 0), 0, values)
 
 
+def _population(law: Law) -> Model:
+    """The symbols in a discrete law are taken to be positive."""
+    model = law.model
+    if isinstance(model, basic.Discrete) and law.symbols:
+        return model.xreplace({s: sp.Symbol(s.name, positive=True) for s in law.symbols})
+    if not model.is_positive_law and (law.symbols or law.solver.ends[0] < 0):
+        raise RmtsymError(
+            f"the population, {model.describe()}, {'may have' if law.symbols else 'has'} negative "
+            "eigenvalues, but a covariance has none; shift it by a number or a positive symbol"
+        )
+    return model
+
+
 def sample_covariance(population: Any, c: Any = None, weights: Any = None) -> Law:
     """The spectrum of XX'/n with p/n = c. The population is eigenvalues, a covariance matrix, or a law.
 
@@ -118,7 +116,9 @@ def sample_covariance(population: Any, c: Any = None, weights: Any = None) -> La
     3
     """
     if isinstance(population, Law) and weights is None:
-        return _law(composite.Covariance(population.model, positive(c, "c")))
+        return checked(composite.Covariance(_population(population), positive(c, "c")))
+    if isinstance(population, Law):
+        raise RmtsymError("a law has its own weights; leave weights out")
     try:
         array = np.asarray(population)
     except ValueError:
@@ -137,7 +137,7 @@ def sample_covariance(population: Any, c: Any = None, weights: Any = None) -> La
                 "but a covariance has no negative one"
             )
         atoms = atoms.xreplace({s: sp.Symbol(s.name, positive=True) for s in atoms.free_symbols})
-    return _law(composite.Covariance(atoms, positive(c, "c")))
+    return checked(composite.Covariance(atoms, positive(c, "c")))
 
 
 def marchenko_pastur(c: Any = None, variance: Any = 1) -> Law:
@@ -147,7 +147,7 @@ def marchenko_pastur(c: Any = None, variance: Any = 1) -> Law:
     c**2 + 3*c + 1
     """
     atom = basic.Discrete(sp.Tuple(positive(variance, "variance")), sp.Tuple(1))
-    return _law(composite.Covariance(atom, positive(c, "c")))
+    return checked(composite.Covariance(atom, positive(c, "c")))
 
 
 def covariance_mixture(covariances: Any, c: Any = None, shares: Any = None) -> Law:
@@ -175,24 +175,24 @@ def covariance_mixture(covariances: Any, c: Any = None, shares: Any = None) -> L
         raise RmtsymError(
             f"there are {len(parts)} covariances and {len(weights)} shares; give one share for each"
         )
-    return _law(
+    return checked(
         basic.Mixture(Numbers(stack), sp.Tuple(*(w / sum(weights) for w in weights)), positive(c, "c"))
     )
 
 
 def semicircle(variance: Any = 1) -> Law:
     """The spectrum of a Wigner matrix over sqrt(n), whose entries have this variance."""
-    return _law(basic.Semicircle(positive(variance, "variance")))
+    return checked(basic.Semicircle(positive(variance, "variance")))
 
 
 def kesten_mckay(d: Any = None) -> Law:
     """The spectrum of a random d-regular graph."""
-    return _law(basic.KestenMcKay(positive(d, "d")))
+    return checked(basic.KestenMcKay(positive(d, "d")))
 
 
 def wachter(a: Any = None, b: Any = None) -> Law:
     """The spectrum of A (A + B)^-1 for Wishart matrices of size p with a p and b p samples."""
-    return _law(basic.Wachter(positive(a, "a"), positive(b, "b")))
+    return checked(basic.Wachter(positive(a, "a"), positive(b, "b")))
 
 
 def _statistics(function: Any) -> tuple[sp.Expr, ...]:
@@ -208,12 +208,14 @@ def _statistics(function: Any) -> tuple[sp.Expr, ...]:
 
 def inner_product_kernel(function: Any, c: Any = None) -> Law:
     """The spectrum of f(x_i.x_j/sqrt(p))/sqrt(p) with a zero diagonal, for f centred and p/n = c."""
-    return _law(basic.InnerProductKernel(*_statistics(function), positive(c, "c")))
+    return checked(basic.InnerProductKernel(*_statistics(function), positive(c, "c")))
 
 
 def random_feature_spectrum(function: Any, c: Any = None, width: Any = None) -> Law:
     """The spectrum of YY'/n for Y = f(WX), f centred, with W of size N by p, p/n = c and N/p = width."""
-    return _law(basic.RandomFeatures(*_statistics(function)[:4], positive(c, "c"), positive(width, "width")))
+    return checked(
+        basic.RandomFeatures(*_statistics(function)[:4], positive(c, "c"), positive(width, "width"))
+    )
 
 
 def _single(model: Model) -> sp.Expr | None:
@@ -226,7 +228,7 @@ def free_add(a: Law, b: Law) -> Law:
     for law, other in ((a, second), (b, first)):
         if (shift := _single(other)) is not None:
             return law.affine(1, shift)
-    return _law(composite.FreeSum(first, second))
+    return checked(composite.FreeSum(first, second))
 
 
 def free_multiply(a: Law, b: Law) -> Law:
@@ -237,7 +239,7 @@ def free_multiply(a: Law, b: Law) -> Law:
             return law.affine(scale, 0) if scale != 0 else Law(other)
     for model, factor in ((first, b), (second, a)):
         if factor.model.is_positive_law or (not factor.symbols and factor.solver.ends[0] >= 0):
-            return _law(composite.FreeProduct(model, factor.model))
+            return checked(composite.FreeProduct(model, factor.model))
     raise RmtsymError(
         "both laws may have negative eigenvalues, so their product's need not be real; shift one of them"
     )
@@ -249,20 +251,16 @@ def law(equation: Any) -> Law:
     >>> law("m^2 + z*m + 1 = 0").support()
     [(-2.0, 2.0)]
     """
-    sides = (
-        equation.args
-        if isinstance(equation, sp.Eq)
-        else equation.replace("==", "=").strip("$ ").split("=")
-        if isinstance(equation, str)
-        else [equation]
-    )
+    sides = list(equation.args) if isinstance(equation, sp.Eq) else [equation]
+    if isinstance(equation, str):
+        sides = equation.replace("==", "=").strip("$ ").split("=")
     read = sp.Tuple(*map(read_expression, [*sides, 0][:2]))
     read = read.xreplace(
         {x: {"m": M, "z": Z}.get(x.name, sp.Symbol(x.name, positive=True)) for x in read.free_symbols}
     )
     if len(sides) > 2 or not (read.has(M) and read.has(Z) and (read[0] - read[1]).is_rational_function(M, Z)):
         raise RmtsymError(f"{equation} must be one polynomial or rational equation that holds both m and z")
-    found = _law(basic.Equation(*read))
+    found = checked(basic.Equation(*read))
     if algebraic.polynomial(found.model) is None:
         raise RmtsymError(
             f"the equation has degree {found.model.degree} in m, past the limit of {algebraic.MAX_DEGREE}"

@@ -9,7 +9,6 @@ import numpy as np
 import sympy as sp
 from mpmath import mp
 
-from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.run import float_function
 from rmtsym.core.numeric import Values, numerics
@@ -20,11 +19,13 @@ from rmtsym.core.verification.compare import Reference
 from rmtsym.core.verification.report import Comparison, Report, Status
 from rmtsym.laws import algebraic
 from rmtsym.laws.models.base import M, Model, X, Z, value
+from rmtsym.laws.shorten import generic
 from rmtsym.laws.values import LawMean
 from rmtsym.reference import laws
 
 SIZES = (200, 800)
 ENTRIES = ("gaussian", "rademacher", "student")
+SIMULATION = f"simulation, sizes {SIZES[0]} and {SIZES[1]}"
 _MATRICES = (16, 4)  # at each size
 
 
@@ -50,7 +51,7 @@ def limit_of(statistics: list[Any], rate: float = 1.0) -> tuple[float, float]:
     return float(large), float(4 * errors[1] + share * (1.5 * abs(large - small) + 2 * errors[0]))
 
 
-def _rate(model: Model) -> float:
+def rate_of(model: Model) -> float:
     """Nonlinear models have terms of order size^(-1/2)."""
     return 0.5 if model.has(sp.Lambda) else 1.0
 
@@ -59,7 +60,7 @@ def equation_of(model: Model) -> Callable[[Any, Any], Any] | None:
     """The model's own relation as a plain mpmath function, if it is small enough to follow."""
     if algebraic.polynomial(model) is None or (step := algebraic.relation(model)) is None:
         return None
-    plain, back = algebraic.generic(step.before - step.after)
+    plain, back = generic(step.before - step.after)
     numerator = means.plain(sp.numer(sp.together(plain)), (M, Z, *back))
     constants = [value(x) for x in back.values()]
     return lambda m, z: numerator(m, z, *constants)
@@ -112,12 +113,8 @@ class MeanCheck:
                 np.array([float(outer(*row)) for row in zip(*size, strict=True)])
                 for size in zip(*parts, strict=True)
             ]
-            found, tolerance = limit_of(runs, min(_rate(node.model) for node in numerics(self.expr)))
-            yield Reference(
-                f"simulation, sizes {SIZES[0]} and {SIZES[1]}",
-                mp.mpf(found),
-                mp.mpf(tolerance + abs(found) / SIZES[1]),
-            )
+            found, tolerance = limit_of(runs, min(rate_of(node.model) for node in numerics(self.expr)))
+            yield Reference(SIMULATION, mp.mpf(found), mp.mpf(tolerance + abs(found) / SIZES[1]))
 
 
 def _snapped(x: Any) -> Any:
@@ -161,42 +158,41 @@ def check_law(models: list[tuple[Values, Model]], entries: tuple[str, ...], seed
     """The CDF against simulated eigenvalues, and the mass and moments of the density against the series."""
     rows, eigenvalues = [], np.empty(0)
     for point, model in models:
-        named, solver = {x.name: y for x, y in point}, algebraic.solve(model)
-
-        def row(
-            name: str, method: str, found: float, reference: float, tolerance: float, named: Any = named
-        ) -> Comparison:
-            error, tolerance = abs(found - reference) / abs(found), tolerance / abs(found)
-            status: Status = (
-                "failed" if not error <= tolerance else "passed" if tolerance < 0.01 else "inconclusive"
-            )
-            return Comparison(name, named, method, found, reference, error, tolerance, status)
-
-        for k in (0, 2):
-            with precision(20):
-                integral, error = LawMean(model, X**k, X).estimate((), 15)
-                series = solver.scaled_moments[k] * solver.radius**k
-            if series:
-                rows.append(
-                    row(
-                        printing.text(sp.Symbol(f"M{k}")),
-                        "Cauchy's formula on a large circle",
-                        float(integral),
-                        float(series),
-                        float(error + 1e-9 * series + 1e-13 * solver.radius**k),
-                    )
-                )
-        cuts = _test_points(solver)
+        named = {x.name: y for x, y in point}
+        rows += [_row(named, *x) for x in _moment_rows(model)]
         for kind in entries:
-            for x, F in (
-                zip(cuts, solver.cdf(cuts), strict=True) if (runs := spectra(model, kind, seed)) else ()
-            ):
-                found, tolerance = limit_of([[np.mean(y <= x) for y in run] for run in runs], _rate(model))
-                larger = (F, found) if F > 0.5 else (1 - F, 1 - found)
-                method = f"simulation with {kind} entries, sizes {SIZES[0]} and {SIZES[1]}"
-                rows.append(row("the CDF", method, larger[0], larger[1], tolerance + 2 / SIZES[1]))
-            eigenvalues = np.concatenate(runs[-1]) if runs else eigenvalues
+            if runs := spectra(model, kind, seed):
+                rows += [_row(named, *x) for x in _cdf_rows(model, kind, runs)]
+                eigenvalues = np.concatenate(runs[-1])
     return SpectrumReport(tuple(rows), seed, model, eigenvalues)
+
+
+Row = tuple[str, str, float, float, float]  # name, method, value, reference and absolute tolerance
+
+
+def _row(point: Any, name: str, method: str, found: float, reference: float, tolerance: float) -> Comparison:
+    error, tolerance = abs(found - reference) / (abs(found) or 1), tolerance / (abs(found) or 1)
+    status: Status = "failed" if not error <= tolerance else "passed" if tolerance < 0.01 else "inconclusive"
+    return Comparison(name, point, method, found, reference, error, tolerance, status)
+
+
+def _moment_rows(model: Model) -> Iterator[Row]:
+    solver = algebraic.solve(model)
+    for k, name in ((0, "the mass"), (2, "E[x²]")):
+        with precision(20):
+            integral, error = map(float, LawMean(model, X**k, X).estimate((), 15))
+        series = float(solver.scaled_moments[k] * solver.radius**k)
+        tolerance = error + 1e-9 * series + 1e-13 * solver.radius**k
+        yield name, "Cauchy's formula on a large circle", integral, series, tolerance
+
+
+def _cdf_rows(model: Model, entries: str, runs: list[list[Any]]) -> Iterator[Row]:
+    """Each compares the larger of the two sides of a point."""
+    solver = algebraic.solve(model)
+    method, cuts = f"simulation with {entries} entries, sizes {SIZES[0]} and {SIZES[1]}", _test_points(solver)
+    for x, F in zip(cuts, solver.cdf(cuts), strict=True):
+        found, tolerance = limit_of([[np.mean(y <= x) for y in run] for run in runs], rate_of(model))
+        yield "the CDF", method, max(F, 1 - F), found if F > 0.5 else 1 - found, tolerance + 2 / SIZES[1]
 
 
 def _test_points(solver: Any) -> Any:

@@ -4,7 +4,7 @@ For f analytic round the support, E[f] is -1/(2 pi i) times the integral of f(z)
 contour outwards leaves the residues at the poles of f, and at infinity.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -12,17 +12,20 @@ from rmtsym.core import notation, printing
 from rmtsym.core.algebra import Reader, express, length
 from rmtsym.core.contour import ContourIntegral, Residue
 from rmtsym.core.numeric import Equations
-from rmtsym.core.steps import Condition, Step
-from rmtsym.gaussian.rules import positive
+from rmtsym.core.steps import Condition, Step, conditions_of
 from rmtsym.laws import algebraic
 from rmtsym.laws.models.base import M, Model, Z, rounded
 from rmtsym.laws.models.basic import Discrete
+from rmtsym.laws.moments import MAX_MOMENT, moments
+from rmtsym.laws.radical import radical
+from rmtsym.laws.shorten import in_surd, short
 from rmtsym.laws.values import LawMean
 
-MAX_MOMENT = 60
 _MAX_POLE_ORDER = 8
 _BULK = sp.Symbol("Gamma")
 _TRANSFORM = sp.Function("m")
+_LARGE = sp.Dummy(positive=True)
+_REACHES_ZERO = "the law reaches 0, and the mean diverges"
 
 
 class Found(NamedTuple):
@@ -43,9 +46,10 @@ class _NoClosedForm(Exception):
 def mean_of_function(model: Model, f: sp.Expr, x: sp.Symbol) -> Found:
     name = notation.mean_of(f)
     if isinstance(model, Discrete) and isinstance(model.args[0], sp.Tuple):
-        value = sp.Add(*(w * f.xreplace({x: t}) for t, w in model.pairs))
-        if not value.has(sp.zoo, sp.nan, sp.I):
-            return Found(value, steps=(Step("sum over the atoms", name, value),))
+        terms = [w * f.xreplace({x: t}) for t, w in model.pairs]
+        if not any(y.has(sp.zoo, sp.oo, -sp.oo, sp.nan, sp.I) or y.is_real is False for y in terms):
+            value = sp.Add(*terms)
+            return Found(value, conditions_of(value), (Step("sum over the atoms", name, value),))
     try:
         weights, parts = zip(*((c, _part(model, g, x)) for c, g in _terms(f, x)), strict=True)
     except _NoClosedForm:
@@ -55,10 +59,11 @@ def mean_of_function(model: Model, f: sp.Expr, x: sp.Symbol) -> Found:
     steps = [Step("for a contour Γ round the spectrum", name, contour, "Cauchy's formula")]
     steps += [step for part in parts for step in part.steps]
     if len(parts) > 1:
-        value = algebraic.short(value)
+        value = value if value.has(sp.log) else in_surd(value)
         steps.append(Step("collect the terms", name, value))
     conditions = dict.fromkeys(c for part in parts for c in part.conditions)
-    return Found(value, tuple(conditions), tuple(steps), tuple(x for part in parts for x in part.definitions))
+    definitions = dict.fromkeys(pair for part in parts for pair in part.definitions)
+    return Found(value, tuple(conditions), tuple(dict.fromkeys(steps)), tuple(definitions))
 
 
 def _terms(f: sp.Expr, x: sp.Symbol) -> list[tuple[sp.Expr, sp.Expr]]:
@@ -82,7 +87,7 @@ def _part(model: Model, g: sp.Expr, x: sp.Symbol) -> Found:
     if g == 1:
         return Found(g)
     if base == x and power is not None and power > 0:
-        value = algebraic.moments(model, int(power))[power]
+        value = moments(model, int(power))[power]
         return Found(
             value, steps=(Step("the residue at infinity, from the series of m in 1/z", name, value),)
         )
@@ -90,13 +95,9 @@ def _part(model: Model, g: sp.Expr, x: sp.Symbol) -> Found:
         raise _NoClosedForm
     slope, offset = sp.Poly(base, x).all_coeffs()
     a = -offset / slope
-    m, conditions, steps, _ = _transform_at(model, a)
     if power is None:
-        letter = notation.Written(f"m({a})", printing.latex(_TRANSFORM(a)), printing.text(_TRANSFORM(a)))
-        named = ((letter, m),) if length(m) > 6 else ()
-        value = _logarithm(model, letter if named else m, slope)
-        rule = "integrate d/da E[log(x − a)] = −m(a), with m as the variable"
-        return Found(value, conditions, (*steps, Step(rule, name, value)), named)
+        return _mean_of_logarithm(model, name, a, slope)
+    m, conditions, steps, _ = _transform_at(model, a, _side(model, a))
     value = _derivative(model, int(-power) - 1, a, m) * slope**power
     residue = Step(
         "pull the contour out to the pole", name, Residue(g.xreplace({x: Z}) * _TRANSFORM(Z), Z, a)
@@ -104,112 +105,133 @@ def _part(model: Model, g: sp.Expr, x: sp.Symbol) -> Found:
     return Found(value, conditions, (residue, *steps, Step("take the residue", name, value)))
 
 
-def _transform_at(model: Model, a: sp.Expr) -> Found:
-    """m at a real point below the support, in closed form."""
-    p, radical = algebraic.polynomial(model), None
-    if p is None or not _is_below(model, a):
+def _side(model: Model, a: sp.Expr) -> int:
+    """1 if a is above the continuous part, and -1 if below. With symbols, the likelier is assumed."""
+    if a.free_symbols:
+        return -1 if a.is_negative or a.could_extract_minus_sign() else 1
+    if model.free_symbols:
+        if a > 0:
+            raise _NoClosedForm
+        return -1
+    solver, x = algebraic.solve(model), rounded(a)
+    if x in solver.places or any(lo <= x <= hi for lo, hi in solver.support) or not solver.support:
         raise _NoClosedForm
-    conditions: tuple[Condition, ...]
-    there = sp.Poly(p.xreplace({Z: a}), M)
-    if there.degree() == 1 and a == 0 and model.is_positive_law:
-        # The other branches have a pole here. If this one is negative, it is the law that has an atom.
-        m = algebraic.short(-there.TC() / there.LC())
-        relation = _positive(m)
-        if relation is sp.false:
-            raise _NoClosedForm
-        conditions = (Condition(relation, "the law reaches 0, and the mean diverges"),)
-    elif there.degree() == 2 and (radical := algebraic.radical(model)) is not None:
-        A, B, C = there.all_coeffs()
-        sign = sp.sign(radical.factor.xreplace({Z: a}))
-        if not sign.is_number:
-            raise _NoClosedForm
-        # Below the support both principal roots are imaginary, so their product is negative.
-        flip = -1 if A.could_extract_minus_sign() else 1
-        m = (-flip * B - flip * sign * sp.sqrt(_shorter(B * B - 4 * A * C))) / (2 * flip * A)
-        relation = (-a > 0) if model.is_positive_law else (a < radical.lower)
-        conditions = (
-            (Condition(relation, "the pole may meet the spectrum"),)
-            if a.free_symbols or not model.is_positive_law
-            else ()
-        )
+    return 1 if x > solver.edges[0] else -1
+
+
+def _transform_at(model: Model, a: sp.Expr, side: int) -> Found:
+    """m in closed form, at a real point on that side of the continuous part."""
+    if (p := algebraic.polynomial(model)) is None:
+        raise _NoClosedForm
+    there, is_known = sp.Poly(p.xreplace({Z: a}), M), not (model.free_symbols or a.free_symbols)
+    if there.degree() == 1 and (is_known or (a == 0 and model.clear_of_zero not in (None, sp.false))):
+        # The other branches have a pole here, and the law's has none.
+        m = short(-there.TC() / there.LC())
+        condition = Condition(sp.true if is_known else model.clear_of_zero, _REACHES_ZERO)
+    elif there.degree() == 2 and (found := radical(model)) is not None:
+        m = found.beside(a, side)
+        below = -a > 0 if model.is_positive_law and a.free_symbols else -a > -found.lower
+        relation = sp.true if is_known else a > found.upper if side > 0 else below
+        if (model.is_positive_law and a.is_negative) or (a == 0 and model.clear_of_zero is sp.true):
+            relation = sp.true
+        condition = Condition(relation, "the pole may meet the spectrum")
     else:
         raise _NoClosedForm
-    kept = tuple(c for c in conditions if c.relation is not sp.true)
-    return Found(m, kept, (Step("solve the equation of m below the support", _TRANSFORM(a), m),))
-
-
-def _shorter(x: sp.Expr) -> sp.Expr:
-    return min(x, sp.expand(x), key=length)
-
-
-def _positive(m: sp.Expr) -> sp.Basic:
-    if m.is_number:
-        return sp.Gt(m, 0)
-    top, bottom = sp.fraction(sp.together(m))
-    return sp.And(*(c.relation for c in positive(Reader()(top * bottom), "")))
-
-
-def _is_below(model: Model, a: sp.Expr) -> bool:
-    """Whether to work with a below the spectrum. For a symbol that becomes a condition."""
-    if a.free_symbols:
-        return not a.is_positive or not model.is_positive_law
-    if model.free_symbols:
-        return bool(a <= 0 and model.is_positive_law)
-    return rounded(a) < algebraic.solve(model).ends[0]
+    step = Step("solve the equation of m off the support", _TRANSFORM(a), m)
+    return Found(m, () if condition.relation is sp.true else (condition,), (step,))
 
 
 def _derivative(model: Model, order: int, a: sp.Expr, m: sp.Expr) -> sp.Expr:
     """The Taylor coefficient of m at a, from m' = -P_z/P_m."""
+    if not order:
+        return m
     p: sp.Expr = algebraic.polynomial(model)
+    if not m.is_rational_function() and (s := _free_of(a, model)) is not None:
+        return in_surd(m.diff(s, order) / (sp.factorial(order) * a.diff(s) ** order))
     slope, value = sp.cancel(-p.diff(Z) / p.diff(M)), M
-    if (
-        order
-        and sp.degree(p, M) == 2
-        and m.has(sp.Pow)
-        and not m.is_rational_function()
-        and a.is_Mul
-        and len(a.free_symbols) == 1
-    ):
-        (s,) = a.free_symbols
-        if (
-            a.diff(s).is_number and s not in model.free_symbols
-        ):  # The closed form is shorter than the implicit one.
-            return _collected(m.diff(s, order) / (sp.factorial(order) * a.diff(s) ** order))
     for k in range(1, order + 1):
         value = sp.factor((value.diff(Z) + value.diff(M) * slope) / k)
     value = value.xreplace({Z: a}).xreplace({M: m})
-    return _collected(value) if order else value
+    if value.has(sp.nan, sp.zoo):  # Another branch crosses this one at a.
+        raise _NoClosedForm
+    return (
+        in_surd(value)
+        if value.free_symbols
+        else min(short(value), express(Reader()(value).normal()), key=length)
+    )
 
 
-def _collected(value: sp.Expr) -> sp.Expr:
-    return min(algebraic.short(value), express(Reader()(value).normal()), key=length)
+def _free_of(a: sp.Expr, model: Model) -> sp.Symbol | None:
+    """A symbol that moves a at a constant rate and leaves the law alone."""
+    symbols = sorted(a.free_symbols - model.free_symbols, key=str)
+    return next((s for s in symbols if a.diff(s).is_number), None)
 
 
-def _logarithm(model: Model, m: sp.Expr, slope: sp.Expr) -> sp.Expr:
-    """E[log(x - a)] = -log m - m R(-m) + int_0^m R(-w) dw, where z = R(-m) - 1/m is rational in m."""
-    z = sp.Poly(algebraic.polynomial(model), Z)
-    if z.degree() != 1 or not slope.is_positive:
+def _mean_of_logarithm(model: Model, name: sp.Expr, a: sp.Expr, slope: sp.Expr) -> Found:
+    """Of log(slope (x - a)), for which the whole spectrum must be on one side of a."""
+    side = 1 if slope.could_extract_minus_sign() else -1
+    general = _logarithm(model, side) + sp.log(-side * slope)
+    rule = "integrate d/da E[log(x − a)] = −m(a), with m as the variable"
+    conditions = [Condition(-side * slope > 0, "the logarithm is not real")]
+    if not (model.free_symbols or a.free_symbols):
+        solver, x = algebraic.solve(model), rounded(a)
+        end = solver.ends[-(side > 0)]
+        if x == end and x not in solver.places and solver.is_unbounded_at(x):
+            value = sp.limit(general.xreplace({M: -side * _LARGE}), _LARGE, sp.oo)
+            return Found(value, _open(conditions), (Step(f"{rule}, out to a hard edge", name, value),))
+        if side * (x - end) <= 0:
+            raise _NoClosedForm
+    elif not (model.is_positive_law and side < 0 and (a.free_symbols or a <= 0)):
+        conditions += _no_atom_beyond(model, a, side)
+    m, needed, steps, _ = _transform_at(model, a, side)
+    # The mean is still finite where the spectrum just reaches 0.
+    closure = (x.relation.replace(sp.Lt, sp.Le).replace(sp.Gt, sp.Ge) for x in needed)
+    conditions += [Condition(x, _REACHES_ZERO) for x in closure] if a == 0 else needed
+    letter = notation.Written(f"m({a})", printing.latex(_TRANSFORM(a)), printing.text(_TRANSFORM(a)))
+    named = ((letter, m),) if length(m) > 6 else ()
+    value = _tidied(general, letter if named else m)
+    return Found(value, _open(conditions), (*steps, Step(rule, name, value)), named)
+
+
+def _open(conditions: list[Condition]) -> tuple[Condition, ...]:
+    if any(x.relation is sp.false for x in conditions):
+        raise _NoClosedForm
+    return tuple(x for x in conditions if x.relation is not sp.true)
+
+
+def _no_atom_beyond(model: Model, a: sp.Expr, side: int) -> list[Condition]:
+    if (found := radical(model)) is None or (atoms := found.atoms()) is None:
+        raise _NoClosedForm
+    reason = "the logarithm is not real at an atom"
+    return [Condition((mass <= 0) | (side * a > side * x), reason) for x, mass in atoms]
+
+
+def _logarithm(model: Model, side: int) -> sp.Expr:
+    """E[log|x - a|] = -log|m| - m R(-m) + int_0^m R(-w) dw, where z = R(-m) - 1/m is rational in m."""
+    if (p := algebraic.polynomial(model)) is None or (z := sp.Poly(p, Z)).degree() != 1:
         raise _NoClosedForm
     R = sp.cancel(1 / M - z.TC() / z.LC())
-    primitive: Any = 0
+    value = -sp.log(-side * M) - sp.cancel(M * R)
     for term in sp.Add.make_args(sp.apart(R, M)):
         c, g = term.as_independent(M, as_Add=False)
         base, power = g.as_base_exp()
         if g == 1 or (base == M and power > 0):
-            primitive += c * M * g / (sp.degree(g, M) + 1)
+            value += c * M * g / (sp.degree(g, M) + 1)
         elif power == -1 and sp.degree(base, M) == 1:
             lead, constant = sp.Poly(base, M).all_coeffs()
-            primitive += c / lead * sp.log(sp.factor(base.xreplace({M: m}) / constant))
+            value += c / lead * sp.log(base / constant)
         else:
             raise _NoClosedForm
-    value = (
-        sp.log(slope)
-        - sp.log(m)
-        - algebraic.short(sp.cancel(M * R).xreplace({M: m}))
-        + primitive.xreplace({M: m})
-    )
-    if m.free_symbols:
-        value = value.replace(
-            sp.log, lambda y: -sp.log(sp.expand(1 / y)) if sp.numer(sp.factor(y)).is_number else sp.log(y)
-        )
-    return sp.collect(value, list(value.atoms(sp.log)))
+    return value
+
+
+def _tidied(general: sp.Expr, m: sp.Expr) -> sp.Expr:
+    """With m put in, log(1/y) as -log(y), and the terms of each logarithm gathered."""
+
+    def logarithm(y: sp.Expr) -> sp.Expr:
+        y = sp.factor(y.xreplace({M: m}))
+        return -sp.log(sp.expand(1 / y)) if y.free_symbols and sp.numer(y).is_number else sp.log(y)
+
+    rational, logs = general.as_independent(sp.log, as_Add=True)
+    logs = logs.replace(sp.log, logarithm)
+    return short(rational.xreplace({M: m})) + sp.collect(logs, list(logs.atoms(sp.log)))

@@ -10,14 +10,16 @@ from mpmath import mp
 
 from rmtsym.core import notation, parameters
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.evaluate import precisely
 from rmtsym.core.formula import MAX_DIGITS, Digits, Formula
 from rmtsym.core.numeric import Equations
 from rmtsym.core.parsing import read_number
 from rmtsym.core.steps import Step
 from rmtsym.core.transcendental import precision
-from rmtsym.laws import algebraic
 from rmtsym.laws.models.base import M, X, Z, value
-from rmtsym.laws.values import LawMean
+from rmtsym.laws.radical import Radical, radical
+from rmtsym.laws.shorten import short
+from rmtsym.laws.values import MassBelow
 
 if TYPE_CHECKING:
     from rmtsym.laws.law import Law
@@ -75,15 +77,34 @@ class LawFunction(Formula):
         return given[0], self.law.subs(**values) if values else self.law
 
     def __call__(self, /, *only: Any, **values: Any) -> Any:
+        if any(np.ndim(y) for name, y in values.items() if name != self.variable.name):
+            return self._broadcast(only, values)
         x, law = self._arguments(only, values)
         array = points(x, self.variable.name, self.kind)
         flat = array.ravel()
-        if np.isfinite(flat.sum()):
+        if np.isfinite(flat).all():
             return self._in_floats(law.solver, flat).reshape(array.shape)[()]
         result: Any = np.where(flat.real < 0, *self.beyond).astype(self.kind)
         finite = np.isfinite(flat)
         result[finite] = self._in_floats(law.solver, flat[finite])
         return result.reshape(array.shape)[()]
+
+    def _broadcast(self, only: tuple[Any, ...], values: dict[str, Any]) -> Any:
+        """One law for each distinct choice of the parameters."""
+        name = self.variable.name
+        x, _ = self._arguments(only, {name: values.pop(name)} if name in values else {})
+        arrays = [points(x, name, self.kind), *(parameters.as_array(y, key) for key, y in values.items())]
+        try:
+            x, *columns = np.broadcast_arrays(*arrays)
+        except ValueError:
+            shapes = ", ".join(str(y.shape) for y in arrays)
+            raise RmtsymError(f"the shapes do not broadcast: {shapes}; add axes, as in c[:, None]") from None
+        rows, which = np.unique(np.reshape(columns, (len(columns), -1)).T, axis=0, return_inverse=True)
+        result = np.empty(x.shape, self.kind)
+        for k, row in enumerate(rows.tolist()):
+            here = which.reshape(x.shape) == k
+            result[here] = self(x[here], **dict(zip(values, row, strict=True)))
+        return result
 
     def evalf(self, digits: int = 15, /, **values: Any) -> Any:
         """Computed at rising precision until two values agree."""
@@ -91,10 +112,13 @@ class LawFunction(Formula):
         x, law = self._arguments((), values)
         parts = (x.real, x.imag) if self.kind is complex and isinstance(x, (complex, mp.mpc)) else (x, 0)
         parts, last = tuple(read_number(part, self.variable.name) for part in parts), None
+        if any(part.free_symbols for part in parts):
+            raise RmtsymError(f"{self.variable.name} = {x} is not a number; give one")
         for working in (digits + 8, digits + 20, 2 * digits + 40, 4 * digits + 100):
             with precision(working):
                 found = self._precisely(law, *parts)
-                if last is not None and abs(found - last) <= abs(found) * mp.mpf(10) ** -(digits + 1):
+                close = abs(found) * mp.mpf(10) ** -(digits + 1)
+                if last is not None and (found == last or abs(found - last) <= close):
                     return Digits.of(found, digits) if isinstance(found, mp.mpf) else found
             last = found
         raise RmtsymError(f"the value at {x} does not settle as the precision rises; move off that point")
@@ -121,14 +145,14 @@ class LawFunction(Formula):
         raise NotImplementedError
 
     @cached_property
-    def _radical(self) -> algebraic.Radical | None:
+    def _radical(self) -> Radical | None:
         """In the names of its edges."""
-        found = algebraic.radical(self.law.model)
+        found = radical(self.law.model)
         return found and found._replace(lower=sp.Symbol("E_-", real=True), upper=sp.Symbol("E_+", real=True))
 
     @property
     def definitions(self) -> Equations:
-        found, named = algebraic.radical(self.law.model), self._radical
+        found, named = radical(self.law.model), self._radical
         return ((named.lower, found.lower), (named.upper, found.upper)) if found and named else ()
 
     @property
@@ -163,6 +187,8 @@ class Stieltjes(LawFunction):
         return m.real if is_real and not np.any(m.imag) else m
 
     def _precisely(self, law: "Law", x: sp.Expr, y: sp.Expr) -> Any:
+        if not y and value(x) == float(value(x)):
+            law.solver.stieltjes(np.array([complex(value(x))]))  # refuses a point where m is infinite
         return law.solver.precise(mp.mpc(value(x), value(y)) if y else value(x))
 
     @cached_property
@@ -187,18 +213,17 @@ class Density(LawFunction):
 
     def _precisely(self, law: "Law", x: sp.Expr, y: sp.Expr) -> Any:
         at = value(x)
-        inside = any(lo < at < hi for lo, hi in law.solver.precise_support())
-        return (
-            mp.im(law.solver.precise(at)) / mp.pi
-            if inside
-            else mp.mpf(float(law.solver.pdf(np.array([float(at)]))[0] == np.inf and np.inf))
-        )
+        if law.solver.pdf(np.array([float(at)]))[0] == np.inf and at == float(at):
+            return mp.inf
+        if not any(lo < at < hi for lo, hi in law.solver.precise_support()) or at in law.solver.places:
+            return mp.zero
+        return mp.im(law.solver.precise(at)) / mp.pi
 
     @cached_property
     def body(self) -> sp.Expr:
         if not (found := self._radical):
             return sp.S.Zero if self.form == "closed" else _boundary_value()
-        scale = algebraic.short((found.factor / found.denominator).xreplace({Z: X})) / sp.pi
+        scale = short((found.factor / found.denominator).xreplace({Z: X})) / sp.pi
         inside = (found.lower < X) & (found.upper > X)
         return sp.Piecewise((scale * sp.sqrt((X - found.lower) * (found.upper - X)), inside), (0, True))
 
@@ -224,9 +249,14 @@ class Distribution(LawFunction):
     def _in_floats(self, solver: Any, x: Any) -> Any:
         return solver.cdf(x)
 
-    def _precisely(self, law: "Law", x: sp.Expr, y: sp.Expr) -> Any:
-        below = sp.Piecewise((1, x >= X), (0, True))
-        return LawMean(law.model, below, X).estimate((), max(mp.dps - 4, 16)).value
+    def evalf(self, digits: int = 15, /, **values: Any) -> Any:
+        """The mean of a step, whose quadrature knows its own error."""
+        digits = parameters.whole_number(digits, "digits", 1, MAX_DIGITS)
+        x, law = self._arguments((), values)
+        if (x := read_number(x, "x")).free_symbols:
+            raise RmtsymError(f"x = {x} is not a number; give one")
+        _ = law.solver  # refuses a law with a parameter left
+        return Digits.of(precisely(MassBelow(law.model, x), (), digits + 1), digits)
 
     @property
     def form(self) -> str:

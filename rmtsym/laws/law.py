@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,22 @@ from rmtsym.core.parsing import read_function, read_number
 from rmtsym.core.special import plain
 from rmtsym.core.steps import Condition, Step, conditions_of
 from rmtsym.core.table import Table
-from rmtsym.laws import algebraic, checks, functions
-from rmtsym.laws.expect import MAX_MOMENT, mean_of_function
+from rmtsym.laws import algebraic, checks, functions, results
+from rmtsym.laws.expect import mean_of_function
+from rmtsym.laws.fluctuations import tracy_widom_at_top
 from rmtsym.laws.models import composite, series
-from rmtsym.laws.models.base import Model, X, Z, in_one_ring
+from rmtsym.laws.models.base import Model, X, in_one_ring
+from rmtsym.laws.models.basic import Discrete
+from rmtsym.laws.moments import MAX_MOMENT, moments
+from rmtsym.laws.radical import radical
+from rmtsym.laws.shorten import short
 from rmtsym.laws.solvers.base import Solver
+from rmtsym.laws.spike_checks import EdgeCheck
 from rmtsym.laws.tracy_widom import TracyWidom
+from rmtsym.laws.transforms import transform
 from rmtsym.laws.values import Edge, LawMean
+
+_RESERVED = ("m", "z", "x", "w", "ell")
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,8 +50,7 @@ class Law:
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
-        relations = dict.fromkeys(algebraic.domain(self.model))
-        return tuple(Condition(x, "it is not a law") for x in relations if x is not sp.true)
+        return results.conditions(self.model)
 
     def subs(self, /, **values: Any) -> "Law":
         """The law with numbers or expressions in place of parameters."""
@@ -52,7 +60,7 @@ class Law:
 
     def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Law":
         parameters.remaining_conditions(self.conditions, values)
-        return Law(self.model.xreplace(values))
+        return checked(self.model.xreplace(values)) if values else self
 
     @cached_property
     def solver(self) -> Solver:
@@ -61,26 +69,10 @@ class Law:
 
     # The equation, and the functions that it defines
 
-    @cached_property
+    @property
     def steps(self) -> tuple[Step, ...]:
         """From the model's theorem to its polynomial."""
-        own = (
-            [step for operand in self.model.operands for step in Law(operand).steps] if self._is_small else []
-        )
-        if (step := algebraic.relation(self.model)) is not None and self._is_small:
-            own += [
-                step,
-                Step(
-                    "clear denominators, keeping the factor of the physical branch",
-                    algebraic.polynomial(self.model),
-                    sp.S.Zero,
-                ),
-            ]
-        return tuple(dict.fromkeys(own))
-
-    @property
-    def _is_small(self) -> bool:
-        return algebraic.polynomial(self.model) is not None
+        return results.steps(self.model)
 
     @cached_property
     def equation(self) -> sp.Expr:
@@ -99,9 +91,9 @@ class Law:
         return functions.BRANCH
 
     def describe_equation(self) -> str:
-        if not self._is_small:
+        if (p := algebraic.polynomial(self.model)) is None:
             return f"m(z) is the Stieltjes transform of {self.model.describe()}."
-        return f"m(z) solves {printing.text(algebraic.polynomial(self.model))} = 0."
+        return f"m(z) solves {printing.text(p)} = 0."
 
     @property
     def stieltjes(self) -> functions.Stieltjes:
@@ -149,74 +141,39 @@ class Law:
         """The intervals of the continuous part. With symbolic parameters, their closed form."""
         if not self.symbols:
             return list(self.solver.support)
-        return [] if self.model.degree == 1 else [(self._symbolic.lower, self._symbolic.upper)]
+        if self.model.degree == 1:
+            return []
+        if (found := radical(self.model)) is None:
+            raise RmtsymError(
+                f"the edges of {self.model.describe()} have no closed form; "
+                "give values with subs, or use edges"
+            )
+        return [(found.lower, found.upper)]
 
     def atoms(self) -> list[tuple[Any, Any]]:
         """(x, mass) for each atom. With symbolic parameters, each place that may hold one."""
         if not self.symbols:
             return list(self.solver.atoms)
-        if pairs := getattr(self.model, "pairs", None):
-            return list(pairs)
-        # One branch has a pole at each simple root of the denominator; a mass cannot be negative.
-        found = self._symbolic
-        places = [
-            -p.TC() / p.LC()
-            for x in algebraic.factors(found.denominator, Z)
-            if (p := sp.Poly(x, Z)).degree() == 1
-        ]
-        masses = (
-            algebraic.short((-2 * found.constant / found.denominator.diff(Z)).xreplace({Z: x}))
-            for x in places
-        )
-        return [(x, sp.Max(mass, 0)) for x, mass in zip(places, masses, strict=True)]
-
-    @property
-    def _symbolic(self) -> algebraic.Radical:
-        if (found := algebraic.radical(self.model)) is None:
+        if isinstance(self.model, Discrete):
+            return self.model.pairs
+        if (found := radical(self.model)) is None or (atoms := found.atoms()) is None:
             raise RmtsymError(
-                f"the edges of {self.model.describe()} have no closed form; "
-                "give values with subs, or use edges"
+                f"the atoms of {self.model.describe()} have no closed form; give values with subs"
             )
-        return found
+        return [(x, sp.Max(mass, 0)) for x, mass in atoms]
 
     @cached_property
     def edges(self) -> Table:
         """The `lower` and `upper` ends of the continuous part, as Formulas."""
-        from rmtsym.laws.spike_checks import EdgeCheck
-
-        found, entries = algebraic.radical(self.model), {}
-        for key, node in (
-            ("lower", Edge(self.model, sp.S.Zero)),
-            ("upper", Edge(self.model, sp.S.NegativeOne)),
-        ):
+        found, entries = radical(self.model), {}
+        for key, index in (("lower", 0), ("upper", -1)):
+            node = Edge(self.model, sp.Integer(index))
             body = node if found is None else getattr(found, key)
             steps = (Step("a root of the discriminant in m", node.symbol, body),) if found else ()
-            entries[key] = self._formula(body, EdgeCheck(node), node.symbol, steps)
+            entries[key] = results.formula(self.model, node.symbol, body, EdgeCheck(node), steps)
         return Table(entries)
 
     # Means
-
-    def _formula(
-        self,
-        body: sp.Expr,
-        check: Any,
-        name: sp.Expr,
-        steps: tuple[Step, ...],
-        conditions: tuple[Condition, ...] = (),
-        others: Any = (),
-    ) -> Formula:
-        symbols = parameters.ordered({*self.symbols, *others})
-        remark = f"For {self.model.describe()}."
-        return Formula(
-            body,
-            symbols,
-            check,
-            name,
-            (),
-            self.conditions + conditions,
-            partial(_after, self, steps),
-            remarks=(remark,),
-        )
 
     def expect(self, function: Any) -> Formula:
         """The mean of a function of the eigenvalues: the limit of tr f(M)/p."""
@@ -228,32 +185,33 @@ class Law:
         if body == node and not node.free_symbols:
             node.estimate((), 15)  # A mean that diverges is refused now, not when it is printed in a paper.
         name = None if body == node else node.symbol
-        found = self._formula(
-            body, checks.MeanCheck(node), name, steps, conditions + conditions_of(f, x), f.free_symbols - {x}
-        )
-        return replace(found, definitions=definitions)
+        needs, others = conditions + conditions_of(f, x), f.free_symbols - {x}
+        found = results.formula(self.model, name, body, checks.MeanCheck(node), steps, needs, others)
+        # The closed form may be 0/0 where the mean is finite: at a hard edge, or a pole of another branch.
+        has_holes = body != node and conditions and (f.has(sp.log) or not self.model.is_positive_law)
+        return replace(found, definitions=definitions, equal_to=node if has_holes else None)
 
     def moment(self, k: int) -> Formula:
         """E[x^k]."""
         k = parameters.whole_number(k, "the order k", -8, MAX_MOMENT)
         if k < 0:
             return self.expect(X**k)
-        name, body = notation.mean_of(X**k), algebraic.moments(self.model, k)[k]
+        name, body = notation.mean_of(X**k), moments(self.model, k)[k]
         step = Step("expand m(z) in powers of 1/z", name, body)
-        return self._formula(body, checks.MeanCheck(LawMean(self.model, X**k, X)), name, (step,))
+        return results.formula(
+            self.model, name, body, checks.MeanCheck(LawMean(self.model, X**k, X)), (step,)
+        )
 
     def free_cumulant(self, k: int) -> Formula:
         """The coefficient of w^(k-1) in the R-transform."""
         k = parameters.whole_number(k, "the order k", 1, MAX_MOMENT)
         defined = [sp.S.One, *(LawMean(self.model, X**j, X) for j in range(1, k + 1))]
         body, definition = (
-            series.cumulants(*in_one_ring(x))[k].as_expr()
-            for x in (algebraic.moments(self.model, k), defined)
+            series.cumulants(*in_one_ring(x))[k].as_expr() for x in (moments(self.model, k), defined)
         )
-        name, body = sp.Symbol(f"kappa{k}"), algebraic.short(body)
-        return self._formula(
-            body, checks.MeanCheck(definition), name, (Step("invert the series of moments", name, body),)
-        )
+        name, body = sp.Symbol(f"kappa{k}"), short(body)
+        step = Step("invert the series of moments", name, body)
+        return results.formula(self.model, name, body, checks.MeanCheck(definition), (step,))
 
     def mean(self) -> float:
         return float(self.moment(1))
@@ -267,28 +225,26 @@ class Law:
     @cached_property
     def r_transform(self) -> Formula:
         """R(w), with m(R(w) + 1/w) = -w. It is additive under free sums."""
-        from rmtsym.laws.spikes import transform
-
-        return transform(self, "R")
+        return transform(self.model, "R")
 
     @cached_property
     def s_transform(self) -> Formula:
         """S(w), with -1 - z m(z) = w at z = (1 + w)/(w S(w)). It is multiplicative under free products."""
-        from rmtsym.laws.spikes import transform
-
-        return transform(self, "S")
+        return transform(self.model, "S")
 
     # New laws from this one
 
     def affine(self, scale: Any, shift: Any) -> "Law":
-        by_name = {x.name: x for x in self.symbols}
-        scale, shift = (read_number(y, name) for y, name in ((scale, "scale"), (shift, "shift")))
-        scale, shift = (
-            y.xreplace({x: by_name.get(x.name, x) for x in y.free_symbols}) for y in (scale, shift)
-        )
+        """The law of scale M + shift I."""
+        scale, shift = read_number(scale, "scale"), read_number(shift, "shift")
         if scale == 0:
             raise RmtsymError("a law cannot be scaled by 0; use discrete([0]) for an atom at 0")
-        return self if (scale, shift) == (1, 0) else Law(composite.Affine(self.model, scale, shift))
+        if (scale, shift) == (1, 0):
+            return self
+        if isinstance(self.model, Discrete) and isinstance(self.model.args[0], sp.Tuple):
+            values, weights = self.model.args
+            return checked(Discrete(sp.Tuple(*(scale * x + shift for x in values)), weights))
+        return checked(composite.Affine(self.model, scale, shift))
 
     def __add__(self, shift: Any) -> "Law":
         """The law of M + shift I."""
@@ -319,11 +275,16 @@ class Law:
         return self.affine(-1, shift)
 
     def __truediv__(self, scale: Any) -> "Law":
-        return self.affine(1 / (read_number(scale, "scale") or sp.oo), 0)
+        if (divisor := read_number(scale, "scale")) == 0:
+            raise RmtsymError("a law cannot be divided by 0")
+        return self.affine(1 / divisor, 0)
 
     def inverse(self, shift: Any = 0) -> "Law":
-        """The law of (M + shift I)^-1."""
-        law = Law(composite.Reciprocal((self + shift).model))
+        """The law of (M + shift I)^-1. New symbols in the shift are taken to be positive."""
+        shift = read_number(shift, "shift")
+        new = (x for x in shift.free_symbols if x.name not in self.parameters and not x.is_nonpositive)
+        shift = shift.xreplace({x: sp.Symbol(x.name, positive=True) for x in new})
+        law = checked(composite.Reciprocal(self.affine(1, shift).model))
         if not law.symbols:
             _ = law.solver  # refuses a spectrum that reaches 0
         return law
@@ -332,29 +293,18 @@ class Law:
         """The law of X'X/n, where this is that of XX'/n."""
         if self.model.ratio is None:
             raise RmtsymError(f"{self.model.describe()} is not of the form XX'/n, so it has no companion")
-        return Law(composite.Companion(self.model))
+        is_companion = isinstance(self.model, composite.Companion)
+        return Law(self.model.args[0] if is_companion else composite.Companion(self.model))
 
     # Fluctuations and checks
 
     def tracy_widom(self, size: int, beta: int = 1) -> TracyWidom:
         """The law of the largest eigenvalue of a matrix with `size` rows: beta is 1 if real, 2 if complex.
 
-        A density that falls as (C/pi) sqrt(E - x) at its top edge E gives the scale (C size)^(-2/3).
-        That the fluctuations are Tracy and Widom's (1994, 1996) is cited, not derived.
+        The centring and the scale come from the density at its top edge. That the fluctuations are
+        Tracy and Widom's (1994, 1996) is cited, not derived.
         """
-        size, solver = parameters.whole_number(size, "size", 1, 2**62), self.solver
-        if not solver.support or solver.ends[-1] > solver.support[-1][1]:
-            raise RmtsymError(
-                "the top of this law is an atom, so its largest eigenvalue does not follow Tracy-Widom"
-            )
-        lo, edge = solver.support[-1]
-        distances = edge - (edge - (edge - lo) * np.array([1e-6, 2e-6, 4e-6]))
-        C = np.pi * solver.pdf(edge - distances) / np.sqrt(distances)
-        if not abs(C[0] / C[2] - 1) < 0.01:
-            raise RmtsymError(
-                f"the density does not fall like a square root at {edge:.6g}, so Tracy-Widom does not apply"
-            )
-        return TracyWidom(beta, edge, float((C @ [8, -6, 1]) / 3 * size) ** (-2 / 3))
+        return tracy_widom_at_top(self.solver, parameters.whole_number(size, "size", 1, 2**62), beta)
 
     def verify(self, seed: int = 0, entries: Any = "gaussian") -> checks.SpectrumReport:
         """Simulate the ensemble at two sizes. `entries`: "gaussian", "rademacher", "student", or a list."""
@@ -368,7 +318,7 @@ class Law:
 
     def table(self) -> Table:
         """The transform, the density, the edges and the first moments."""
-        edges = self.edges.entries if self.model.degree > 1 and not algebraic.radical(self.model) else {}
+        edges = self.edges.entries if self.model.degree > 1 and not radical(self.model) else {}
         return Table(
             {
                 "stieltjes": self.stieltjes,
@@ -389,5 +339,15 @@ class Law:
         return f"{text[0].upper()}{text[1:]}"
 
 
-def _after(law: Law, steps: tuple[Step, ...]) -> tuple[Step, ...]:
-    return (*law.steps, *steps)
+def checked(model: Model) -> Law:
+    """The law with one symbol for each name, the positive one if there is a choice."""
+    if symbols := sorted(model.free_symbols, key=lambda x: bool(x.is_positive)):
+        if clash := [x.name for x in symbols if x.name in _RESERVED]:
+            raise RmtsymError(
+                f"{clash[0]} has its own meaning in the formulas of a law; give the parameter another name"
+            )
+        by_name = {x.name: x for x in symbols}
+        model = model.xreplace({x: by_name[x.name] for x in symbols})
+    if any(x is sp.false for x in algebraic.domain(model)):
+        raise RmtsymError(f"{model.describe()} does not exist: {model.needs}")
+    return Law(model)

@@ -13,8 +13,9 @@ from rmtsym.core.numeric import Values, exact
 from rmtsym.core.verification import means
 from rmtsym.core.verification.compare import Reference
 from rmtsym.laws import algebraic, checks
+from rmtsym.laws.determinants import COMPANION, ELL, KINDS, LEAST, strength
 from rmtsym.laws.models.base import M, Model, Z, rounded, value
-from rmtsym.laws.outliers import COMPANION, ELL, KINDS, Outlier, Spiked, outlier, strength
+from rmtsym.laws.outliers import LOCATIONS, Outlier, outlier, place
 from rmtsym.laws.values import Edge
 from rmtsym.reference import laws
 
@@ -34,16 +35,15 @@ def _points(model: Model, chosen: list[Values], extra: Callable[[Model], list[fl
 def _edge(model: Model, index: int) -> tuple[Any, Any] | None:
     """(m, z) where the equation has a double root, by Newton's method from just outside the support."""
     solver, equation = algebraic.solve(model), checks.equation_of(model)
-    z = np.ravel(solver.support)[index]
-    if equation is None or z == 0:
+    if equation is None or not solver.support or solver.is_unbounded_at(z := float(solver.edges[index])):
         return None
-    gap = 1e-5 * (solver.support[index][1] - solver.support[index][0])
-    m = laws.transform(equation, z + gap * (1 if index else -1), solver.radius, gap).real
+    gap = 1e-5 * min(abs(z - end) for end in solver.ends if end != z)
+    m = laws.transform(equation, z + gap * (1 if index % 2 else -1), solver.radius, gap).real
     try:
         found = mp.findroot(
             lambda m, z: [equation(m, z), mp.diff(equation, (m, z), (1, 0))], (m, z), tol=mp.eps**1.6
         )
-    except (ValueError, ZeroDivisionError):  # a hard edge
+    except (ValueError, ZeroDivisionError):
         return None
     return found[0], found[1]
 
@@ -61,7 +61,9 @@ class EdgeCheck:
 
     def precise(self, point: Values) -> Reference | None:
         found = _edge(self.node.model.xreplace(dict(point)), int(self.node.args[1]))
-        return found and Reference("a double root of the equation", found[1], 1e6 * mp.eps * abs(found[1]))
+        return found and Reference(
+            "a double root of the equation", found[1], 1e6 * mp.eps * (abs(found[1]) + 1e-3)
+        )
 
     def sampled(self, point: Values, seed: int) -> Iterator[Reference]:
         model = self.node.model.xreplace(dict(point))
@@ -71,11 +73,7 @@ class EdgeCheck:
             found, tolerance = checks.limit_of(
                 [[np.sort(x)[self.node.args[1]] for x in run] for run in runs], 2 / 3
             )
-            yield Reference(
-                f"simulation, sizes {checks.SIZES[0]} and {checks.SIZES[1]}",
-                mp.mpf(found),
-                mp.mpf(2 * tolerance),
-            )
+            yield Reference(checks.SIMULATION, mp.mpf(found), mp.mpf(2 * tolerance))
 
 
 @dataclass(frozen=True)
@@ -88,7 +86,7 @@ class SpikeCheck:
 
     def points(self, chosen: list[Values], *_: Any) -> list[Values]:
         """Strengths on both sides of the threshold, where the equation can check those below."""
-        kind, quantity = self.node.kind, self.node.args[2].name
+        kind, quantity = self.node.kind, self.node.quantity
 
         def values(model: Model) -> list[float]:
             solver = algebraic.solve(model)
@@ -97,108 +95,92 @@ class SpikeCheck:
             threshold = float(outlier(model, kind, "threshold", sp.S.Zero, ELL).estimate((), 15).value) or 0.3
             if quantity == "root":
                 return [1 / (threshold * x + solver.radius * (kind == "additive")) for x in (2, 9)]
-            return [threshold * x for x in (0.5, 2, 5)[algebraic.polynomial(model) is None :]]
+            if algebraic.polynomial(model) is None:
+                return [abs(threshold) * x for x in (2, 5)]
+            negative = {None: [-2 * solver.radius], -1: [-0.9], 0: []}[LEAST.get(kind)]
+            shift = kind == "population" and threshold < 0
+            return [(threshold + shift) * x - shift for x in (0.5 + 0.4 * shift, 2, 5)] + negative
 
         return _points(self.node.model, chosen, values)
 
     def precise(self, point: Values) -> Reference | None:
-        """The determinant's root on the equation's own branch; the projection by contour quadrature."""
         node = self.node.xreplace(dict(point))
-        model, kind, quantity, given = node.model, KINDS[node.kind], node.args[2].name, value(node.args[3])
-        if (equation := checks.equation_of(model)) is None:
+        if (equation := checks.equation_of(node.model)) is None:
             return None
-        solver = algebraic.solve(model)
-        c = value(model.ratio or sp.S.One)
-
-        def f(expr: sp.Expr, m: Any, z: Any) -> Any:
-            return means.plain(expr, (M, COMPANION, Z, ELL))(m, c * m - (1 - c) / z, z, given)
-
-        def exactly(y: Any) -> Reference:
-            return Reference("the bare equation", mp.re(y), 1e8 * mp.eps * abs(y), scale=float(not y))
-
-        if quantity == "threshold":
-            return (edge := _edge(model, -1)) and exactly(f(strength(node.kind), *edge))
-        x, apart = (
-            (given, True)
-            if quantity == "strength"
-            else Spiked(solver, model.ratio, node.kind).chosen(float(given))
-        )
-        clearance = float(min(abs(x - end) for end in (*solver.ends, *[0.0] * (node.kind != "additive"))))
-        if not apart:
-            edge = (
-                _edge(model, -1 if x == solver.ends[-1] else 0)
-                if x in (solver.ends[0], solver.ends[-1]) and solver.support
-                else None
-            )
-            if edge is None or not abs(given) <= abs(f(strength(node.kind), *edge)):
-                return None
-            return exactly(edge[1] if quantity == "location" else mp.zero)
-        m = laws.transform(equation, mp.mpf(x), solver.radius + abs(x), clearance).real
-        if quantity == "strength":
-            return exactly(f(strength(node.kind), m, x))
-        if quantity in ("location", "root"):
-            return exactly(
-                mp.findroot(
-                    lambda m, z: [equation(m, z), f(kind.determinant, m, z)],
-                    (m, x),
-                    tol=mp.eps**1.6,
-                    verify=False,
-                )[1]
-            )
-        ratio = partial(f, -kind.numerators[quantity] / kind.determinant)
-        radius = mp.mpf(clearance) / 8
-        return Reference(
-            "contour quadrature",
-            *laws.round_ellipse(equation, ratio, x, radius, radius, solver.radius + abs(x), clearance / 2),
-        )
+        return _Bare(node, equation).reference()
 
     def sampled(self, point: Values, seed: int) -> Iterator[Reference]:
         node = self.node.xreplace(dict(point))
-        quantity = node.args[2].name
-        if quantity not in ("location", "root", *KINDS[node.kind].numerators):
+        if node.quantity not in (*LOCATIONS, *KINDS[node.kind].numerators):
             return
         ell = rounded(node.args[3])
-        if Spiked(algebraic.solve(node.model), node.model.ratio, node.kind).chosen(ell)[1] and (
-            runs := simulate(node.model, node.kind, ell, seed)
-        ):
-            found, tolerance = checks.limit_of(
-                [run["location" if quantity == "root" else quantity] for run in runs],
-                0.5 if node.model.has(sp.Lambda) else 1,
-            )
+        if ell < LEAST.get(node.kind, ell) or not (found := place(node.spiked(), node.quantity, ell))[1]:
+            return
+        ends = algebraic.solve(node.model).ends
+        # Lanczos's method does not resolve an eigenvalue that is in a gap, or all but in the spectrum.
+        if max(found[0] - ends[-1], ends[0] - found[0]) < 0.005 * (ends[-1] - ends[0]):
+            return
+        if runs := simulate(node.model, node.kind, ell, seed):
+            key = "location" if node.quantity in LOCATIONS else node.quantity
+            mean, tolerance = checks.limit_of([run[key] for run in runs], checks.rate_of(node.model))
             yield Reference(
-                f"simulation, sizes {checks.SIZES[0]} and {checks.SIZES[1]}",
-                mp.mpf(found),
-                mp.mpf(tolerance + 2 * abs(found) / checks.SIZES[1]),
+                checks.SIMULATION, mp.mpf(mean), mp.mpf(tolerance + 2 * abs(mean) / checks.SIZES[1])
             )
 
 
 @dataclass(frozen=True)
-class TransformCheck:
-    """An expression in the location of one spike."""
+class _Bare:
+    """A spike from the law's equation alone, on the branch that is followed down from infinity."""
 
-    location: SpikeCheck
-    expr: sp.Expr
-    attempts = 1
+    node: Outlier
+    equation: laws.Equation
 
-    def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "TransformCheck":
-        return TransformCheck(self.location.substituted(values), self.expr.xreplace(values))
+    def at(self, expr: sp.Expr, m: Any, z: Any) -> Any:
+        c, given = value(self.node.model.ratio or sp.S.One), value(self.node.args[3])
+        companion = c * m - (1 - c) / z if expr.has(COMPANION) else 0
+        return means.plain(expr, (M, COMPANION, Z, ELL))(m, companion, z, given)
 
-    def points(self, chosen: list[Values], *_: Any) -> list[Values]:
-        return self.location.points(chosen)
-
-    def _mapped(self, found: Reference, point: Values) -> Reference:
-        at = (
-            self.expr.xreplace({self.location.node: exact(x)})
-            for x in (found.value, found.value + found.uncertainty)
+    def reference(self) -> Reference | None:
+        node, spiked = self.node, self.node.spiked()
+        solver, given = spiked.solver, value(node.args[3])
+        if node.quantity == "threshold":
+            edge = None if solver.ends[-1] in solver.places else _edge(node.model, -1)
+            return edge and _exactly(self.at(strength(node.kind), *edge))
+        x, apart = (
+            (given, True) if node.quantity == "strength" else place(spiked, node.quantity, float(given))
         )
-        centre, moved = (means.number(x, point) for x in at)
-        return Reference(found.method, centre, abs(moved - centre))
+        if apart:
+            ends = (*solver.ends, *[0.0] * (node.kind != "additive"))
+            return self._apart(x, float(min(abs(x - end) for end in ends)), solver.radius + abs(x))
+        if x not in solver.edges or (edge := _edge(node.model, k := solver.edges.tolist().index(x))) is None:
+            return None
+        if (1 if k % 2 else -1) * (given - self.at(strength(node.kind), *edge)) > 1e8 * mp.eps:
+            return None
+        return _exactly(edge[1] if node.quantity in LOCATIONS else mp.zero)
 
-    def precise(self, point: Values) -> Reference | None:
-        return (found := self.location.precise(point)) and self._mapped(found, point)
+    def _apart(self, x: Any, clearance: float, scale: float) -> Reference:
+        """The root of the determinant, or the projection on its eigenvector by contour quadrature."""
+        kind, quantity, equation = KINDS[self.node.kind], self.node.quantity, self.equation
+        if quantity in kind.numerators:
+            ratio, radius = (
+                partial(self.at, -kind.numerators[quantity] / kind.determinant),
+                mp.mpf(clearance) / 8,
+            )
+            found = laws.round_ellipse(equation, ratio, x, radius, radius, scale, clearance / 2)
+            return Reference("contour quadrature", *found)
+        m = laws.transform(equation, mp.mpf(x), scale, clearance).real
+        if quantity == "strength":
+            return _exactly(self.at(strength(self.node.kind), m, x))
 
-    def sampled(self, point: Values, seed: int) -> Iterator[Reference]:
-        return (self._mapped(found, point) for found in self.location.sampled(point, seed))
+        def both(m: Any, z: Any) -> list[Any]:
+            return [equation(m, z), self.at(kind.determinant, m, z)]
+
+        return _exactly(mp.findroot(both, (m, x), tol=mp.eps**1.6, verify=False)[1])
+
+
+def _exactly(y: Any) -> Reference:
+    y = mp.chop(mp.re(y), 1e4 * mp.eps)
+    return Reference("the bare equation", y, 1e8 * mp.eps * abs(y), scale=float(not y))
 
 
 @lru_cache(maxsize=64)

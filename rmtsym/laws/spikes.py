@@ -1,150 +1,45 @@
 """Spikes of any law: threshold, location and alignment, in closed form where the equations solve."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import sympy as sp
 
 from rmtsym.core import parameters, printing
-from rmtsym.core.algebra import length
 from rmtsym.core.contour import Residue
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.notation import Written
-from rmtsym.core.numeric import numerics
 from rmtsym.core.parsing import read_number
 from rmtsym.core.steps import Condition, Step
 from rmtsym.core.table import Table
-from rmtsym.laws import algebraic
-from rmtsym.laws.law import Law
-from rmtsym.laws.models.base import M, Model, Z, rounded
-from rmtsym.laws.models.basic import InnerProductKernel
-from rmtsym.laws.outliers import (
+from rmtsym.laws import results
+from rmtsym.laws.determinants import (
     COMPANION,
     ELL,
     KINDS,
     LEAST,
+    RHO,
     Spiked,
     of_functions,
-    outlier,
     require_valid,
     strength,
 )
-from rmtsym.laws.spike_checks import SpikeCheck, TransformCheck
+from rmtsym.laws.law import Law
+from rmtsym.laws.models.base import Model, Z, rounded
+from rmtsym.laws.models.basic import InnerProductKernel
+from rmtsym.laws.outliers import Outlier, outlier, place
+from rmtsym.laws.radical import radical
+from rmtsym.laws.spike_checks import SpikeCheck
+from rmtsym.laws.spike_forms import THRESHOLD_NAMES, Closed, Side, closed_form, inverse_map, side
 
-RHO = sp.Symbol("rho", real=True)
 _NAMES = {
     "location": RHO,
     "alignment": sp.Symbol("A", real=True),
     "right_alignment": sp.Symbol("A_v", real=True),
 }
-_SAMPLES = 4  # values of the parameters at which a closed form must be the physical branch
-
-
-class _Closed(NamedTuple):
-    """Valid wherever the spike gives an outlier on the side asked for."""
-
-    location: sp.Expr
-    m: sp.Expr
-    slope: sp.Expr
-    alignments: dict[str, sp.Expr]
-
-
-def _in_m(expr: sp.Expr, model: Model) -> sp.Expr:
-    c = model.ratio
-    return expr if c is None else expr.xreplace({COMPANION: c * M - (1 - c) / Z})
-
-
-def _linear_roots(expr: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    polynomials = (sp.Poly(p, x) for p in algebraic.factors(expr, x))
-    return [sp.factor(-p.TC() / p.LC()) for p in polynomials if p.degree() == 1]
-
-
-def _samples(model: Model, kind: str) -> list[tuple[dict[sp.Symbol, sp.Expr], Spiked]]:
-    return [
-        (values, Spiked(algebraic.solve(x), x.ratio, kind))
-        for values, x in algebraic.instances(model, _SAMPLES)
-    ]
-
-
-def _is(expr: sp.Expr, values: dict[sp.Symbol, sp.Expr], expected: float, tolerance: float = 1e-8) -> bool:
-    try:
-        return abs(rounded(expr.xreplace(values)) - expected) <= tolerance * (abs(expected) + 1e-3)
-    except RmtsymError:
-        return False
-
-
-@lru_cache(maxsize=64)
-def _closed(model: Model, kind: str) -> _Closed | None:
-    """Eliminate m between the law's equation and the determinant. None unless rho is rational in ell."""
-    if (p := algebraic.polynomial(model)) is None:
-        return None
-    (P, D), back = algebraic.generic(
-        sp.Tuple(p, sp.numer(sp.together(_in_m(KINDS[kind].determinant, model))))
-    )
-    strong = sp.Rational(4099, 7)
-    targets = [
-        ({**values, ELL: strong}, spiked.chosen(float(strong))[0]) for values, spiked in _samples(model, kind)
-    ]
-    for rho in _linear_roots(sp.resultant(P, D, M), Z):
-        if all(_is(rho.xreplace(back), values, x) for values, x in targets):
-            common = sp.gcd(*(sp.numer(sp.together(f.xreplace({Z: rho}))) for f in (P, D)))
-            if len(roots := _linear_roots(common, M)) != 1:
-                return None
-            at = {Z: rho, M: roots[0]}
-            slope = sp.factor((-P.diff(Z) / P.diff(M)).xreplace(at))
-            full = _in_m(KINDS[kind].determinant, model)
-            change = (full.diff(Z) + full.diff(M) * slope).xreplace(at)
-            alignments = {
-                k: _shortest(-_in_m(N, model).xreplace(at) / change).xreplace(back)
-                for k, N in KINDS[kind].numerators.items()
-            }
-            return _Closed(
-                _shortest(rho).xreplace(back), roots[0].xreplace(back), slope.xreplace(back), alignments
-            )
-    return None
-
-
-def _shortest(x: sp.Expr) -> sp.Expr:
-    """Factored, or as its limit for a strong spike plus a factored rest, or in partial fractions."""
-    x = sp.factor(x)
-    forms = [_rising(x), *(lead + _rising(sp.factor(x - lead)) for lead in (ELL, 1))]
-    return min(
-        [*forms, sp.Add(*map(_rising, sp.Add.make_args(sp.apart(x, ELL))))],
-        key=lambda y: length(y) + y.is_Add,
-    )
-
-
-def _rising(x: sp.Expr) -> sp.Expr:
-    """With each factor turned so that it grows with ell."""
-    factors = []
-    for base, power in (y.as_base_exp() for y in sp.Mul.make_args(x)):
-        turn = (
-            base.is_Add and power.is_Integer and base.has(ELL) and sp.LC(base, ELL).could_extract_minus_sign()
-        )
-        factors += [(-1) ** power, (-base) ** power] if turn else [base**power]
-    return sp.Mul(*factors)
-
-
-@lru_cache(maxsize=64)
-def _threshold(model: Model, kind: str) -> sp.Expr | None:
-    """The strength at the top edge: where rho turns in ell, if that equation is at most quadratic."""
-    if (closed := _closed(model, kind)) is None or numerics(closed.location):
-        return None
-    roots = [
-        r
-        for p in algebraic.factors(closed.location.diff(ELL), ELL)
-        if sp.degree(p, ELL) <= 2
-        for r in sp.roots(p, ELL)
-    ]
-    node = outlier(model, kind, "threshold", sp.S.Zero, ELL)
-    targets = [
-        (values, float(node.estimate(tuple(values.items()), 15).value)) for values, _ in _samples(model, kind)
-    ]
-    return next(
-        (algebraic.short(r) for r in roots if not r.has(sp.I) and all(_is(r, v, x) for v, x in targets)), None
-    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,6 +57,10 @@ class Spike(Table):
         law = self.law.subs(**values)
         return Spiked(law.solver, law.model.ratio, self.kind)
 
+    def _substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Spike":
+        law = self.law.substituted({x: y for x, y in values.items() if x in self.law.symbols})
+        return Spike(super()._substituted(values).entries, law, self.kind)
+
     def outliers(self, ell: Any, /, **values: Any) -> list[tuple[float, float]]:
         """(location, alignment) of every outlier, those in gaps too, for spikes in orthogonal directions."""
         spiked, found = self._spiked(values), []
@@ -175,18 +74,12 @@ class Spike(Table):
         """The inverse map: the `ell` that puts an outlier at an observed `eigenvalue`."""
         model, x = self.law.model, Written("eigenvalue", r"\rho", "ρ")
         node = outlier(model, self.kind, "strength", x, ELL)
-        body, found = node, algebraic.radical(model)
-        if found is not None and (closed := _closed(model, self.kind)) is not None:
-            # Of the two strengths with this location, the outlier's grows with it.
-            quadratic = sp.Poly(sp.numer(sp.together(closed.location - x)), ELL)
-            if quadratic.degree() == 2:
-                a, b, c = (sp.factor(y / quadratic.LC()) for y in quadratic.all_coeffs())
-                root = (-b + sp.sqrt(b * b - 4 * c)) / (2 * a)
-                body = sp.Piecewise((root, x > found.upper))
+        closed = inverse_map(model, self.kind, x)
+        body = node if closed is None else closed
         step = Step(
             "solve the determinant equation for the strength", ELL, of_functions(strength(self.kind), x)
         )
-        f = self.law._formula(body, SpikeCheck(node), ELL, (step,), (), [x])
+        f = results.formula(model, ELL, body, SpikeCheck(node), (step,), (), [x])
         remarks = (*f.remarks, "ρ is the observed eigenvalue; pass it as eigenvalue.")
         return replace(f, equal_to=None if body == node else node, remarks=remarks)
 
@@ -221,47 +114,80 @@ def spike(law: Law, kind: str = "additive", ell: Any = None, fourth_moment: Any 
         and law.solver.ends[-1] <= 0
     ):
         raise RmtsymError("a multiplicative spike needs a law with some positive eigenvalues; negate the law")
-    found = Spike(_entries(law, kind), law, kind)
+    found = Spike(_entries(model, kind), law, kind)
     return found if ell is None else found.subs(ell=ell)
 
 
-def _entries(law: Law, kind: str) -> dict[str, Formula]:
-    model, closed, threshold = law.model, _closed(law.model, kind), _threshold(law.model, kind)
-    name = sp.Symbol("ell_c", real=True)
-    node = outlier(model, kind, "threshold", sp.S.Zero, name)
-    critical = node if threshold is None else threshold
-    rule = "an outlier leaves the spectrum at its top edge"
-    entries = {
-        "threshold": law._formula(
-            critical, SpikeCheck(node), name, (*_steps(kind, None), Step(rule, name, critical))
-        )
-    }
+def _entries(model: Model, kind: str) -> dict[str, Formula]:
+    closed, top, name = closed_form(model, kind), side(model, kind, "threshold"), THRESHOLD_NAMES["threshold"]
+    critical = sp.Piecewise((0, top.has_atom), (top.threshold, True))
+    check = SpikeCheck(outlier(model, kind, "threshold", sp.S.Zero, name))
+    steps = (*_steps(kind, None), Step("an outlier leaves the spectrum at its top edge", name, critical))
+    threshold = results.formula(model, name, critical, check, steps)
+    entries = {"threshold": replace(threshold, equal_to=check.node if critical.free_symbols else None)}
     least = LEAST.get(kind)
-    valid = (
-        ()
-        if least is None
-        else (Condition(least < ELL if least else ELL >= 0, "the matrix is not a covariance"),)
+    reason = "the matrix is not a covariance"
+    valid = () if least is None else (Condition(sp.Gt(ELL, least) if least else ELL >= 0, reason),)
+    remarks = (
+        f"For {model.describe()}.",
+        f"The spiked matrix is {KINDS[kind].setting}; alignments are squared.",
     )
     for key in ("location", *KINDS[kind].numerators):
-        node = body = outlier(model, kind, key, ELL, _NAMES[key])
-        if closed is not None:
-            above = closed.location if key == "location" else closed.alignments[key]
-            below = law.edges.upper.body if key == "location" else sp.S.Zero
-            # Weaker population spikes may lie in a gap, and the top of the spectrum may be an atom.
-            simple = threshold is not None and algebraic.radical(model) is not None and model.degree == 2
-            body = sp.Piecewise(
-                (above, critical < ELL), *([(below, ELL >= 0)] if simple else []), evaluate=False
-            )
-        f = law._formula(body, SpikeCheck(node), _NAMES[key], _steps(kind, closed, key), valid, [ELL])
-        remarks = (*f.remarks, f"The spiked matrix is {KINDS[kind].setting}; alignments are squared.")
-        others = ("Other strengths are solved for numerically.",) * (
-            body != node and not (least == 0 and len(body.args) == 2)
+        node = outlier(model, kind, key, ELL, _NAMES[key])
+        body = node if closed is None else _cases(node, closed, top)
+        f = results.formula(
+            model, _NAMES[key], body, SpikeCheck(node), _steps(kind, closed, key), valid, [ELL]
         )
-        entries[key] = replace(f, equal_to=None if body == node else node, remarks=remarks + others)
+        entries[key] = replace(f, remarks=remarks)
+        if closed is not None:
+            entries[key] = replace(entries[key], equal_to=node, definitions=closed.definitions)
     return entries
 
 
-def _steps(kind: str, closed: _Closed | None, key: str = "location") -> tuple[Step, ...]:
+def _cases(node: Outlier, closed: Closed, top: Side) -> sp.Expr:
+    """The outlier's formula past each threshold, and between them an end of the spectrum or 0."""
+    model, kind, is_location = node.model, node.kind, node.quantity == "location"
+    apart = closed.location if is_location else closed.alignments[node.quantity]
+
+    def stuck(x: sp.Expr | None) -> sp.Expr:
+        return x if is_location else sp.S.Zero
+
+    past = sp.Gt(ELL, top.threshold)
+    cases = [(apart, (ELL > 0) & top.has_atom), (apart, past)]
+    if kind == "information-plus-noise":
+        return _piecewise([*cases, (stuck(top.edge), sp.true)])
+    has_gaps = kind == "population" and radical(model) is None
+    if has_gaps or not (kind == "additive" or model.is_positive_law):
+        rest = node.func(*node.args[:4], sp.Symbol(f"{node.symbol}_0", real=True))
+        return _piecewise([*cases, (rest, sp.true)])
+    bottom = side(model, kind, "lower_threshold")
+    if kind == "population":  # The atom at 0 is none of the spike's, which sticks to the nearer edge.
+        middle = sp.expand((top.threshold + bottom.threshold) / 2)
+        cases.append((stuck(top.edge), sp.Ge(ELL, middle)))
+    else:
+        # A threshold past an atom belongs to the gap, and may have either sign.
+        cases = [
+            (apart, (ELL > 0) & top.has_atom),
+            (apart, past if top.atom is None else past & ~top.has_atom),
+        ]
+        cases += [(stuck(top.atom), (ELL >= 0) & top.has_atom), (stuck(top.edge), ELL >= 0)]
+        cases.append(
+            (stuck(bottom.atom) if kind != "additive" and bottom.atom == 0 else apart, bottom.has_atom)
+        )
+    return _piecewise([*cases, (apart, sp.Lt(ELL, bottom.threshold)), (stuck(bottom.edge), sp.true)])
+
+
+def _piecewise(cases: list[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
+    """In the order given, without the cases that are never reached, and with equal neighbours joined."""
+    kept: list[tuple[sp.Expr, sp.Basic]] = []
+    for value, where in (case for case in cases if case[1] is not sp.false):
+        kept.append((value, kept.pop()[1] | where) if kept and kept[-1][0] == value else (value, where))
+        if where is sp.true:
+            break
+    return sp.Piecewise(*kept, evaluate=False)
+
+
+def _steps(kind: str, closed: Closed | None, key: str = "location") -> tuple[Step, ...]:
     own = KINDS[kind]
     N = own.numerators.get(key, own.numerators["alignment"])
     ratio = of_functions(N / own.determinant, Z)
@@ -300,55 +226,28 @@ def _non_informative(law: Law, kappa: sp.Expr) -> Table:
     if (kappa - 1).is_negative:
         raise RmtsymError(f"fourth_moment = {printing.text(kappa)}, but at unit variance it is at least 1")
     *_, a2, c = law.model.args
-    theta, closed, entries = sp.Abs(a2) / c * sp.sqrt((kappa - 1) / 2), _closed(law.model, "additive"), {}
-    for key, sign in (("upper", 1), ("lower", -1)):
-        name = sp.Symbol(f"rho_{'+-'[sign < 0]}", real=True)
-        body = node = outlier(law.model, "additive", "location", sign * theta, name)
-        if theta == 0:
-            body = node = law.edges[key].body
-        elif (
-            closed is not None
-            and not node.free_symbols
-            and Spiked(law.solver, None, "additive").chosen(rounded(sign * theta))[1]
-        ):
-            body = closed.location.xreplace({ELL: sign * theta})
-        steps = (
-            Step("the strength, for symmetric entries", ELL, sign * theta, "Liao 2019, Remark 3.7"),
-            *_steps("additive", closed),
-        )
-        f = law._formula(
-            body,
-            SpikeCheck(outlier(law.model, "additive", "location", sign * theta, name)),
-            name,
-            steps,
-            (),
-            kappa.free_symbols,
-        )
-        entries[key] = replace(f, remarks=(*f.remarks, "Where no outlier separates, this is the edge."))
-    return Table(entries)
+    theta = sp.Abs(a2) / c * sp.sqrt((kappa - 1) / 2)
+    return Table({key: _own_outlier(law, sign * theta, key) for key, sign in (("upper", 1), ("lower", -1))})
 
 
-def transform(law: Law, letter: str) -> Formula:
-    """R or S. Each inverts m, and so is the location of a spike of strength 1/w."""
-    w, y = sp.Symbol("w", real=True), sp.Dummy()
-    kind, name = "additive" if letter == "R" else "multiplicative", sp.Function(letter)(w)
-    if letter == "S" and algebraic.moments(law.model, 1)[1] == 0:
-        raise RmtsymError(f"{law.model.describe()} has mean 0, so it has no S-transform")
-    at = {M: -w, Z: y + 1 / w} if letter == "R" else {M: -w * y, Z: (1 + w) / (w * y)}
-    node = outlier(law.model, kind, "root", 1 / w, RHO)
-    body = definition = node - 1 / w if letter == "R" else (1 + w) / (w * node)
-    if (p := algebraic.polynomial(law.model)) is not None:
-        found = algebraic.factors(p.xreplace(at), y)
-        if len(found := [f for f in found if f != y]) == 1 and sp.degree(found[0], y) == 1:
-            body = algebraic.short(_linear_roots(found[0], y)[0])
-    put = ", ".join(
-        f"{printing.text(x)} = {printing.text(value.xreplace({y: name}))}" for x, value in at.items()
+def _own_outlier(law: Law, theta: sp.Expr, key: str) -> Formula:
+    """It is there if its location rises with the strength, which may also be in a gap of the spectrum."""
+    model, name = law.model, sp.Symbol("rho_+" if key == "upper" else "rho_-", real=True)
+    edge, closed = law.edges[key], closed_form(model, "additive")
+    if theta == 0:
+        return replace(edge, name=name, remarks=(*edge.remarks, "No outlier separates, so this is the edge."))
+    body = node = outlier(model, "additive", "own", theta, name)
+    if closed is not None:
+        location, rate = (x.xreplace({ELL: theta}) for x in (closed.location, closed.alignments["alignment"]))
+        if not node.free_symbols:
+            body = location if place(node.spiked(), "own", rounded(theta))[1] else edge.body
+        elif not rate.has(sp.zoo, sp.nan):
+            body = sp.Piecewise((location, rate > 0), (edge.body, True), evaluate=False)
+    steps = (
+        Step("the strength, for symmetric entries", ELL, theta, "Liao 2019, Remark 3.7"),
+        *_steps("additive", closed),
     )
-    return law._formula(
-        body,
-        TransformCheck(SpikeCheck(node), definition),
-        name,
-        (Step(f"put {put} in the law's equation", name, body),),
-        (),
-        [w],
-    )
+    f = results.formula(model, name, body, SpikeCheck(node), steps, (), theta.free_symbols)
+    definitions = tuple(pair for pair in (closed.definitions if closed else ()) if body.has(pair[0]))
+    remarks = (*f.remarks, "Where no outlier separates, this is the edge.")
+    return replace(f, remarks=remarks, definitions=definitions, equal_to=None if body == node else node)

@@ -1,10 +1,8 @@
 """Quantities of a law that have no closed form, and so are computed from its solver."""
 
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+import hashlib
 from typing import Any
 
-import numpy as np
 import sympy as sp
 from mpmath import mp
 
@@ -13,13 +11,14 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.run import float_function, precise_function
 from rmtsym.core.numeric import Equations, Estimate, Named, Values
 from rmtsym.core.quadrature.landmarks import landmarks
-from rmtsym.core.quadrature.nodes import halvings, tanh_sinh, tanh_sinh_reach
 from rmtsym.core.transcendental import precision
 from rmtsym.laws import algebraic
-from rmtsym.laws.models.base import Model
+from rmtsym.laws.models.base import M, Model, Z, value
+from rmtsym.laws.solvers import integrals
 from rmtsym.laws.solvers.base import Solver
+from rmtsym.laws.solvers.integrals import FLOAT_DIGITS
 
-_MAX_LEVEL = 9
+_PATIENCE = 60  # digits, after which a mean that may be exactly 0 is given up
 
 
 class OfLaw(Named):
@@ -64,6 +63,22 @@ class Edge(OfLaw):
             return Estimate(edge, abs(edge) * mp.mpf(10) ** (-13 if digits <= 15 else -digits))
 
 
+class End(Edge):
+    """End(model, index): the least (0) or the greatest (-1) point of the law, be it an edge or an atom."""
+
+    @property
+    def remark(self) -> str:
+        return f"{printing.text(self.symbol)} is the {'top' if self.args[1] else 'bottom'} of the spectrum."
+
+    def estimate(self, values: Values, digits: int) -> Estimate:
+        solver = self.solver(values)
+        if solver.ends[self.args[1]] not in solver.places:
+            return super().estimate(values, digits)
+        with precision(digits + 10):
+            x = solver.precise_atoms()[self.args[1]][0]
+            return Estimate(x, abs(x) * mp.eps)
+
+
 class LawMean(OfLaw):
     """LawMean(model, f, x): the integral of f against the law."""
 
@@ -85,77 +100,66 @@ class LawMean(OfLaw):
         _, f, x = self.args
         solver = self.solver(values)
         with precision(digits + 10):
-            kinks = landmarks(f, x, values, 0.0, solver.radius / 39)
-            function = precise_function(f, x, values)
-            self._require_finite(solver, function, [mark.point for mark in kinks if not mark.width])
-            if digits <= 15:
-                rough = float_function(f, x, values)
-                atoms, support = solver.atoms, solver.support
+            name = printing.text(f)
+            g = integrals.Integrand(name, precise_function(f, x, values), float_function(f, x, values))
+            atoms = solver.atoms if digits <= FLOAT_DIGITS else solver.precise_atoms()
+            terms = [mass * _at_atom(g, mp.mpf(at)) for at, mass in atoms]
+            kinks = (mark.point for mark in landmarks(f, x, values, 0.0, solver.radius / 39))
+            panels = integrals.panels(solver, g, kinks, digits)
+            if self._vanishes_by_symmetry():
+                return Estimate(mp.zero, mp.zero)
+            parts = [integrals.integral(solver, g, panel, digits) for panel in panels]
+            total = mp.fsum(terms + [y for y, _ in parts])
+            error = mp.fsum(terms, absolute=True) * mp.mpf(10) ** (1 - digits) + mp.fsum(e for _, e in parts)
+        if parts and digits > _PATIENCE and abs(total) < error:
+            raise RmtsymError(f"the mean of {name} is within {mp.nstr(2 * error, 1)} of 0, and may be 0")
+        return Estimate(total, error)
 
-                def integrand(points: Any) -> Any:
-                    y, error = rough(points := points.astype(float))
-                    return np.nan_to_num(
-                        np.stack([y, error + 1e-14 * abs(y)]) * solver.pdf(points), posinf=0, neginf=0
-                    )
-            else:
-                atoms, support = solver.precise_atoms(), solver.precise_support()
+    def _vanishes_by_symmetry(self) -> bool:
+        _, f, x = self.args
+        if f + f.xreplace({x: -x}) != 0 or (p := algebraic.polynomial(self.model)) is None:
+            return False
+        return bool(sp.expand(p - p.xreplace({M: -M, Z: -Z})) == 0)
 
-                def integrand(points: Any) -> Any:
-                    y = np.array([function(t) * mp.im(solver.precise(t)) / mp.pi for t in points])
-                    return np.stack([y, abs(y) * mp.eps * 1000])
 
-            terms = [mass * function(mp.mpf(at)) for at, mass in atoms]
-            cuts = ([lo, *(k.point for k in kinks if lo < k.point < hi), hi] for lo, hi in support)
-            parts = [_integrate(integrand, a, b, digits) for ends in cuts for a, b in pairwise(ends)]
-            rounding = mp.fsum(terms, absolute=True) * mp.mpf(10) ** (1 - digits)
-            return Estimate(mp.fsum(terms + [y for y, _ in parts]), rounding + mp.fsum(e for _, e in parts))
+class Moment(LawMean):
+    """A moment of a law that has neither a polynomial nor a series: a part of another law's moments."""
 
-    def _require_finite(self, solver: Solver, f: Callable[[Any], Any], kinks: list[Any]) -> None:
-        def refusal(cause: str) -> RmtsymError:
-            return RmtsymError(
-                f"the mean of {printing.text(self.args[1])} {cause}; shift or clip the function"
+    @property
+    def symbol(self) -> sp.Expr:
+        letter = sp.Symbol(f"mu{sp.degree(self.args[1])}")
+        tag = hashlib.blake2b(str(self.model).encode(), digest_size=2).hexdigest()
+        return notation.Written(f"{letter}_{tag}", printing.latex(letter), printing.text(letter))
+
+    @property
+    def remark(self) -> str:
+        name, mean = printing.text(self.symbol), printing.text(notation.mean_of(self.args[1]))
+        return f"{name} is {mean} for {self.model.describe()}; it is evaluated numerically."
+
+
+class MassBelow(OfLaw):
+    """MassBelow(model, x): the CDF."""
+
+    def estimate(self, values: Values, digits: int) -> Estimate:
+        solver, digits = self.solver(values), max(digits, FLOAT_DIGITS + 1)
+        with precision(digits + 10):
+            x = value(self.args[1])
+            atoms = mp.fsum(mass for at, mass in solver.precise_atoms() if at - x <= 100 * mp.eps * abs(x))
+            panels = [p for p in integrals.panels(solver, integrals.ONE, [], digits) if p.ends[0] < x]
+            if panels and x < panels[-1].ends[1]:
+                panels[-1] = integrals.Panel((panels[-1].ends[0], x), (panels[-1].growth[0], 0.0))
+            parts = [integrals.integral(solver, integrals.ONE, panel, digits) for panel in panels]
+            return Estimate(
+                atoms + mp.fsum(y for y, _ in parts), atoms * mp.eps + mp.fsum(e for _, e in parts)
             )
 
-        for at, _ in solver.atoms:
-            if not mp.isfinite(f(mp.mpf(at))):
-                raise refusal(f"diverges or is not real: the law has an atom at {at:.6g}")
-        for lo, hi in solver.support:
-            for point in (lo, *(k for k in kinks if lo < k < hi), hi):
-                for side in (side for side in (-1, 1) if lo < point + side * (hi - lo) * 1e-7 < hi):
-                    near = (point + side * (hi - lo) * mp.mpf(step) for step in (1e-7, 1e-11))
-                    a, b = (abs(f(t)) * float(solver.pdf(np.array([float(t)]))[0]) for t in near)
-                    if mp.isnan(a):
-                        raise refusal(f"is not real near {float(point):.6g}, which is in the support")
-                    if b > a * 10**3.84:
-                        raise refusal(f"diverges at {float(point):.6g}")
 
-
-def _integrate(integrand: Callable[[Any], Any], a: Any, b: Any, digits: int) -> Estimate:
-    """Tanh-sinh. The integrand gives a row of values and a row of their errors."""
-    total, rounding = mp.zero, mp.zero
-    for level, js in halvings(tanh_sinh_reach(digits), 2):
-        weights, points = map(np.array, zip(*_nodes(a, b, level, js, digits), strict=True))
-        terms, errors = integrand(points) * weights
-        new = mp.fsum(terms) / 2**level
-        difference, total = abs(new - total / 2), total / 2 + new
-        rounding = rounding / 2 + mp.fsum(errors) / 2**level
-        truncation = 30 * (abs(terms[-1]) + abs(terms[-2]))
-        if level > 2 and (
-            difference <= rounding + truncation + abs(total) * mp.mpf(10) ** -digits or level == _MAX_LEVEL
-        ):
-            break
-    if difference > 1e-6 * abs(total) + 1e3 * (rounding + truncation):
-        raise RmtsymError(
-            "the integral against the law did not converge: the function oscillates or is too singular"
-        )
-    return Estimate(total, difference + rounding + truncation)
-
-
-def _nodes(a: Any, b: Any, level: int, js: range, digits: int) -> Iterator[tuple[Any, Any]]:
-    """Weights and points, for as long as a point can be told from its end of the interval."""
-    resolution = 1e-15 if digits <= 15 else 1e3 * mp.eps
-    for j in js:
-        distance, weight = tanh_sinh(j / 2**level, np) if digits <= 15 else tanh_sinh(mp.ldexp(j, -level), mp)
-        for end, length in ((a, b - a), (b, a - b)):
-            if abs(length) * distance > resolution * abs(end):
-                yield abs(length) * (weight if j else weight / 2), end + length * distance
+def _at_atom(f: integrals.Integrand, x: Any) -> Any:
+    """At 0 the limit from the right will do, as is the custom for x log x."""
+    y = f.precise(x)
+    if x == 0 and mp.isnan(y):
+        near, y = (f.precise(mp.eps**k) for k in (8, 16))
+        y = mp.chop(y, mp.eps**2) if abs(near - y) <= mp.eps else mp.nan
+    if not mp.isfinite(y):
+        raise f.refusal(f"diverges or is not real: the law has an atom at {float(x):.6g}")
+    return y

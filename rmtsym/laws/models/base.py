@@ -9,7 +9,9 @@ import numpy as np
 import sympy as sp
 from mpmath import mp
 
+from rmtsym.core.evaluate import precisely
 from rmtsym.core.steps import Step
+from rmtsym.core.transcendental import precision
 
 if TYPE_CHECKING:
     from rmtsym.laws.solvers.base import Solver
@@ -21,6 +23,23 @@ PSI = -1 - Z * M  # sum of E[x^k]/z^k over k >= 1
 
 class Model(sp.Basic):  # type: ignore[misc]
     is_simulated = True  # Not so for a law that is known only by its equation.
+
+    needs = "a ratio or a variance must be positive"  # the `requirements`, in words
+
+    @property
+    def requirements(self) -> list[sp.Basic]:
+        """What the model's own parameters must meet."""
+        return []
+
+    @property
+    def has_quick_moments(self) -> bool:
+        """Whether ten moments cost little more than one."""
+        return all(x.has_quick_moments for x in self.operands)
+
+    @property
+    def clear_of_zero(self) -> sp.Basic | None:
+        """The condition for the whole spectrum to lie strictly above 0, if the model knows it."""
+        return None
 
     def describe(self) -> str:
         raise NotImplementedError
@@ -88,8 +107,6 @@ class Numbers(sp.Atom):  # type: ignore[misc]
 def _value(expr: sp.Expr, prec: int) -> Any:
     if expr.is_Rational:
         return mp.mpf(expr.p) / expr.q
-    from rmtsym.core.evaluate import precisely
-
     return precisely(expr, (), mp.dps + 2, mp.mpf(10) ** (-4 * mp.dps))
 
 
@@ -99,8 +116,6 @@ def value(expr: sp.Expr) -> Any:
 
 
 def rounded(expr: sp.Expr) -> float:
-    from rmtsym.core.transcendental import precision
-
     if expr.is_Rational:
         return float(expr.p / expr.q)
     with precision(18):
@@ -111,6 +126,16 @@ def number(expr: sp.Expr) -> Callable[[Any], Any]:
     """The parameter in mpmath when given an array of objects, and as a float otherwise."""
     rough = rounded(expr)
     return lambda like: value(expr) if like.dtype == object else rough
+
+
+def positive(*values: sp.Expr) -> list[sp.Basic]:
+    """Requirements. A plain number takes no symbolic work."""
+    return [x > 0 for x in values if not (x.is_Rational and x.p > 0)]
+
+
+def all_of(*relations: sp.Basic | None) -> sp.Basic | None:
+    """None stands for a condition that is not known."""
+    return None if any(x is None for x in relations) else sp.And(*relations)
 
 
 def in_one_ring(*lists: Sequence[sp.Expr]) -> list[list[Any]]:

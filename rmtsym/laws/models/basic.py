@@ -9,14 +9,31 @@ from mpmath import mp
 
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.quadrature.profile import profile
 from rmtsym.core.steps import Step
-from rmtsym.laws.models.base import PSI, M, Model, Numbers, Z, number, rounded, value
+from rmtsym.laws import algebraic
+from rmtsym.laws.models.base import PSI, M, Model, Numbers, Z, number, positive, rounded, value
 from rmtsym.laws.solvers import base, scanned
+from rmtsym.laws.solvers.curve import curve
+from rmtsym.laws.solvers.integrals import total_mass
 from rmtsym.reference import ensembles
 
 
 class Discrete(Model):
     """Discrete(values, weights): tuples of exact numbers or symbols, or two `Numbers`."""
+
+    needs = "no weight may be negative"
+
+    @property
+    def requirements(self) -> list[sp.Basic]:
+        return (
+            [w >= 0 for w in self.args[1] if not w.is_Rational] if isinstance(self.args[1], sp.Tuple) else []
+        )
+
+    @property
+    def clear_of_zero(self) -> sp.Basic:
+        values = self.args[0]
+        return sp.S(bool(values.array[0] > 0)) if isinstance(values, Numbers) else sp.And(*positive(*values))
 
     @property
     def pairs(self) -> list[tuple[sp.Expr, sp.Expr]]:
@@ -46,7 +63,9 @@ class Discrete(Model):
             return (
                 f"{self.size:,} eigenvalues from {self.args[0].array[0]:.4g} to {self.args[0].array[-1]:.4g}"
             )
-        return "atoms at " + ", ".join(map(printing.text, self.args[0]))
+        return ("atoms at " if self.size > 1 else "one atom at ") + ", ".join(
+            map(printing.text, self.args[0])
+        )
 
     def transform(self, z: sp.Expr) -> sp.Expr:
         return sp.Add(*(w / (t - z) for t, w in self.pairs))
@@ -94,19 +113,14 @@ class Equation(Model):
 
     def solver(self) -> base.Solver:
         """Refuses an equation whose branch is not the transform of a probability law."""
-        from rmtsym.laws.algebraic import polynomial
-        from rmtsym.laws.solvers.curve import Curve
-
-        curve = Curve(polynomial(self))
-        share = (1 - np.cos(np.pi * (1 - np.cos(np.linspace(0, np.pi, 801))) / 2)) / 2
-        grids = [lo + (hi - lo) * share for lo, hi in curve.support]
-        mass = sum(np.diff(x) @ np.nan_to_num(curve.pdf(x[1:] / 2 + x[:-1] / 2), posinf=0) for x in grids)
-        if not abs((mass := mass + sum(w for _, w in curve.atoms)) - 1) < 5e-3:
+        found = curve(algebraic.polynomial(self))
+        mass, error = total_mass(found)
+        if not abs(mass - 1) <= min(error, 1e-4) + 1e-10:
             raise RmtsymError(
-                f"the equation is not that of a probability law: its branch puts a mass of {mass:.3g} on the "
-                "real line; check its signs against m(z) = ∫μ(dt)/(t − z)"
+                f"the equation is not that of a probability law: its branch puts a mass of "
+                f"{float(mass):.10g} on the real line; check its signs against m(z) = ∫μ(dt)/(t − z)"
             )
-        return curve
+        return found
 
     def relation(self) -> Step:
         return Step("as given", *self.args)
@@ -120,6 +134,10 @@ class Quadratic(Model):
 
 class Semicircle(Quadratic):
     """Semicircle(variance)."""
+
+    @property
+    def requirements(self) -> list[sp.Basic]:
+        return positive(*self.args)
 
     def describe(self) -> str:
         return f"the semicircle law of variance {printing.text(self.args[0])}"
@@ -177,7 +195,11 @@ class Wachter(Quadratic):
 
     @property
     def requirements(self) -> list[sp.Basic]:
-        return [self.args[0] + self.args[1] > 1]
+        return [self.args[0] + self.args[1] > 1, *positive(*self.args)]
+
+    @property
+    def clear_of_zero(self) -> sp.Basic:
+        return self.args[0] > 1
 
     def describe(self) -> str:
         return f"the Wachter law with a = {printing.text(self.args[0])} and b = {printing.text(self.args[1])}"
@@ -202,8 +224,6 @@ class OfActivation(Model):
 
     def apply(self, inputs: Any) -> Any:
         """f, centred."""
-        from rmtsym.core.quadrature.profile import profile
-
         return profile(self.args[0].expr, self.args[0].variables[0], ())(inputs) - rounded(self.args[1])
 
 
@@ -211,6 +231,10 @@ class InnerProductKernel(OfActivation):
     """InnerProductKernel(f, a0, a1, nu, a2, c): f(x_i.x_j/sqrt(p))/sqrt(p) off a zero diagonal."""
 
     degree = 3
+
+    @property
+    def requirements(self) -> list[sp.Basic]:
+        return positive(self.args[5])
 
     def describe(self) -> str:
         f, c = printing.text(self.args[0].expr), printing.text(self.args[5])
@@ -232,6 +256,10 @@ class RandomFeatures(OfActivation):
     """RandomFeatures(f, a0, a1, nu, c, width): YY'/n for Y = f(WX), with p/n = c and N/p = width."""
 
     degree = 4
+
+    @property
+    def requirements(self) -> list[sp.Basic]:
+        return positive(*self.args[4:])
 
     @property
     def ratio(self) -> sp.Expr:
@@ -257,6 +285,10 @@ class RandomFeatures(OfActivation):
 
 class Mixture(Model):
     """Mixture(covariances, shares, c): XX'/n when each column has the covariance of its class."""
+
+    @property
+    def requirements(self) -> list[sp.Basic]:
+        return positive(*self.args[1], self.ratio)
 
     @property
     def ratio(self) -> sp.Expr:

@@ -10,12 +10,15 @@ from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.steps import Step
 from rmtsym.laws import algebraic
+from rmtsym.laws.expect import mean_of_function
 from rmtsym.laws.models import series
-from rmtsym.laws.models.base import PSI, M, Model, X, Z, in_one_ring, number, rounded
+from rmtsym.laws.models.base import PSI, M, Model, X, Z, all_of, in_one_ring, number, positive, rounded
 from rmtsym.laws.models.basic import Discrete, columns
+from rmtsym.laws.moments import moments
 from rmtsym.laws.population import SampleCovariance
 from rmtsym.laws.solvers import mapped, scanned
 from rmtsym.laws.solvers.base import Atomic, Solver
+from rmtsym.laws.values import LawMean, Moment
 from rmtsym.reference import ensembles
 
 
@@ -30,6 +33,19 @@ def _expressions(elements: list[Any]) -> list[sp.Expr]:
 
 class Covariance(Model):
     """Covariance(population, c): XX'/n for X = C^(1/2) Z."""
+
+    needs = "c must be positive, and no eigenvalue of the population negative"
+
+    @property
+    def requirements(self) -> list[sp.Basic]:
+        population = self.args[0]
+        values = population.args[0] if isinstance(population, Discrete) else ()
+        typed = values if isinstance(values, sp.Tuple) else ()
+        return [*positive(self.ratio), *(x >= 0 for x in typed if not (x.is_Rational and x.p >= 0))]
+
+    @property
+    def clear_of_zero(self) -> sp.Basic | None:
+        return all_of(self.args[0].clear_of_zero, self.ratio < 1)
 
     @property
     def ratio(self) -> sp.Expr:
@@ -67,7 +83,7 @@ class Covariance(Model):
 
     def moments(self, count: int) -> list[sp.Expr]:
         """The free cumulants are c^(k-1) times the population's moments."""
-        own, (c,) = in_one_ring(algebraic.moments(self.args[0], count), [self.ratio])
+        own, (c,) = in_one_ring(moments(self.args[0], count), [self.ratio])
         return _expressions(series.moments_from([0 * c, *(c**k * x for k, x in enumerate(own[1:]))]))
 
     def solver(self) -> Solver:
@@ -126,7 +142,7 @@ class FreeSum(Free):
         return algebraic.joined(self, w, (M, w), (M, Z - 1 / M - w), "R-transforms add", "Voiculescu 1986")
 
     def moments(self, count: int) -> list[sp.Expr]:
-        a, b = map(series.cumulants, in_one_ring(*(algebraic.moments(x, count) for x in self.args)))
+        a, b = map(series.cumulants, in_one_ring(*(moments(x, count) for x in self.args)))
         return _expressions(series.moments_from([x + y for x, y in zip(a, b, strict=True)]))
 
     def solver(self) -> Solver:
@@ -139,6 +155,10 @@ class FreeSum(Free):
 
 class FreeProduct(Free):
     """B^(1/2) A B^(1/2), where B has no negative eigenvalue."""
+
+    @property
+    def clear_of_zero(self) -> sp.Basic | None:
+        return all_of(*(x.clear_of_zero for x in self.args))
 
     def describe(self) -> str:
         return f"the free product of ({self.args[0].describe()}) and ({self.args[1].describe()})"
@@ -156,9 +176,7 @@ class FreeProduct(Free):
         )
 
     def moments(self, count: int) -> list[sp.Expr]:
-        return _expressions(
-            series.free_product(*in_one_ring(*(algebraic.moments(x, count) for x in self.args)))
-        )
+        return _expressions(series.free_product(*in_one_ring(*(moments(x, count) for x in self.args))))
 
     def solver(self) -> Solver:
         return scanned.FreeProduct(*map(algebraic.solve, self.args))
@@ -183,6 +201,18 @@ class Mapped(Model):
 class Affine(Mapped):
     """Affine(law, scale, shift)."""
 
+    needs = "the scale must not be 0"
+
+    @property
+    def requirements(self) -> list[sp.Basic]:
+        return [sp.Ne(self.args[1], 0)]
+
+    @property
+    def clear_of_zero(self) -> sp.Basic | None:
+        if self.is_positive_law and self.args[2].is_positive:
+            return sp.true
+        return self.args[0].clear_of_zero if self.args[1].is_positive and self.args[2] == 0 else None
+
     def describe(self) -> str:
         law, scale, shift = self.args
         return f"the image under {printing.text(scale * X + shift)} of {law.describe()}"
@@ -200,7 +230,7 @@ class Affine(Mapped):
         return algebraic.changed(law, scale * M, (Z - shift) / scale, "scale and shift the eigenvalues")
 
     def moments(self, count: int) -> list[sp.Expr]:
-        own, (scale, shift) = in_one_ring(algebraic.moments(self.args[0], count), self.args[1:])
+        own, (scale, shift) = in_one_ring(moments(self.args[0], count), self.args[1:])
         kappa = [scale**k * x if k else x for k, x in enumerate(series.cumulants(own))]
         return _expressions(series.moments_from([x + shift if k == 1 else x for k, x in enumerate(kappa)]))
 
@@ -212,6 +242,15 @@ class Affine(Mapped):
 
 
 class Reciprocal(Mapped):
+    has_quick_moments = False
+    needs = "its spectrum must keep clear of 0"
+
+    @property
+    def requirements(self) -> list[sp.Basic]:
+        """With numbers for the parameters, the solver decides."""
+        found = mean_of_function(self.args[0], 1 / X, X).conditions if self.free_symbols else ()
+        return [condition.relation for condition in found]
+
     def describe(self) -> str:
         return f"the inverse of {self.args[0].describe()}"
 
@@ -223,10 +262,8 @@ class Reciprocal(Mapped):
         return algebraic.changed(self.args[0], Z * PSI, 1 / Z, "invert the eigenvalues")
 
     def moments(self, count: int) -> list[sp.Expr]:
-        from rmtsym.laws.expect import mean_of_function
-
-        x = sp.Symbol("x", real=True)
-        return [mean_of_function(self.args[0], x**-k, x).value for k in range(count + 1)]
+        found = (mean_of_function(self.args[0], X**-k, X).value for k in range(1, count + 1))
+        return [sp.S.One, *(Moment(self, X**k, X) if x.has(LawMean) else x for k, x in enumerate(found, 1))]
 
     def solver(self) -> Solver:
         return mapped.Reciprocal(algebraic.solve(self.args[0]))
@@ -240,6 +277,11 @@ class Companion(Mapped):
     def ratio(self) -> sp.Expr:
         return 1 / self.args[0].ratio
 
+    @property
+    def clear_of_zero(self) -> sp.Basic | None:
+        law = self.args[0]
+        return law.ratio > 1 if isinstance(law, Covariance) and law.args[0].clear_of_zero is sp.true else None
+
     def describe(self) -> str:
         return f"the companion of {self.args[0].describe()}"
 
@@ -252,7 +294,7 @@ class Companion(Mapped):
     def moments(self, count: int) -> list[sp.Expr]:
         return [
             sp.S.One,
-            *(sp.expand(self.args[0].ratio * x) for x in algebraic.moments(self.args[0], count)[1:]),
+            *(sp.expand(self.args[0].ratio * x) for x in moments(self.args[0], count)[1:]),
         ]
 
     def solver(self) -> Solver:

@@ -81,21 +81,41 @@ class Solver:
         """z and m(z) in terms of a y that is close to z far out. It may need no solving."""
         return y, self.transform(y)
 
+    def local(self, y: Any) -> tuple[Any, Any, Any]:
+        """The chart with 1 + z m, which a solver may know without the cancellation far out."""
+        z, m = self.chart(y)
+        return z, m, 1 + z * m
+
     def companion(self, z: Any, c: Any) -> Any:
         """The transform of X'X/n, where this is the law of XX'/n and c = p/n."""
         return c * self.transform(z) - (1 - c) / z
 
+    @property
+    def breaks(self) -> list[float]:
+        """Points inside the support at which the density may not be smooth."""
+        return []
+
     def pdf(self, x: Array) -> Array:
-        """Im m/pi: the inverse Stieltjes transform."""
+        """Im m/pi: the inverse Stieltjes transform. It is inf where the density is unbounded."""
         inside = self.inside(x) & ~np.isin(x, self.places)
         density = np.zeros(len(x))
+        for point in self.breaks:
+            if (there := inside & (x == point)).any() and self.is_unbounded_at(point):
+                density[there], inside = np.inf, inside & ~there
         density[inside] = np.abs(self.stieltjes(x[inside].astype(complex)).imag) / np.pi
-        for lo, hi in self.support:
-            for edge, inwards in ((lo, hi - lo), (hi, lo - hi)):
-                if (x == edge).any():
-                    near, nearer = self.pdf(edge + inwards * np.array([1e-6, 1e-10]))
-                    density[x == edge] = np.inf if nearer > 2 * near else 0
+        for edge in self.edges[np.isin(self.edges, x)]:
+            density[x == edge] = np.inf if self.is_unbounded_at(edge) else 0
         return density
+
+    def is_unbounded_at(self, x: float) -> bool:
+        """Whether the density grows without bound towards an edge or a break."""
+        for lo, hi in self.support:
+            if lo <= x <= hi:
+                inwards = hi - x if x < hi else lo - x
+                beside = x + np.sign(inwards) * np.maximum(abs(inwards) * 1e-10, abs(x) * 1e-13)
+                near, nearer = self.pdf(x + (beside - x) * np.array([1e3, 1]))
+                return bool(nearer > 2 * near)
+        return False
 
     def atomic_mass(self, x: Array) -> Array:
         """That of the atoms up to and including x."""
@@ -146,7 +166,7 @@ class Solver:
         return -np.polyval(np.append(self.scaled_moments[:0:-1], 1), self.radius / z) / z
 
     def refuse_atoms(self, z: Any) -> None:
-        if len(hit := [x for x, _ in self.atoms if np.any(z == x)]):
+        if len(hit := self.places[np.isin(self.places, z)]):
             raise RmtsymError(
                 f"m(z) is infinite at z = {hit[0]:g}, where this law has an atom; use another z"
             )
@@ -167,10 +187,27 @@ class Atomic(Solver):
         return list(zip(self.places.tolist(), self.masses.tolist(), strict=True))
 
     def stieltjes(self, z: Any) -> Any:
-        if np.isin(z, self.places).any():
-            self.refuse_atoms(z)
-        parts = np.array_split(z, len(z) * len(self.places) // 2**18 + 1)
-        return np.concatenate([(1 / (self.places - part[:, None])) @ self.masses for part in parts])
+        self.refuse_atoms(z)
+        return self._sums(z, self.masses)
+
+    def _sums(self, z: Any, weights: Array) -> Any:
+        """Of weights/(t - z), in real arithmetic, which is several times faster."""
+        sums, rows = np.empty((len(z), *weights.shape[1:]), complex), 2**14 // len(self.places) + 1
+        for k in range(0, len(z), rows):
+            part = z[k : k + rows, None]
+            if not 1e-140 < np.abs(part).min() <= np.abs(part).max() < 1e140:
+                sums[k : k + rows] = (1 / (self.places - part)) @ weights
+                continue
+            d = self.places - part.real
+            inverse = 1 / (d * d + part.imag**2)
+            sums[k : k + rows] = (d * inverse) @ weights + 1j * ((part.imag * inverse) @ weights)
+        return sums
+
+    def local(self, y: Any) -> tuple[Any, Any, Any]:
+        if y.dtype == object:
+            return super().local(y)
+        m, rest = self._sums(y, np.stack([self.masses, self.masses * self.places], axis=1)).T
+        return y, m, rest
 
     def cdf(self, x: Array) -> Array:
         return np.asarray(np.where(x >= self.places[-1], 1, self.atomic_mass(x)))

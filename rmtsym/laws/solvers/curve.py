@@ -44,9 +44,38 @@ def _in_z(p: sp.Poly) -> list[sp.Poly]:
     return [sp.Poly(c, Z, domain=sp.QQ) for c in sp.Poly(p.as_expr(), M).all_coeffs()]
 
 
+@lru_cache(maxsize=64)
+def _special(polynomial: sp.Expr, digits: int) -> list[Any]:
+    p = _rational(polynomial, digits)
+    meeting = _roots(sp.Poly(p.discriminant().as_expr(), Z, domain=sp.QQ).sqf_part(), digits)
+    poles = _roots(_in_z(p)[0], digits)
+    if not all(c.is_Rational for c in sp.Poly(polynomial, M, Z).coeffs()):
+        # Rounding the coefficients splits a multiple root at a pole into spurious ones.
+        blur = 1e-14 * max(map(abs, meeting), default=0)
+        meeting = [x for x in meeting if all(abs(x - pole) > blur for pole in poles)]
+    return meeting + poles
+
+
+def curve(polynomial: sp.Expr) -> "Curve":
+    """The solver of a polynomial's physical branch."""
+    whole = Curve(polynomial)
+    if sp.degree(polynomial, M) > 2 and whole.atoms:
+        with precision(_DIGITS):
+            atoms = [(_fraction(x), _fraction(mass)) for x, mass in whole.precise_atoms()]
+        if all(None not in pair for pair in atoms):
+            return Deflated(whole, atoms)
+    return whole
+
+
+def _fraction(x: Any) -> sp.Rational | None:
+    found = exact(x).limit_denominator(10**22)
+    return found if abs(value(found) - x) <= 1e-52 * abs(x) else None
+
+
 class Curve(System):
     def __init__(self, polynomial: sp.Expr) -> None:
         self.polynomial = polynomial
+        self._masses_seen: dict[float, float] = {}
         self._coefficients = _in_z(_rational(polynomial, _DIGITS))
         # As products of their roots, the coefficients keep their relative accuracy beside an atom.
         self._factored = [
@@ -55,9 +84,7 @@ class Curve(System):
 
     def _special(self, digits: int) -> list[Any]:
         """Where branches meet or have poles."""
-        p = _rational(self.polynomial, digits)
-        meeting = sp.Poly(p.discriminant().as_expr(), Z, domain=sp.QQ)
-        return _roots(meeting.sqf_part(), digits) + _roots(_in_z(p)[0], digits)
+        return _special(self.polynomial, digits)
 
     @cached_property
     def radius(self) -> float:
@@ -124,6 +151,11 @@ class Curve(System):
         runs = groupby(zip(stretches, m.imag > 0, strict=True), key=lambda pair: pair[1])
         return [(own[0][0][0], own[-1][0][1]) for inside, run in runs if inside and (own := list(run))]
 
+    @cached_property
+    def breaks(self) -> list[float]:
+        points = np.array(self._real_special(_DIGITS), dtype=float)
+        return list(points[self.inside(points)].tolist())
+
     def precise_support(self) -> Pairs:
         points = self._real_special(max(mp.dps + 10, _DIGITS))
         return [tuple(min(points, key=lambda x: abs(x - edge)) for edge in pair) for pair in self.support]
@@ -140,11 +172,47 @@ class Curve(System):
             coefficients = _precise_coefficients(self.polynomial, digits)[::-1]
             lead = _roots(_in_z(_rational(self.polynomial, digits))[0], digits)
             for x in {float(x): x for x in lead if isinstance(x, mp.mpf)}.values():
-                h = 1e-13 * (abs(float(x)) or 1e-10 * self.radius)
-                seen = (-1j * h * self.near(np.array([float(x) + 1j * h]))[0]).real
-                masses = [mp.re(a) for a in _possible_masses(coefficients, x) if abs(a - seen) < 0.05 * seen]
-                found += [(x, min(masses, key=lambda a: abs(a - seen)))] if masses else []
+                masses = [mp.re(a) for a in _possible_masses(coefficients, x) if mp.re(a) > 0]
+                if masses and (seen := self._mass_seen(float(x))):
+                    mass = min(masses, key=lambda a: abs(a - seen))
+                    found += [(x, mass)] if abs(mass - seen) < 0.05 * seen else []
         return sorted(found)
+
+    def _mass_seen(self, x: float) -> float:
+        """h Im m(x + i h) as h falls, until it settles. It is 0 if it keeps falling."""
+        if x not in self._masses_seen:
+            distances = (abs(complex(y) - x) for y in self._special(_DIGITS))
+            h, last, seen = min((d for d in distances if d), default=self.radius) / 100, np.inf, 0.0
+            while not seen and h > 1e-14 * (abs(x) or 1e-10 * self.radius):
+                now = h * self.near(np.array([x + 1j * h]))[0].imag
+                h, last, seen = h / 30, now, now * (abs(now - last) < 3e-3 * now)
+            self._masses_seen[x] = seen
+        return self._masses_seen[x]
+
+
+class Deflated(Curve):
+    """The unknown is m less its poles. Beside an atom, float64 cannot tell the branches of m apart."""
+
+    def __init__(self, whole: Curve, atoms: list[tuple[sp.Rational, sp.Rational]]) -> None:
+        poles = sp.together(sp.Add(*(mass / (x - Z) for x, mass in atoms)))
+        top, bottom = sp.fraction(poles)
+        p = sp.Poly(whole.polynomial, M)
+        terms = (c * (M * bottom + top) ** j * bottom ** (p.degree() - j) for (j,), c in p.terms())
+        super().__init__(sp.expand(sp.Add(*terms)))
+        self.whole, self.exact = whole, atoms
+
+    def _special(self, digits: int) -> list[Any]:
+        return self.whole._special(digits)
+
+    def precise_atoms(self) -> Pairs:
+        return [(value(x), value(mass)) for x, mass in self.exact]
+
+    def start(self, z: Any) -> Any:
+        return (self.masses.sum() - 1) / z[None]
+
+    def value(self, y: Any, z: Any) -> Any:
+        atoms = self.precise_atoms() if z.dtype == object else self.atoms
+        return y[0] + sum(np.divide(np.full(len(z), mass), np.full(len(z), x) - z) for x, mass in atoms)
 
 
 @lru_cache(maxsize=64)

@@ -12,6 +12,7 @@ from mpmath import mp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
+from rmtsym.laws.solvers import polish
 from rmtsym.laws.solvers.base import FAR, Pairs, Solver
 
 _STEP = 0.28  # in log h. The trapezoid rule errs by exp(-pi^2/step).
@@ -32,22 +33,21 @@ class System(Solver):
         """m, given the unknowns."""
         raise NotImplementedError
 
-    def _correction(self, y: Any, z: Any) -> tuple[Any, Any]:
-        """Newton's step, and the Jacobian by central differences, which are sound since F is analytic."""
-        columns = []
-        for k in range(len(y)):
-            step = np.zeros_like(y)
-            step[k] = 1e-6 * y[k] + 1e-200
-            columns.append((self.residual(y + step, z) - self.residual(y - step, z)) / (2 * step[k]))
-        jacobian = np.stack(columns, axis=1)
-        return _solve(jacobian, self.residual(y, z)), jacobian
+    def linearised(self, y: Any, z: Any) -> tuple[Any, Any]:
+        """The residual, and its Jacobian by central differences, which are sound since F is analytic."""
+        k, steps = len(y), 1e-6 * y + 1e-200
+        moves = np.eye(k)[:, :, None] * steps[:, None]
+        points = y[:, None] + np.concatenate([np.zeros_like(y)[:, None], moves, -moves], axis=1)
+        F = self.residual(points.reshape(k, -1), np.tile(z, 2 * k + 1)).reshape(points.shape)
+        return F[:, 0], (F[:, 1 : k + 1] - F[:, k + 1 :]) / (2 * steps)
 
     def _newton(self, y: Any, z: Any, rounds: int, contraction: float) -> tuple[Any, Any, Any]:
         """The solutions, where they converged steadily, and the Jacobians."""
         y, good, last = y.copy(), np.zeros(len(z), bool), np.full(len(z), np.inf)
         jacobian, active = np.zeros((len(y), *y.shape), complex), np.arange(len(z))
         for _ in range(rounds):
-            step, jacobian[..., active] = self._correction(y[:, active], z[active])
+            residual, slope = self.linearised(y[:, active], z[active])
+            step, jacobian[..., active] = _solve(slope, residual), slope
             y[:, active] -= step
             size = np.abs(step / (np.abs(y[:, active]) + 1e-200)).max(axis=0)
             steady = size <= contraction * last[active]
@@ -65,16 +65,17 @@ class System(Solver):
             trial = np.where(ratio[k] < 2e-3, target[k], np.maximum(h[k] * ratio[k], target[k]))
             z, old = x[k] + 1j * h[k], y[:, k]
             nudge = 1e-6j * np.abs(z)
-            rate = (self.residual(old, z + nudge) - self.residual(old, z - nudge)) / (2 * nudge)
+            both = self.residual(np.tile(old, 2), np.append(z + nudge, z - nudge))
+            rate = (both[:, : len(k)] - both[:, len(k) :]) / (2 * nudge)
             drift = _solve(jacobian[..., k], rate) * 1j * (trial - h[k])
             # An unknown that grows is taken for a pole, and one that shrinks for a straight line.
             guess = np.where((drift / old).real < 0, old / (1 + drift / old), old - drift)
             guess = np.where(np.isfinite(guess), guess, old)
             new, good, slope = self._newton(guess, x[k] + 1j * trial, 8, 0.25)
             m = self.value(new, x[k] + 1j * trial)
-            good &= np.all(
-                np.abs(new - guess) <= 0.4 * np.abs(new - old).max(axis=0) + 1e-7 * np.abs(new), axis=0
-            )
+            # The middle term admits the curvature where an unknown is stationary in z.
+            room = 0.4 * np.abs(new - old).max(axis=0) + 0.02 * (1 - trial / h[k]) * np.abs(new.imag)
+            good &= np.all(np.abs(new - guess) <= room + 1e-7 * np.abs(new), axis=0)
             good &= m.imag >= -1e-7 * np.abs(m)
             y[:, k[good]], jacobian[..., k[good]] = new[:, good], slope[..., good]
             ratio[k] = np.where(good, ratio[k] ** 2, np.sqrt(np.maximum(trial / h[k], 2.5e-3)))
@@ -102,7 +103,7 @@ class System(Solver):
     def near(self, z: Any) -> Any:
         upper = z.real + 1j * np.abs(z.imag)
         m = self.value(self.unknowns(upper), upper)
-        m = np.where((z.imag == 0) & (np.abs(m.imag) < _REAL * np.abs(m)), m.real, m)
+        m = np.where((z.imag == 0) & (np.abs(m.imag) < _REAL * (np.abs(m) + 0.01 / self.radius)), m.real, m)
         return np.where(z.imag < 0, m.conj(), m)
 
     def stieltjes(self, z: Any) -> Any:
@@ -113,6 +114,9 @@ class System(Solver):
         for k in np.array_split(np.flatnonzero(~is_far), len(z) // 8192 + 1):
             if len(k):
                 m[k] = self.near(z[k])
+        for x in np.unique(z.real[(z.imag == 0) & ~(np.abs(m) * self.radius < 1e6)]):
+            if (x in self.edges or x in self.breaks) and self.is_unbounded_at(x):
+                raise RmtsymError(f"m(z) is infinite at z = {x:g}, where the density is too; use another z")
         return m
 
     def cdf(self, x: Array) -> Array:
@@ -147,65 +151,55 @@ class System(Solver):
                 z = x[rows] + 1j * h
                 term = smooth(self.value(y, z), z)
                 # Once Re m has settled, the remaining terms are a geometric series.
-                done = (np.abs(term - last * np.exp(-_STEP)) < 3e-16) & (h < 1e-7 * self.radius) | (
-                    h < 1e-70 * self.radius
-                )
+                settled = np.abs(term - last * np.exp(-_STEP)) < 3e-16
+                done = settled & (h < 1e-7 * self.radius) | (h < 1e-70 * self.radius)
                 total[rows] += np.where(done, term / -np.expm1(-_STEP), term)
-                rows, y, jacobian, h, last = (
-                    rows[~done],
-                    y[:, ~done],
-                    jacobian[..., ~done],
-                    h[~done],
-                    term[~done],
-                )
+                rows, y, jacobian, h, last = (a[..., ~done] for a in (rows, y, jacobian, h, term))
                 self._advance(y, jacobian, x[rows], h, h * np.exp(-_STEP))
         return np.asarray((1 - masses.sum()) / 2 - total * _STEP / np.pi)
 
     def polished(self, y: list[Any], z: Any) -> list[Any]:
-        """Newton's method in mpmath. It is patient, since near an edge it first gains one bit a step."""
-        at, last = np.array([z], dtype=object), mp.inf
+        """The unknowns at mpmath's working precision, from rough ones."""
 
-        def residual(y: Any) -> Any:
-            return mp.matrix(list(self.residual(np.array([[x] for x in y], dtype=object), at)[:, 0]))
+        def residual(points: list[list[Any]]) -> Any:
+            return self.residual(np.array(points, dtype=object).T, np.full(len(points), z, dtype=object)).T
 
-        point, tolerance = mp.matrix(y), +mp.eps
-        with mp.extraprec(mp.prec):
-            for _ in range(50 + 2 * mp.prec):
-                value, jacobian = residual(point), mp.matrix(len(y))
-                for k in range(len(y)):
-                    moved = point.copy()
-                    moved[k] += tolerance * (point[k] or 1)
-                    jacobian[:, k] = (residual(moved) - value) / (moved[k] - point[k])
-                step = value / jacobian[0] if len(y) == 1 else mp.lu_solve(jacobian, value)
-                point -= step
-                if (last := mp.norm(step)) <= tolerance * mp.norm(point):
-                    return list(point)
-        raise _diverged(complex(z) if last else 0j)
+        if (found := polish.root(residual, y)) is None:
+            raise _diverged(complex(z))
+        return found
 
     def precise(self, z: Any) -> Any:
-        if mp.im(z) < 0:
-            return mp.conj(self.precise(mp.conj(z)))
-        rough = np.array([complex(z)])
-        self.refuse_atoms(rough if not mp.im(z) and mp.re(z) == float(mp.re(z)) else rough[:0])
-        if abs(rough[0]) > 40 * self.radius:
-            y = self.start(rough)[:, 0]
-        else:
-            y = self.unknowns(rough + 1e-15j * np.abs(rough.real))[:, 0]
-        if not mp.im(z):  # Closer to an edge than float64 resolves, start on the side that the truth is on.
-            y = self._beside_edge(mp.re(z), y)
+        return self.transform(np.array([z], dtype=object))[0]
+
+    def transform(self, z: Any) -> Any:
+        """For mpmath numbers, one descent in float64 gives a start for all of them."""
+        if z.dtype != object:
+            return self.stieltjes(z)
+        upper = [mp.conj(x) if mp.im(x) < 0 else x for x in z]
+        self.refuse_atoms(np.array([complex(x) for x in upper if x == complex(x)]))
+        rough = np.array([self._beside_edge(x) for x in upper], dtype=complex)
+        y, near = self.start(rough + (rough == 0)).astype(complex), np.abs(rough) <= 40 * self.radius
+        if near.any():
+            y[:, near] = self.unknowns(rough[near] + 1e-15j * np.abs(rough.real[near]))
+        m = (self._precise_from(start, x) for start, x in zip(y.T, upper, strict=True))
+        return np.array([mp.conj(a) if mp.im(x) < 0 else a for a, x in zip(m, z, strict=True)], dtype=object)
+
+    def _precise_from(self, y: Any, z: Any) -> Any:
         with mp.extraprec(2 * int(max(mp.mag(z / self.radius), 0)) if z else 0):
             found = self.polished([mp.mpc(x) for x in y], z)
             m = self.value(np.array([[x] for x in found], dtype=object), np.array([z], dtype=object))[0]
-        return (
-            m if mp.im(z) else mp.mpc(m.real, abs(m.imag)) if abs(m.imag) > 1e3 * mp.eps * abs(m) else m.real
-        )
+        if mp.im(z):
+            return m
+        return mp.mpc(m.real, abs(m.imag)) if abs(m.imag) > 1e3 * mp.eps * abs(m) else m.real
 
-    def _beside_edge(self, x: Any, y: Any) -> Any:
-        edge = min((e for pair in self.support for e in pair), key=lambda e: abs(e - x), default=0)
-        if abs(x - edge) >= 1e-10 * abs(edge):
-            return y
-        exact = min((e for pair in self.precise_support() for e in pair), key=lambda e: abs(e - x))
-        return self.unknowns(np.array([edge + (1 if x > exact else -1) * 1e-10 * abs(edge) + 0j]))[:, 0]
+    def _beside_edge(self, z: Any) -> complex:
+        """z as a float. Closer to an edge than float64 resolves, a point on the same side of it."""
+        rough = complex(z)
+        if mp.im(z) or not len(k := np.flatnonzero(np.abs(self.edges - rough) < 1e-10 * np.abs(self.edges))):
+            return rough
+        edges = [e for pair in self.precise_support() for e in pair]
+        edge = min((edges[j] for j in k), key=lambda e: abs(e - z))
+        return complex(edge + (1 if mp.re(z) > edge else -1) * 1e-10 * abs(edge))
 
     def precise_support(self) -> Pairs:
         if mp.prec not in self._precise_edges:
@@ -228,17 +222,7 @@ class System(Solver):
             columns = np.array([[x] for x in point], dtype=object)
             return [mp.re(x) for x in self.residual(columns[:-1], columns[-1])[:, 0]]
 
-        step = mp.sqrt(mp.eps)
-
-        def fold(*point: Any) -> list[Any]:
-            def moved(k: int, side: int) -> Any:
-                return mp.matrix(residual(*(x * (1 + side * step * (j == k)) for j, x in enumerate(point))))
-
-            columns = [list((moved(k, 1) - moved(k, -1)) / step) for k in range(len(y))]
-            return [*residual(*point), mp.det(mp.matrix(columns))]
-
-        with mp.extraprec(2 * mp.prec):
-            found = mp.findroot(fold, [*map(mp.mpf, y), mp.mpf(edge)], tol=step**2.4, verify=False)[len(y)]
+        found = polish.fold(residual, [*map(mp.mpf, y), mp.mpf(edge)])
         if not abs(found - edge) < 1e-8 * abs(edge):
             raise _diverged(edge)
         return +found

@@ -48,10 +48,11 @@ class Population(scanned.Covariance):
     def companion(self, z: Any, c: Any) -> Any:
         return super().companion(z, c) if z.dtype == object else -1 / self.engine.u(z)
 
-    def precise(self, z: Any) -> Any:
-        return (
-            super().precise(z or mp.eps**2) if z or not self.atoms else self.stieltjes(np.zeros(1, complex))
-        )
+    def transform(self, z: Any) -> Any:
+        if z.dtype == object and not all(z):
+            self.stieltjes(np.zeros(1, complex))  # refuses an atom or a hard edge
+            z = np.array([x or mp.eps**2 for x in z], dtype=object)
+        return super().transform(z)
 
     def pdf(self, x: Array) -> Any:
         return self.engine.pdf(x)
@@ -92,8 +93,16 @@ class Image(Solver):
     def precise_atoms(self) -> Pairs:
         return sorted((self.forward(x, _PRECISE), mass) for x, mass in self.law.precise_atoms())
 
+    @property
+    def breaks(self) -> list[float]:
+        return sorted(self.forward(x, _FLOATS) for x in self.law.breaks)
+
     def _within(self, y: Array) -> tuple[Array, Any]:
-        return self.backward(np.clip(y, self.ends[0], self.ends[-1]))
+        """`backward`, with each edge taken to its own preimage whatever the rounding."""
+        x, slope = self.backward(np.clip(y, self.ends[0], self.ends[-1]))
+        for edge in self.law.edges:
+            x[y == self.forward(edge, _FLOATS)] = edge
+        return x, slope
 
     def pdf(self, y: Array) -> Array:
         x, slope = self._within(y)
@@ -101,15 +110,14 @@ class Image(Solver):
             np.where((y < self.ends[0]) | (y > self.ends[-1]), 0, self.law.pdf(x) * np.abs(slope))
         )
 
-    def cdf(self, y: Array) -> Array:
-        x, slope = self._within(y)
+    def _continuous(self, x: Array, slope: Any) -> Array:
+        """The continuous mass below the image of x."""
         below = self.law.cdf(x) - self.law.atomic_mass(x)
-        continuous = np.where(slope > 0, below, 1 - sum(mass for _, mass in self.atoms) - below)
-        return np.asarray(
-            np.select([y < self.ends[0], y >= self.ends[-1]], [0, 1], continuous + self.atomic_mass(y)).clip(
-                0, 1
-            )
-        )
+        return np.asarray(np.where(slope > 0, below, 1 - self.masses.sum() - below))
+
+    def cdf(self, y: Array) -> Array:
+        mass = self._continuous(*self._within(y)) + self.atomic_mass(y)
+        return np.asarray(np.select([y < self.ends[0], y >= self.ends[-1]], [0, 1], mass).clip(0, 1))
 
 
 class Affine(Image):
@@ -138,10 +146,10 @@ class Reciprocal(Image):
     """1/x, whose transform is -(1 + m(1/z)/z)/z."""
 
     def __init__(self, law: Solver) -> None:
-        if law.ends[0] <= 0 <= law.ends[-1]:
+        if 0 in law.places or any(lo <= 0 <= hi for lo, hi in law.support):
             raise RmtsymError(
-                f"the spectrum runs from {law.ends[0]:.6g} to {law.ends[-1]:.6g}, so it does not keep to one "
-                "side of 0 and has no bounded inverse; pass a larger shift"
+                f"the spectrum, from {law.ends[0]:.6g} to {law.ends[-1]:.6g}, holds 0, so it has no bounded "
+                "inverse; pass a larger shift"
             )
         self.law = law
 
@@ -149,7 +157,15 @@ class Reciprocal(Image):
         return 1 / x
 
     def backward(self, y: Array) -> tuple[Array, Any]:
-        return 1 / y, -1 / (y * y)
+        # Closer to 0 than the image of any eigenvalue, nothing changes.
+        least = 0.5 / self.law.radius
+        x = 1 / np.where(np.abs(y) < least, np.where(y < 0, -least, least), y)
+        return x, -x * x
+
+    def _continuous(self, x: Array, slope: Any) -> Array:
+        """1/x falls on each side of 0, and the negative eigenvalues come first."""
+        below, negative = (self.law.cdf(y) - self.law.atomic_mass(y) for y in (x, np.zeros(1)))
+        return np.asarray(negative - below + (x > 0) * (1 - self.masses.sum()))
 
     def stieltjes(self, z: Any) -> Any:
         self.refuse_atoms(z)
@@ -194,11 +210,25 @@ class Companion(Solver):
 
     def stieltjes(self, z: Any) -> Any:
         self.refuse_atoms(z)
-        return self.law.companion(z, self.c(z))
+        gap = self.ends[0]
+        m, small = np.empty(len(z), complex), np.abs(z) < gap / 4
+        m[~small] = self.law.companion(z[~small], self.c(z))
+        if small.any():  # Two poles at 0 cancel there, so m comes from Cauchy's formula on a circle.
+            w = gap / 2 * np.exp(2j * np.pi * (np.arange(56) + 0.5) / 56)
+            found = (self.law.companion(w, self.c(z)) * w / (w - z[small, None])).mean(axis=1)
+            m[small] = np.where(z[small].imag == 0, found.real, found)
+        return m
 
     def precise(self, z: Any) -> Any:
-        with mp.extraprec(60):
+        if not z:
+            self.stieltjes(np.zeros(1, complex))  # refuses an atom or a hard edge
+            z = mp.eps * self.ends[0]
+        with mp.extraprec(60 + max(-mp.mag(z / self.radius), 0)):
             return self.law.companion(np.array([z], dtype=object), self.c(_PRECISE))[0]
+
+    @property
+    def breaks(self) -> list[float]:
+        return self.law.breaks
 
     def pdf(self, x: Array) -> Array:
         return np.asarray(self.c(x) * self.law.pdf(x))

@@ -1,6 +1,6 @@
 """Laws given by fixed-point equations too large for a polynomial. Their edges are found on the real axis."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -20,15 +20,18 @@ class Scanned(System):
     def atoms(self) -> Pairs:
         return [(float(x), float(mass)) for x, mass in self.precise_atoms()]
 
+    @property
+    def breaks(self) -> list[float]:
+        return [x for x in sorted({0.0, *self.places.tolist()}) if self.inside(np.array([x]))[0]]
+
     def _density(self, x: Array) -> Array:
         return np.asarray(np.abs(self.near(x.astype(complex)).imag) / np.pi)
 
     def pdf(self, x: Array) -> Array:
         """Straight from the transform, so that a density does not pay for the search for edges."""
-        density, rows = (
-            np.zeros(len(x)),
-            (np.abs(x) <= self.radius) & ~np.isin(x, [0, *(at for at, _ in self.atoms)]),
-        )
+        if "support" in vars(self):
+            return super().pdf(x)
+        density, rows = np.zeros(len(x)), (np.abs(x) <= self.radius) & ~np.isin(x, [0, *self.places])
         density[rows] = np.abs(self.stieltjes(x[rows].astype(complex)).imag) / np.pi
         density[x == 0] = super().pdf(x[x == 0]) if (x == 0).any() else 0
         return density
@@ -36,7 +39,7 @@ class Scanned(System):
     @cached_property
     def support(self) -> Pairs:
         """Scan, follow each dip in case it is a gap, and look again wherever mass is unaccounted for."""
-        steps = np.geomspace(1e-11, 0.02, 30)
+        steps = np.geomspace(1e-15, 0.02, 36)
         x = self.radius * np.concatenate([np.linspace(-1.003, 1.002, 402), -steps, steps])
         x = np.unique(x)
         density = self._density(x)
@@ -50,11 +53,11 @@ class Scanned(System):
         return [(float(a), float(b)) for a, b in edges.reshape(-1, 2)]
 
     def _narrowed(self, lo: Array, hi: Array, rises: Any) -> Array:
-        """The edges in these brackets. Close to one, the squared density is a straight line."""
-        hard = (lo < 0) & (hi > 0) & (hi - lo < 3e-11 * self.radius)
+        """The edges in these brackets. Close to one, the squared density or its inverse is a line."""
+        hard = (lo < 0) & (hi > 0) & (hi - lo < 3e-15 * self.radius)
         lo[hard] = hi[hard] = 0
         while len(
-            rows := np.flatnonzero(hi - lo > 1e-8 * np.maximum(np.abs(lo), np.abs(hi)) + 1e-20 * self.radius)
+            rows := np.flatnonzero(hi - lo > 1e-8 * np.maximum(np.abs(lo), np.abs(hi)) + 1e-24 * self.radius)
         ):
             grid = lo[rows, None] + (hi - lo)[rows, None] * np.linspace(0, 1, 42)
             inside = self._density(grid[:, 1:-1].ravel()).reshape(len(rows), -1) > 0
@@ -62,6 +65,8 @@ class Scanned(System):
             lo[rows], hi[rows] = grid[range(len(rows)), at], grid[range(len(rows)), at + 1]
         inner, step = np.where(rises, hi, lo)[~hard], np.where(rises, hi - lo, lo - hi)[~hard]
         near, far = (self._density(inner + k * step) ** 2 for k in (1, 2))
+        with np.errstate(all="ignore"):
+            near, far = np.where(near > far, [1 / near, 1 / far], [near, far])
         lo[~hard] = np.clip(inner + step * (1 - near / (far - near)), lo[~hard], hi[~hard])
         return lo
 
@@ -85,11 +90,31 @@ class Scanned(System):
         return np.array([np.linspace(a, b, 16)[1:-1] for a, b in spans]).ravel()
 
 
-class FreeSum(Scanned):
-    """m(z) = m_a(v) = m_b(w) with v + w = z - 1/m (Belinschi and Bercovici 2007)."""
+class Subordinated(Scanned):
+    """Two unknowns, each a point in the chart of one law. `equations` takes (z, m, 1 + z m) of both."""
 
     def __init__(self, a: Solver, b: Solver) -> None:
         self.a, self.b = a, b
+
+    def equations(self, a: Any, b: Any, z: Any) -> Any:
+        raise NotImplementedError
+
+    def residual(self, y: Any, z: Any) -> Any:
+        return self.equations(self.a.local(y[0]), self.b.local(y[1]), z)
+
+    def linearised(self, y: Any, z: Any) -> tuple[Any, Any]:
+        """Each law is evaluated only where its own unknown moves."""
+        steps = 1e-6 * y + 1e-200
+        a, b = (
+            np.reshape(law.local(np.concatenate([x, x + dx, x - dx])), (3, 3, -1))
+            for law, x, dx in zip((self.a, self.b), y, steps, strict=True)
+        )
+        F = self.equations(a[:, [0, 1, 0, 2, 0]], b[:, [0, 0, 1, 0, 2]], z)
+        return F[:, 0], (F[:, 1:3] - F[:, 3:]) / (2 * steps)
+
+
+class FreeSum(Subordinated):
+    """m(z) = m_a(v) = m_b(w) with v + w = z - 1/m (Belinschi and Bercovici 2007)."""
 
     @cached_property
     def radius(self) -> float:
@@ -98,9 +123,9 @@ class FreeSum(Scanned):
     def start(self, z: Any) -> Any:
         return np.stack([z, z])
 
-    def residual(self, y: Any, z: Any) -> Any:
-        (v, m_a), (w, m_b) = self.a.chart(y[0]), self.b.chart(y[1])
-        return np.stack([v + w + 1 / m - z for m in (m_a, m_b)])
+    def equations(self, a: Any, b: Any, z: Any) -> Any:
+        """v + 1/m_a(v) is taken as one term, since it stays bounded where v has a pole."""
+        return np.stack([b[0] + a[2] / a[1] - z, a[0] + b[2] / b[1] - z])
 
     def value(self, y: Any, z: Any) -> Any:
         return self.a.chart(y[0])[1]
@@ -122,11 +147,8 @@ def _psi(law: Solver, z: Any) -> Any:
     return -1 - z * law.transform(z)
 
 
-class FreeProduct(Scanned):
+class FreeProduct(Subordinated):
     """psi(z) = psi_a(v) = psi_b(w) with v w = z (1 + psi)/psi and psi = -1 - z m, for b on [0, inf)."""
-
-    def __init__(self, a: Solver, b: Solver) -> None:
-        self.a, self.b = a, b
 
     @cached_property
     def radius(self) -> float:
@@ -137,9 +159,8 @@ class FreeProduct(Scanned):
         v, m = self.a.chart(z / mean)
         return np.stack([z / mean, -mean / (1 + v * m)])
 
-    def residual(self, y: Any, z: Any) -> Any:
-        (v, m_a), (w, m_b) = self.a.chart(y[0]), self.b.chart(y[1])
-        return np.stack([v * w * (1 + zm) / zm - z for zm in (v * m_a, w * m_b)])
+    def equations(self, a: Any, b: Any, z: Any) -> Any:
+        return np.stack([b[0] * a[2] / a[1] - z, a[0] * b[2] / b[1] - z])
 
     def value(self, y: Any, z: Any) -> Any:
         v, m = self.a.chart(y[0])
@@ -205,11 +226,28 @@ class Mixture(Scanned):
             raise RmtsymError(
                 "for covariances that do not commute, only float64 is offered; call the formula"
             )
-        identity, traces = np.eye(C.shape[1]), []
-        for w, x in zip(np.nan_to_num(weights.T), z, strict=True):
-            Q = np.linalg.inv(np.tensordot(w, C, 1) - x * identity)
-            traces.append([*np.tensordot(C, Q, 2), np.trace(Q)])
-        return np.reshape(traces, (len(z), len(C) + 1)).T / C.shape[1]
+        traces = [
+            np.vstack([C.reshape(len(C), -1) @ Q.reshape(-1, C[0].size).T, np.einsum("kii->k", Q)])
+            for Q in self._resolvents(weights, z)
+        ]
+        return np.hstack(traces) / C.shape[1]
+
+    def _resolvents(self, weights: Any, z: Any) -> Iterator[Any]:
+        """Q at each point, in batches of bounded size."""
+        C = self.covariances
+        for k in np.array_split(np.arange(len(z)), max(min(len(z) * C.size // 2**16, len(z)), 1)):
+            mixed = np.tensordot(np.nan_to_num(weights[:, k].T), C, 1)
+            yield np.linalg.inv(mixed - z[k, None, None] * np.eye(C.shape[1]))
+
+    def linearised(self, y: Any, z: Any) -> tuple[Any, Any]:
+        """From dQ = -Q dC Q, so that one inverse serves the whole Jacobian."""
+        C, c, shares = self.covariances, self.c(z), np.array([share(z) for share in self.shares])[:, None]
+        if C.ndim == 2:
+            return super().linearised(y, z)
+        products = (C[:, None] @ Q for Q in self._resolvents(shares * y, z))
+        traces = [(np.einsum("akii->ak", P), np.einsum("akij,bkji->abk", P, P)) for P in products]
+        first, second = (c * np.concatenate(x, axis=-1) / C.shape[1] for x in zip(*traces, strict=True))
+        return y * (1 + first) - 1, np.eye(len(C))[..., None] * (1 + first) - y[:, None] * shares * second
 
     def residual(self, y: Any, z: Any) -> Any:
         return y * (1 + self.c(z) * self._traces(y, z)[:-1]) - 1
