@@ -48,6 +48,8 @@ if TYPE_CHECKING:
     from rmtsym.laws.spikes import spike as spike
     from rmtsym.plotting import plot as plot
     from rmtsym.report.document import document as document
+    from rmtsym.resolvent.calculus.proof import proof as proof
+    from rmtsym.resolvent.calculus.reading import expectation as expectation
     from rmtsym.resolvent.matrices import gaussian_matrix as gaussian_matrix
     from rmtsym.resolvent.matrices import matrix as matrix
     from rmtsym.resolvent.matrices import symmetric_matrix as symmetric_matrix
@@ -90,6 +92,8 @@ _PUBLIC = {
     "laws.law": ("Law",),
     "laws.spikes": ("spike",),
     "laws.contours": ("contour_integral", "residue"),
+    "resolvent.calculus.proof": ("proof",),
+    "resolvent.calculus.reading": ("expectation",),
     "resolvent.matrices": ("gaussian_matrix", "matrix", "symmetric_matrix", "vector", "wigner_matrix"),
     "report.document": ("document",),
     "plotting": ("plot",),

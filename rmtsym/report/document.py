@@ -17,6 +17,7 @@ from rmtsym.core.table import Table
 from rmtsym.core.verification.report import Report
 from rmtsym.gaussian.activation import Activation
 from rmtsym.report import files
+from rmtsym.resolvent.calculus.proof import Proof
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,amssymb}
@@ -70,6 +71,8 @@ def _parts(result: Any, steps: bool) -> Iterator[str]:
         yield _text(result)
     elif isinstance(result, Document):
         yield result.section
+    elif isinstance(result, Proof):
+        yield result.latex(steps)
     elif isinstance(result, Report):
         yield result.latex()
     elif isinstance(result, Table) and result.rows:

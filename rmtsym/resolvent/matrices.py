@@ -1,13 +1,13 @@
 """Matrix symbols that know their own law. All are real, and keep what they know in their `args`."""
 
 import numbers
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 
 from rmtsym.core.errors import RmtsymError
 
-Dimension = int | str | sp.Expr
+Dimension: TypeAlias = int | str | sp.Expr
 _ABSENT = sp.Tuple()
 
 

@@ -13,7 +13,7 @@ _SIGNS = (
     "·cdot ⋅cdot ×times ÷div ±pm ∓mp ≤le ≥ge ≠ne ≈approx ≡equiv ∼sim ∝propto ≪ll ≫gg →to ←leftarrow "
     "↔leftrightarrow ↦mapsto ⇒Rightarrow ⇔Leftrightarrow ∞infty √surd ∂partial ∇nabla ∫int ∑sum ∏prod "
     "∈in ∉notin ⊂subset ∪cup ∩cap ∧wedge ∨vee ¬neg ∀forall ∃exists ∘circ ⊗otimes ⊤top ⟨langle ⟩rangle "
-    "‖Vert ⌊lfloor ⌋rfloor ⌈lceil ⌉rceil …ldots µmu \\backslash ~sim"
+    "‖Vert ⌊lfloor ⌋rfloor ⌈lceil ⌉rceil …ldots µmu \\backslash ~sim ≃simeq"
 )
 _RAISED, _LOWERED, _LEVEL = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "₀₁₂₃₄₅₆₇₈₉₊₋", "0123456789+-"
 SUPERSCRIPT = MappingProxyType(str.maketrans(_LEVEL + "−", _RAISED + "⁻"))

@@ -28,6 +28,10 @@ def is_form(expr: sp.Basic) -> bool:
     )
 
 
+def _as_base(node: Node) -> Node:
+    return node if isinstance(node, tree.Grid) else tree.as_base(node)
+
+
 def _is_shift(term: sp.Expr) -> bool:
     return bool(term.is_Mul) and [type(f) for f in term.args if is_ordered(f)] == [sp.Identity]
 
@@ -102,10 +106,10 @@ class MatrixLayout(ABC):
         return self.signed([terms.pop(first), *terms])
 
     def _Transpose(self, expr: sp.Transpose) -> Node:
-        return Power(tree.as_base(self.node(expr.arg)), _TRANSPOSED)
+        return Power(_as_base(self.node(expr.arg)), _TRANSPOSED)
 
     def _MatPow(self, expr: sp.Expr) -> Node:
-        return Power(tree.as_base(self.node(expr.base)), self.node(expr.exp))
+        return Power(_as_base(self.node(expr.base)), self.node(expr.exp))
 
     def _Trace(self, expr: sp.Trace) -> Node:
         return self.form(expr) if is_form(expr) else tree.call(tree.word("Tr"), self.node(expr.arg))

@@ -1,0 +1,177 @@
+"""Expressions on numbers, read as they stand and with no rewrite.
+
+Every value is an array with four axes: draws, further draws of a column that was left out, rows and columns.
+"""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from rmtsym.core import printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.resolvent.calculus import nodes
+from rmtsym.resolvent.matrices import GaussianMatrix, SymmetricMatrix, WignerMatrix
+
+Array = NDArray[Any]
+
+
+class Singular(RmtsymError):
+    """An inverse does not exist at the sizes that were tried."""
+
+
+@lru_cache(maxsize=64)
+def _pattern(name: str, rows: int, columns: int, symmetric: bool, seed: int) -> Array:
+    """A well-conditioned matrix with no structure, and a trace that does not vanish."""
+    rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
+    if symmetric:
+        U = np.linalg.qr(rng.standard_normal((rows, rows)))[0]
+        return np.asarray(U * rng.uniform(0.4, 2.0, rows) @ U.T)
+    noise = rng.standard_normal((rows, columns))
+    return np.asarray(np.eye(rows, columns) + 0.7 * noise / np.linalg.norm(noise, 2))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One batch of draws, with each dimension at `scale` times its value at the point."""
+
+    point: Mapping[sp.Symbol, sp.Expr]
+    growing: frozenset[sp.Symbol]
+    seed: int
+    scale: int = 1
+    batch: int = 0
+    draws: int = 3
+    repeats: int = 1
+    known: dict[Any, Array] = field(default_factory=dict)
+
+    def number(self, x: sp.Expr) -> sp.Expr:
+        return x.xreplace({s: v * self.scale if s in self.growing else v for s, v in self.point.items()})
+
+    def shape(self, x: sp.MatrixExpr) -> tuple[int, int]:
+        rows, columns = map(self.number, x.shape)
+        if not all(size.is_Integer and size > 0 for size in (rows, columns)):
+            raise Singular(f"{x} would have the shape {rows, columns}. Pass other dimensions to verify().")
+        return int(rows), int(columns)
+
+    def value(self, x: sp.Basic) -> Array:
+        if x not in self.known:
+            value = self._symbol(x) if isinstance(x, nodes.LEAVES) else self._operation(x)
+            self.known[x] = np.reshape(value, (1,) * (4 - np.ndim(value)) + np.shape(value))
+        return self.known[x]
+
+    def _symbol(self, x: sp.MatrixExpr) -> Array:
+        rows, columns = self.shape(x)
+        if isinstance(x, sp.Identity | sp.ZeroMatrix):
+            return np.eye(rows, columns) * isinstance(x, sp.Identity)
+        if isinstance(x, nodes.OtherColumns):
+            return self.value(x.whole)[..., 1:]
+        if isinstance(x, nodes.FirstColumn) and self.repeats == 1:
+            return self.value(x.whole)[..., :1]
+        return self._random(x) if isinstance(x, GaussianMatrix | WignerMatrix) else self._fixed(x)
+
+    def _fixed(self, x: sp.MatrixSymbol) -> Array:
+        """Copies of one small matrix, so that traces and forms are the same at every scale."""
+        (rows, columns), (r, c) = self.shape(x), replace(self, scale=1).shape(x)
+        small = _pattern(x.name, r, c, isinstance(x, SymmetricMatrix), self.seed)
+        a, b = -(-rows // r), -(-columns // c)
+        copies = np.ones((a, b)) / np.sqrt(a * b) if 1 in (a, b) else np.eye(a, b)
+        return np.kron(copies, small)[:rows, :columns]
+
+    def _random(self, X: GaussianMatrix | WignerMatrix) -> Array:
+        rng = np.random.default_rng([self.seed, zlib.crc32(X.name.encode()), self.scale, self.batch])
+        alone = X.cols == 1 and not X.rows.is_number
+        Z = rng.standard_normal((self.draws, self.repeats if alone else 1, *self.shape(X)))
+        if isinstance(X, WignerMatrix):
+            return np.asarray((Z + Z.mT) / np.sqrt(2))
+        Z = np.sign(Z) if isinstance(X, nodes.NonGaussianMatrix) else Z
+        Z = Z if X.covariance is None else self._root(X.covariance) @ Z
+        Z = Z if X.column_covariance is None else Z @ self._root(X.column_covariance)
+        return Z if X.mean_matrix is None else Z + self.value(X.mean_matrix)
+
+    def _root(self, covariance: sp.MatrixExpr) -> Array:
+        C = self.value(covariance)
+        w, U = np.linalg.eigh(C)
+        if not np.allclose(C, C.mT) or w.min() < -1e-9:
+            raise RmtsymError(
+                f"The covariance {printing.text(covariance)} is not symmetric and non-negative for the "
+                "matrices that verify() draws. Write it as one rs.symmetric_matrix."
+            )
+        return np.asarray(U * np.sqrt(w.clip(0))[..., None, :] @ U.mT)
+
+    def _operation(self, x: sp.Basic) -> Any:
+        if not x.has(sp.MatrixExpr) and not x.has(sp.Derivative):
+            number = complex(self.number(x))
+            return number if number.imag else number.real
+        if isinstance(x, sp.Derivative):
+            return self._derivative(x)
+        if isinstance(x, sp.MatPow):
+            base = self._inverse(x.base) if x.exp < 0 else self.value(x.base)
+            return np.linalg.matrix_power(base, abs(int(x.exp)))
+        if isinstance(x, sp.MatMul):
+            matrices = reduce(np.matmul, (self.value(y) for y in x.args if y.is_Matrix))
+            return reduce(np.multiply, (self.value(y) for y in x.args if not y.is_Matrix), matrices)
+        if isinstance(x, nodes.Eigenvalue):
+            return np.linalg.eigvalsh(self.value(x.args[1]))[..., None]
+        return _combined(x, [self.value(y) for y in nodes.children(x)])
+
+    def _inverse(self, matrix: sp.MatrixExpr) -> Array:
+        A = self.value(matrix)
+        try:
+            Q = np.linalg.inv(A)
+            if np.abs(A).max() * np.abs(Q).max() < 1e11:
+                return Q
+        except np.linalg.LinAlgError:
+            pass
+        raise Singular(
+            f"{printing.text(matrix)} is singular at the point tried. Pass other values to verify()."
+        )
+
+    def _derivative(self, x: sp.Derivative) -> Array:
+        """Central differences of sixth order, on the same draws."""
+        t, *others = x.variables
+        f = sp.Derivative(x.expr, *others) if others else x.expr
+        h = (abs(self.point[t]) or sp.S.One) / 200
+
+        def at(k: int) -> Array:
+            return replace(self, point={**self.point, t: self.point[t] + k * h}, known={}).value(f)
+
+        return np.asarray(sum(w * (at(k) - at(-k)) for k, w in ((1, 45), (2, -9), (3, 1))) / float(60 * h))
+
+
+def _combined(x: sp.Basic, parts: list[Array]) -> Any:
+    first = parts[0]
+    match x:
+        case sp.Add():
+            return reduce(np.add, parts)
+        case sp.Mul():
+            return reduce(np.multiply, parts)
+        case sp.Pow():
+            return first ** int(x.exp) if x.exp.is_Integer else np.emath.power(*parts)
+        case sp.log():
+            return np.emath.log(first)
+        case sp.exp():
+            return np.exp(first)
+        case sp.Abs():
+            return np.abs(first)
+        case sp.Transpose():
+            return first.mT
+        case sp.Trace():
+            return np.trace(first, axis1=2, axis2=3)[..., None, None]
+        case sp.Determinant():
+            return np.linalg.det(first)[..., None, None]
+        case nodes.OperatorNorm():
+            return np.linalg.norm(first, 2, axis=(2, 3), keepdims=True)
+        case nodes.Averaged():
+            return first.mean(axis=(0, 1), keepdims=True)
+        case sp.BlockMatrix():
+            draws, k = np.broadcast_shapes(*(part.shape[:2] for part in parts)), x.blockshape[1]
+            parts = [np.broadcast_to(part, draws + part.shape[2:]) for part in parts]
+            return np.block([parts[i : i + k] for i in range(0, len(parts), k)])
+    raise RmtsymError(
+        f"verify() cannot evaluate {printing.text(x)}. Write it with sums, products and inverses."
+    )
