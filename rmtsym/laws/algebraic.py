@@ -1,6 +1,7 @@
 """A model's polynomial in m and z, and what follows from it by algebra."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -129,8 +130,16 @@ def joined(model: Model, w: sp.Symbol, first: Any, second: Any, rule: str, sourc
 @lru_cache(maxsize=64)
 def solve(model: Model) -> Solver:
     """For a model without free symbols."""
-    own = None if type(model).solver is Model.solver else model.solver()
-    scans = isinstance(own, Scanned) and not isinstance(own, Population)
-    if own is None or (scans and model.degree <= MAX_SOLVED_DEGREE and polynomial(model) is not None):
+    if type(model).solver is Model.solver:
         return curve(polynomial(model))
+    own = model.solver()
+    scans = isinstance(own, Scanned) and not isinstance(own, Population)
+    if scans and model.degree <= MAX_SOLVED_DEGREE and has_simple_branch(model):
+        with suppress(RmtsymError):  # Several branches share an atom; subordination tells them apart.
+            return curve(polynomial(model))
     return own
+
+
+def has_simple_branch(model: Model) -> bool:
+    """Whether there is a polynomial, in which m ~ -1/z marks one branch only. After an inverse it may not."""
+    return (p := polynomial(model)) is not None and _lifts(p)

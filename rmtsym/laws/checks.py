@@ -57,8 +57,8 @@ def rate_of(model: Model) -> float:
 
 
 def equation_of(model: Model) -> Callable[[Any, Any], Any] | None:
-    """The model's own relation as a plain mpmath function, if it is small enough to follow."""
-    if algebraic.polynomial(model) is None or (step := algebraic.relation(model)) is None:
+    """The model's own relation as a plain mpmath function, if its branch can be followed from -1/z."""
+    if not algebraic.has_simple_branch(model) or (step := algebraic.relation(model)) is None:
         return None
     plain, back = generic(step.before - step.after)
     numerator = means.plain(sp.numer(sp.together(plain)), (M, Z, *back))

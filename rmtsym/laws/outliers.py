@@ -1,5 +1,6 @@
 """The threshold, location and alignments of a spike as numbers, where they have no closed form."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.run import number
 from rmtsym.core.numeric import Equations, Estimate, Values
 from rmtsym.core.transcendental import precision
+from rmtsym.laws import algebraic
 from rmtsym.laws.determinants import (
     COMPANION,
     ELL,
@@ -84,12 +86,21 @@ class Outlier(OfLaw):
         with precision(max(2 * digits, 20) + 14):
             ell = number(self.args[3], values)
             if quantity in THRESHOLDS:
-                found = spiked.critical(spiked.solver.ends[THRESHOLDS[quantity]])
+                found = _threshold(
+                    self.model.xreplace(dict(values)), self.kind, THRESHOLDS[quantity], mp.prec
+                )
             elif quantity == "strength":
                 found = _strength(spiked, ell)
             else:
                 return _outlier(spiked, quantity, ell, digits)
             return Estimate(found, abs(found) * mp.mpf(10) ** -digits)
+
+
+@lru_cache(maxsize=256)
+def _threshold(model: Model, kind: str, index: int, prec: int) -> Any:
+    """Kept, since a sweep in ell asks for it at every point."""
+    solver = algebraic.solve(model)
+    return Spiked(solver, model.ratio, kind).critical(solver.ends[index])
 
 
 def place(spiked: Spiked, quantity: str, ell: float) -> tuple[float, bool]:

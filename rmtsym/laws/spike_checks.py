@@ -95,7 +95,7 @@ class SpikeCheck:
             threshold = float(outlier(model, kind, "threshold", sp.S.Zero, ELL).estimate((), 15).value) or 0.3
             if quantity == "root":
                 return [1 / (threshold * x + solver.radius * (kind == "additive")) for x in (2, 9)]
-            if algebraic.polynomial(model) is None:
+            if not algebraic.has_simple_branch(model):
                 return [abs(threshold) * x for x in (2, 5)]
             negative = {None: [-2 * solver.radius], -1: [-0.9], 0: []}[LEAST.get(kind)]
             shift = kind == "population" and threshold < 0

@@ -115,7 +115,7 @@ def _shortest(x: sp.Expr) -> sp.Expr:
     forms = [_rising(x), *(lead + _rising(sp.factor(x - lead)) for lead in (ELL, 1))]
     return min(
         [*forms, sp.Add(*map(_rising, sp.Add.make_args(sp.apart(x, ELL))))],
-        key=lambda y: length(y) + y.is_Add,
+        key=lambda y: (sp.count_ops(y), y.is_Add),
     )
 
 

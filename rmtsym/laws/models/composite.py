@@ -82,9 +82,12 @@ class Covariance(Model):
         )
 
     def moments(self, count: int) -> list[sp.Expr]:
-        """The free cumulants are c^(k-1) times the population's moments."""
+        """The free product of the population and Marchenko-Pastur, whose cumulants are c^(k-1)."""
         own, (c,) = in_one_ring(moments(self.args[0], count), [self.ratio])
-        return _expressions(series.moments_from([0 * c, *(c**k * x for k, x in enumerate(own[1:]))]))
+        white = series.moments_from([0 * c, *(c**k for k in range(count))])
+        if isinstance(self.args[0], Discrete) and self.args[0].size == 1:
+            return _expressions([x * y for x, y in zip(own, white, strict=True)])
+        return _expressions(series.free_product(own, white))
 
     def solver(self) -> Solver:
         population, c = algebraic.solve(self.args[0]), self.ratio

@@ -16,6 +16,8 @@ from rmtsym.laws.solvers import polish
 from rmtsym.laws.solvers.base import FAR, Pairs, Solver
 
 _STEP = 0.28  # in log h. The trapezoid rule errs by exp(-pi^2/step).
+_SHORT = 0.3  # the share of its height that a point keeps in one step
+_SETTLED = 0.1  # A smaller relative change of m allows a longer step.
 _REAL = 1e-12  # A smaller share of imaginary part is rounding.
 
 
@@ -60,31 +62,46 @@ class System(Solver):
 
     def _advance(self, y: Any, jacobian: Any, x: Array, h: Array, target: Array) -> None:
         """Lower each height h to its target, in place, in steps that Newton's method takes with ease."""
-        ratio = np.full(len(x), 0.2)
+        ratio, m = np.full(len(x), 0.2), self.value(y, x + 1j * h).copy()
         while len(k := np.flatnonzero(h > target)):
-            trial = np.where(ratio[k] < 2e-3, target[k], np.maximum(h[k] * ratio[k], target[k]))
-            z, old = x[k] + 1j * h[k], y[:, k]
-            nudge = 1e-6j * np.abs(z)
-            both = self.residual(np.tile(old, 2), np.append(z + nudge, z - nudge))
-            rate = (both[:, : len(k)] - both[:, len(k) :]) / (2 * nudge)
-            drift = _solve(jacobian[..., k], rate) * 1j * (trial - h[k])
-            # An unknown that grows is taken for a pole, and one that shrinks for a straight line.
-            guess = np.where((drift / old).real < 0, old / (1 + drift / old), old - drift)
-            guess = np.where(np.isfinite(guess), guess, old)
-            new, good, slope = self._newton(guess, x[k] + 1j * trial, 8, 0.25)
-            m = self.value(new, x[k] + 1j * trial)
-            # The middle term admits the curvature where an unknown is stationary in z.
-            room = 0.4 * np.abs(new - old).max(axis=0) + 0.02 * (1 - trial / h[k]) * np.abs(new.imag)
-            good &= np.all(np.abs(new - guess) <= room + 1e-7 * np.abs(new), axis=0)
-            good &= m.imag >= -1e-7 * np.abs(m)
-            y[:, k[good]], jacobian[..., k[good]] = new[:, good], slope[..., good]
+            z, old, reach = x[k] + 1j * h[k], y[:, k], np.abs(x[k])
+            rate = self._rate(old, jacobian[..., k], z)
+            # m varies on the scale of h, so a long step could land on another branch, unless y has settled.
+            is_last = h[k] < 1e-15 * reach + 1e-200
+            is_settled = np.all(np.abs(rate) * h[k] < _SETTLED / 2 * np.abs(old), axis=0) | is_last
+            share = np.where(is_settled, ratio[k] * (ratio[k] >= 2e-3), np.maximum(ratio[k], _SHORT))
+            trial = np.maximum(h[k] * share, target[k])
+            new, good, slope = self._step(
+                old, rate * 1j * (trial - h[k]), x[k] + 1j * trial, 1 - trial / h[k]
+            )
+            now = self.value(new, x[k] + 1j * trial)
+            good &= now.imag >= -1e-7 * np.abs(now)
+            good &= (trial >= 0.99 * _SHORT * h[k]) | (np.abs(now - m[k]) < _SETTLED * np.abs(now)) | is_last
+            y[:, k[good]], jacobian[..., k[good]], m[k[good]] = new[:, good], slope[..., good], now[good]
             ratio[k] = np.where(good, ratio[k] ** 2, np.sqrt(np.maximum(trial / h[k], 2.5e-3)))
             h[k[good]] = trial[good]
             # At an edge itself the root is double, and float64 can come no closer.
-            spent = ~good & ((h[k] < 1e-15 * np.abs(x[k]) + 1e-200) | (ratio[k] > 0.98))
-            if np.any(lost := spent & (h[k] > 1e-11 * np.abs(x[k]) + 1e-30 * self.radius)):
+            spent = ~good & (is_last | (ratio[k] > 0.98))
+            close = 1e-11 * reach + np.minimum(1e-15 * self.radius, 1e-8 * reach) + 1e-30 * self.radius
+            if np.any(lost := spent & (h[k] > close)):
                 raise _diverged(z[lost][0])
             h[k[spent]] = target[k[spent]]
+
+    def _rate(self, y: Any, jacobian: Any, z: Any) -> Any:
+        """dy/dz."""
+        nudge = 1e-6j * np.abs(z)
+        both = self.residual(np.tile(y, 2), np.append(z + nudge, z - nudge))
+        return _solve(jacobian, (both[:, len(z) :] - both[:, : len(z)]) / (2 * nudge))
+
+    def _step(self, old: Any, drift: Any, z: Any, fall: Array) -> tuple[Any, Any, Any]:
+        """`_newton` from a prediction, which must prove to have been a good one. h falls by this share."""
+        # An unknown that grows is taken for a pole, and one that shrinks for a straight line.
+        guess = np.where((drift / old).real > 0, old / (1 - drift / old), old + drift)
+        guess = np.where(np.isfinite(guess), guess, old)
+        new, good, slope = self._newton(guess, z, 8, 0.25)
+        # The second term admits the curvature where an unknown is stationary in z.
+        room = 0.3 * np.abs(new - old).max(axis=0) + 0.02 * fall * np.abs(new.imag) + 1e-7 * np.abs(new)
+        return new, good & np.all(np.abs(new - guess) <= room, axis=0), slope
 
     def _begin(self, x: Array) -> tuple[Any, Any, Array]:
         h = np.full(len(x), 40 * self.radius)

@@ -1,0 +1,114 @@
+"""Free sums and products, and the transforms that linearise them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sympy as sp
+from mpmath import mp
+
+import rmtsym as rs
+
+LAWS = json.loads((Path(__file__).parents[1] / "data" / "laws.json").read_text())
+MP = rs.marchenko_pastur
+SIGNS = rs.discrete([-1, 1])
+
+
+@pytest.mark.parametrize(
+    ("name", "law"),
+    [
+        ("wigner_plus_wishart_c0.5", rs.free_add(rs.semicircle(), MP(0.5))),
+        ("wishart_times_wishart_c1_fuss_catalan", rs.free_multiply(MP(1), MP(1))),
+    ],
+)
+def test_free_convolutions_match_the_reference(name, law):
+    entry = LAWS["free_convolutions"][name]
+    assert sp.cancel(law.equation / sp.sympify(entry["polynomial"])).is_number
+    np.testing.assert_allclose(law.support(), np.array(entry["support"], float), rtol=1e-13)
+    assert law.atoms() == []
+    for point in entry["points"]:
+        assert law.pdf(point["x"]) == pytest.approx(float(point["density"]), rel=1e-11)
+        with mp.workdps(40):
+            assert mp.almosteq(law.pdf.evalf(30, x=point["x"]), mp.mpf(point["density"]), 1e-28)
+
+
+def test_two_free_signs_add_up_to_the_arcsine_law():
+    law, x = rs.free_add(SIGNS, SIGNS), np.array([-1.9, 0, 0.7])
+    np.testing.assert_allclose(law.pdf(x), 1 / np.pi / np.sqrt(4 - x * x), rtol=1e-13)
+    np.testing.assert_allclose(law.cdf(x), 0.5 + np.arcsin(x / 2) / np.pi, atol=1e-12)
+    assert law.pdf([-2, 2, 3]).tolist() == [np.inf, np.inf, 0]
+
+
+def test_atoms_survive_where_two_masses_exceed_one():
+    law = rs.free_add(rs.discrete([0, 1], [3, 1]), rs.discrete([0, 2], [2, 1]))
+    np.testing.assert_allclose(law.atoms(), [(0, 3 / 4 + 2 / 3 - 1), (2, 3 / 4 + 1 / 3 - 1)], rtol=1e-14)
+
+
+def test_a_semicircle_and_a_sign_meet_in_a_cusp():
+    law = rs.free_add(rs.semicircle(), SIGNS)
+    np.testing.assert_allclose(law.support(), [(-(27**0.5) / 2, 27**0.5 / 2)], rtol=1e-14)
+    assert law.cdf(0) == pytest.approx(0.5, abs=1e-10)
+    assert law.pdf(1e-6) == pytest.approx(3**0.5 / 2 / np.pi * 1e-2, rel=1e-3)
+
+
+@pytest.mark.parametrize("c", [0.05, 2])
+def test_a_product_with_marchenko_pastur_is_a_sample_covariance(c):
+    values = np.r_[np.linspace(1, 2, 10), np.linspace(8, 9, 10)]
+    product, direct = rs.free_multiply(rs.discrete(values), MP(c)), rs.sample_covariance(values, c)
+    np.testing.assert_allclose(product.support(), direct.support(), rtol=1e-10)
+    np.testing.assert_allclose(product.cdf([1.5, 8]), direct.cdf([1.5, 8]), atol=1e-10)
+    assert product.atoms() == direct.atoms()
+
+
+def test_a_large_free_sum_has_the_edges_of_pasturs_equation():
+    t = np.linspace(1, 5, 200)
+    with mp.workdps(20):
+        u = mp.findroot(lambda u: 0.3 * np.mean(1 / (u - t) ** 2) - 1, (5.01, 6), solver="anderson")
+        top = float(u + 0.3 * np.mean(1 / (u - t)))
+    law = rs.free_add(rs.semicircle(0.3), rs.discrete(t))
+    np.testing.assert_allclose(law.support(), [(6 - top, top)], rtol=1e-10)
+
+
+def test_transforms_have_their_textbook_forms():
+    c, w = MP().r_transform.symbols
+    assert MP().r_transform.expr == 1 / (1 - c * w)
+    assert MP().s_transform.expr == 1 / (1 + c * w)
+    assert rs.free_add(rs.semicircle(), MP()).r_transform(c=0.5, w=0.2) == pytest.approx(0.2 + 1 / 0.9)
+    assert SIGNS.r_transform([-0.3, 0]) == pytest.approx([(1.36**0.5 - 1) / -0.6, 0], rel=1e-13)
+
+
+def test_transforms_with_no_closed_form_hold_on_both_sides_of_zero():
+    law, w = rs.sample_covariance([1, 3, 7], 0.5), np.array([-0.02, 0, 1e-9, 0.02])
+    expected = 0.5 * np.mean([t / (1 - t * w) for t in (1, 3, 7)], axis=0)
+    np.testing.assert_allclose(law.companion().r_transform(w), expected, rtol=1e-10)
+    np.testing.assert_allclose(
+        law.s_transform(w) * (1 + w / 2), rs.discrete([1, 3, 7]).s_transform(w), rtol=1e-10
+    )
+
+
+def test_what_has_no_real_spectrum_or_no_transform_is_refused():
+    with pytest.raises(rs.RmtsymError, match="need not be real"):
+        rs.free_multiply(SIGNS, rs.semicircle())
+    with pytest.raises(rs.RmtsymError, match="mean 0"):
+        _ = rs.semicircle().s_transform
+
+
+def test_the_branch_is_kept_where_another_passes_close_to_it():
+    law, z = rs.free_add(MP(2).inverse(1), -MP(3)), np.linspace(-2, -0.5, 300) + 1e-9j
+    # Subordination, by an iteration that has no other limit: the R-transform of -MP(3) is -1/(1 + 3w).
+    m = np.full(len(z), 1j)
+    for _ in range(300):
+        x = 1 / (z + 1 / (1 - 3 * m))
+        y = x - 1
+        wishart = (-1 - y + np.sqrt(y - (1 - 2**0.5) ** 2) * np.sqrt(y - (1 + 2**0.5) ** 2)) / (4 * y)
+        m = (m - x * (1 + x * wishart)) / 2
+    np.testing.assert_allclose(law.stieltjes(z), m, rtol=1e-9)
+
+
+def test_a_sum_with_an_inverse_keeps_its_branch_though_two_agree_at_infinity():
+    law = rs.free_add(MP(3.8).inverse(1), rs.semicircle(0.3))
+    z = np.linspace(-1, 2, 31) + 0.3j
+    m = law.stieltjes(z)
+    np.testing.assert_allclose(MP(3.8).inverse(1).stieltjes(z + 0.3 * m), m, rtol=1e-11)
+    assert (m.imag > 0).all()
