@@ -50,6 +50,8 @@ if TYPE_CHECKING:
     from rmtsym.report.document import document as document
     from rmtsym.resolvent.calculus.proof import proof as proof
     from rmtsym.resolvent.calculus.reading import expectation as expectation
+    from rmtsym.resolvent.equivalents.formula import equivalent as equivalent
+    from rmtsym.resolvent.equivalents.spectrum import spectrum as spectrum
     from rmtsym.resolvent.matrices import gaussian_matrix as gaussian_matrix
     from rmtsym.resolvent.matrices import matrix as matrix
     from rmtsym.resolvent.matrices import symmetric_matrix as symmetric_matrix
@@ -95,6 +97,8 @@ _PUBLIC = {
     "resolvent.calculus.proof": ("proof",),
     "resolvent.calculus.reading": ("expectation",),
     "resolvent.matrices": ("gaussian_matrix", "matrix", "symmetric_matrix", "vector", "wigner_matrix"),
+    "resolvent.equivalents.formula": ("equivalent",),
+    "resolvent.equivalents.spectrum": ("spectrum",),
     "report.document": ("document",),
     "plotting": ("plot",),
 }

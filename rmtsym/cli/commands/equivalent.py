@@ -13,7 +13,8 @@ from rmtsym.core import parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.table import Table
 from rmtsym.core.verification.report import Report
-from rmtsym.resolvent.equivalents.formula import Equivalent, bound, equivalent
+from rmtsym.resolvent.equivalents.formula import Equivalent, equivalent
+from rmtsym.resolvent.equivalents.inputs import bound
 from rmtsym.resolvent.text import legend, read_expression
 
 _LISTED = 12  # values of a sweep; JSON has them all

@@ -1,0 +1,253 @@
+"""Words and traces on the user's matrices, for many values of the scalars at once.
+
+The matrices inside the inverses are diagonalised once if they commute. An inverse is then a row of numbers
+for each point of a sweep, and the usual traces cost one matrix product for the whole sweep.
+"""
+
+from collections.abc import Mapping
+from copy import copy
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core.algebra import Call, Sum
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.arithmetic import Plain, Raw
+from rmtsym.resolvent.equivalents.words import Matrix, Word, Words
+
+MAX_PRECISE_SIZE = 60  # of a matrix that is not diagonal, in mpmath
+
+
+class Diagonal(NamedTuple):
+    """One row for each point of the sweep, or one for all."""
+
+    entries: Any
+
+
+def _dense(x: Any) -> Any:
+    return x.entries[..., None] * np.eye(x.entries.shape[-1], dtype=int) if isinstance(x, Diagonal) else x
+
+
+def _product(a: Any, b: Any) -> Any:
+    if isinstance(a, Diagonal):
+        return Diagonal(a.entries * b.entries) if isinstance(b, Diagonal) else a.entries[..., None] * b
+    if isinstance(b, Diagonal):
+        return a * b.entries[..., None, :]
+    return (a[:, 0] @ b[0])[:, None] if a.shape[1] == len(b) == 1 else a @ b
+
+
+def _trace(factors: list[Any]) -> Any:
+    """Tr(A D B E) = d' (A' * B) e for fixed A and B and diagonal D and E."""
+    dense = [k for k, x in enumerate(factors) if not isinstance(x, Diagonal)]
+    if not dense:
+        return reduce(_product, factors).entries.sum(axis=-1)
+    if factors[0] is factors[dense[0]] and factors[0].shape[1] == 1:
+        return reduce(_product, factors)[:, 0, 0]
+    factors = factors[dense[0] :] + factors[: dense[0]]
+    runs: list[list[Any]] = []
+    for x in factors:
+        if isinstance(x, Diagonal):
+            runs[-1][1] = runs[-1][1] * x.entries
+        else:
+            runs.append([x, np.ones((1, x.shape[2]), dtype=int)])
+    if len(runs) == 1:
+        return (np.diagonal(runs[0][0], axis1=1, axis2=2) * runs[0][1]).sum(axis=-1)
+    if len(runs) == 2 and len(runs[0][0]) == len(runs[1][0]) == 1:
+        ((A,), d), ((B,), e) = runs
+        return ((d @ (A.T * B)) * e).sum(axis=-1)
+    count = max(len(x) for run in runs for x in run)
+    scaled = ([x[k % len(x)] * d[k % len(d)] for x, d in runs] for k in range(count))
+    return np.array([(reduce(np.matmul, parts[:-1]) * parts[-1].T).sum() for parts in scaled])
+
+
+class Matrices:
+    """The user's matrices, in a basis for each space in which those inside the inverses are diagonal."""
+
+    def __init__(
+        self, words: Words, given: Mapping[sp.MatrixSymbol, Any], needs_basis: bool, precise: bool
+    ) -> None:
+        self.words, self.precise = words, precise
+        self.given = {2 * k: given[x.symbol] for k, x in enumerate(words.letters) if x.symbol in given}
+        self.bases: dict[sp.Expr, Any] = {}
+        self._values: dict[int, Any] = {k: Diagonal(x[None]) for k, x in self.given.items() if x.ndim == 1}
+        inside = {k & ~1 for x in words.letters for word in x.base or () for k in word} & self.given.keys()
+        for size in {words.shape(k)[0] for k in inside} if not precise else ():
+            own = [k for k in inside if size in words.shape(k)]
+            if all(words.letter(k).symmetric for k in own) and any(self.given[k].ndim == 2 for k in own):
+                others = [k for k in self.given if size in words.shape(k) and k not in own]
+                self._diagonalise(
+                    size, own, needs_basis or any(not _is_scalar(self.given[k]) for k in others)
+                )
+        if precise and (
+            large := [x for x in self.given.values() if x.ndim == 2 and min(x.shape) > MAX_PRECISE_SIZE]
+        ):
+            raise RmtsymError(
+                f"a full matrix of size {min(large[0].shape)} is past the limit of {MAX_PRECISE_SIZE} for "
+                "high "
+                "precision; pass diagonal matrices, or call the formula for a float64"
+            )
+
+    def _diagonalise(self, size: sp.Expr, own: list[int], needs_basis: bool) -> None:
+        full = [
+            x if (x := self.given[k]).ndim == 2 else np.diag(x) for k in own if not _is_scalar(self.given[k])
+        ]
+        if len(full) == 1 and not needs_basis:
+            (k,) = (k for k in own if self.given[k].ndim == 2)
+            self._values[k] = Diagonal(np.linalg.eigvalsh(full[0])[None])
+            return
+        values, basis = np.linalg.eigh(
+            sum(x * (k + 2) ** 0.5 / np.abs(x).max() for k, x in enumerate(full))
+            if len(full) > 1
+            else full[0]
+        )
+        rotated = [basis.T @ x @ basis for x in full] if len(full) > 1 else []
+        if all(np.abs(x - np.diag(x.diagonal())).max() < 1e-13 * np.abs(x).max() for x in rotated):
+            self.bases[size] = basis
+            self._values = {
+                k: x
+                for k, x in self._values.items()
+                if size not in self.words.shape(k) or _is_scalar(self.given[k])
+            }
+            diagonals = [x.diagonal() for x in rotated] or [values]
+            self._values |= {
+                k: Diagonal(d[None])
+                for k, d in zip((k for k in own if not _is_scalar(self.given[k])), diagonals, strict=True)
+            }
+
+    def __getitem__(self, k: int) -> Any:
+        if k not in self._values:
+            x = self.given[k] if self.given[k].ndim == 2 else np.diag(self.given[k])
+            rows, columns = (self.bases.get(size) for size in self.words.shape(k))
+            x = x if rows is None else rows.T @ x
+            self._values[k] = (x if columns is None else x @ columns)[None]
+        x = self._values[k]
+        if not self.precise:
+            return x
+        exact = np.frompyfunc(mp.mpf, 1, 1)
+        return Diagonal(exact(x.entries)) if isinstance(x, Diagonal) else exact(x)
+
+    def in_mpmath(self) -> "Matrices | None":
+        """The same, in the same bases, unless a large one is still full."""
+        full = [x for k in self.given if not isinstance(x := self[k], Diagonal)]
+        if any(min(x.shape[1:]) > MAX_PRECISE_SIZE for x in full):
+            return None
+        other = copy(self)
+        other.precise = True
+        return other
+
+    def restored(self, x: Any, shape: tuple[sp.Expr, ...]) -> Any:
+        rows, columns = (self.bases.get(size) for size in shape)
+        x = _dense(x) if rows is None else _product(rows[None], x)
+        return x if columns is None else x @ columns.T
+
+
+def _is_scalar(x: Any) -> bool:
+    return bool(x.ndim == 1 and np.all(x == x[0]))
+
+
+class Evaluation:
+    """Sums and words at one set of values of the scalars, each an array along the sweep."""
+
+    def __init__(
+        self,
+        matrices: Matrices,
+        values: Mapping[sp.Symbol, Any],
+        named: Mapping[sp.Symbol, Sum],
+        sizes: Mapping[sp.Expr, int],
+    ) -> None:
+        self.matrices, self.words, self.named, self.sizes = matrices, matrices.words, named, sizes
+        self.values: dict[Any, Any] = dict(values)
+        self._letters: dict[int, Any] = {}
+        self._losses: dict[Any, Any] = {}
+        self._arithmetic = Plain() if matrices.precise else Raw()
+
+    def _number(self, x: Any) -> Any:
+        return self._arithmetic.number(x.numerator, x.denominator)
+
+    def atom(self, atom: Any) -> Any:
+        if atom not in self.values:
+            if type(atom) is int:
+                value = self._number(atom)
+            elif type(atom) is Call:
+                name = atom.head.__name__
+                value = np.vectorize(lambda *x: self._arithmetic.call(name, *x))(*map(self.scalar, atom.args))
+            elif atom in self.words.traces:
+                value = _trace([self.letter(k) for k in self.words.traces[atom]])
+            elif type(atom) is Sum or atom in self.named:
+                value = self.scalar(self.named.get(atom, atom))
+            else:
+                value = self._arithmetic.constant(str(atom).lower())
+            self.values[atom] = value
+        return self.values[atom]
+
+    def terms(self, x: Sum) -> list[Any]:
+        def power(atom: Any, e: Any) -> Any:
+            return (
+                self.atom(atom)
+                if e == 1
+                else self.atom(atom) ** (int(e) if e.denominator == 1 else self._number(e))
+            )
+
+        return [
+            reduce(np.multiply, (power(*pair) for pair in m), self._number(c)) for m, c in x.terms.items()
+        ]
+
+    def scalar(self, x: Sum) -> Any:
+        return np.atleast_1d(sum(self.terms(self.words.spelled(x))))
+
+    def loss(self, x: Sum) -> Any:
+        """A bound on the relative error, in roundings, from cancellation here and in what is named."""
+
+        def own(atom: Any) -> Any:
+            if atom not in self._losses:
+                is_compound = type(atom) is Sum or atom in self.named
+                self._losses[atom] = self.loss(self.named.get(atom, atom)) if is_compound else 4
+            return self._losses[atom]
+
+        x = self.words.spelled(x)
+        sizes = (
+            abs(term) * (1 + sum(abs(float(e)) * own(atom) for atom, e in m))
+            for m, term in zip(x.terms, self.terms(x), strict=True)
+        )
+        return np.nan_to_num(sum(sizes) / abs(self.scalar(x)), nan=0 if len(x) < 2 else np.inf)
+
+    def letter(self, k: int) -> Any:
+        if k % 2:
+            x = self.letter(k - 1)
+            return x if isinstance(x, Diagonal) else x.swapaxes(1, 2)
+        if k not in self._letters:
+            letter = self.words.letter(k)
+            self._letters[k] = (
+                self.matrices[k]
+                if letter.base is None
+                else _inverse(self.matrix(letter.base, letter.shape[0]))
+            )
+        return self._letters[k]
+
+    def _word(self, word: Word, size: sp.Expr) -> Any:
+        return (
+            reduce(_product, map(self.letter, word))
+            if word
+            else Diagonal(np.ones((1, self.sizes[size]), dtype=int))
+        )
+
+    def matrix(self, matrix: Matrix, size: sp.Expr) -> Any:
+        terms = [(self.scalar(c), self._word(word, size)) for word, c in matrix.items()]
+        if all(isinstance(x, Diagonal) for _, x in terms):
+            return Diagonal(sum(c[:, None] * x.entries for c, x in terms))
+        return sum(c[:, None, None] * _dense(x) for c, x in terms)
+
+
+def _inverse(x: Any) -> Any:
+    """NaN where there is none."""
+    if isinstance(x, Diagonal):
+        return Diagonal(1 / x.entries)
+    if x.dtype == object:
+        return np.array([mp.inverse(mp.matrix(y.tolist())).tolist() for y in x], dtype=object)
+    try:
+        return np.linalg.inv(x)
+    except np.linalg.LinAlgError:
+        return x * np.nan

@@ -1,0 +1,253 @@
+"""`equivalent`, and the Formula that it returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core import parameters, printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.formula import MAX_DIGITS, Digits, Formula
+from rmtsym.core.lowering.run import number
+from rmtsym.core.transcendental import precision
+from rmtsym.core.verification.report import Report
+from rmtsym.resolvent.equivalents import hypotheses
+from rmtsym.resolvent.equivalents.derivation import derived, scalar_form, steps_of
+from rmtsym.resolvent.equivalents.examples import check
+from rmtsym.resolvent.equivalents.inputs import bound, ridges_of, symbols_of
+from rmtsym.resolvent.equivalents.tree import is_self_adjoint
+from rmtsym.resolvent.equivalents.values import Solver
+from rmtsym.resolvent.matrices import random_matrices
+from rmtsym.resolvent.text import legend, read_expression
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Equivalent(Formula):
+    """Call it with numbers or arrays for the scalars, which broadcast, and an array for each matrix."""
+
+    source: Any = None  # the user's expression
+    implicit: tuple[tuple[sp.Expr, sp.Expr], ...] = ()  # the equations, which end `definitions`
+    fixed: Mapping[Any, Any] = field(default_factory=dict)  # matrices, and ridges that go to 0
+
+    @cached_property
+    def unfolded(self) -> sp.Basic:
+        return self._in_sympy(self.body)
+
+    def _in_sympy(self, x: sp.Basic) -> sp.Basic:
+        for name, value in reversed(self.definitions):
+            x = x if (name, value) in self.implicit else x.xreplace({name: value})
+        return derived(self.source).in_sympy(x)
+
+    @cached_property
+    def expr(self) -> sp.Basic:
+        """In the `unknowns`, with SymPy's own traces and inverses."""
+        return self.unfolded
+
+    @property
+    def form(self) -> str:
+        return "implicit" if self.implicit else "closed"
+
+    @property
+    def unknowns(self) -> tuple[sp.Symbol, ...]:
+        """The scalars that must be solved for jointly."""
+        explicit = {*self.symbols, *(x for x, y in self.definitions if (x, y) not in self.implicit)}
+        return tuple(
+            dict.fromkeys(
+                x for lhs, _ in self.implicit for x in parameters.ordered(lhs.free_symbols - explicit)
+            )
+        )
+
+    @property
+    def equations(self) -> tuple[sp.Eq, ...]:
+        return tuple(sp.Eq(*map(self._in_sympy, pair), evaluate=False) for pair in self.implicit)
+
+    @cached_property
+    def _needed(self) -> tuple[Any, ...]:
+        return self.symbols
+
+    def __call__(self, /, *only: Any, **values: Any) -> Any:
+        """A ridge of exactly 0 gives the ridgeless limit."""
+        values |= {x.name: y for x, y in parameters.bind(self.symbols, (), only, {}).items()}
+        given, matrices, sizes = bound(self.source, values, self.fixed)
+        scalars, shape = self._checked(given)
+        result = Solver(derived(self.source), matrices, sizes)(scalars, ridges_of(self.source))
+        self._require_bounded(scalars, matrices, sizes)
+        return (
+            np.broadcast_to(result, (int(np.prod(shape)), *result.shape[1:]))
+            .reshape((*shape, *result.shape[1:]))
+            .copy()[()]
+        )
+
+    def _checked(self, given: Mapping[sp.Symbol, Any]) -> tuple[dict[sp.Symbol, Any], tuple[int, ...]]:
+        """Flat arrays, and their common shape. A positive ridge may be 0."""
+        ridges, sizes = ridges_of(self.source), hypotheses.dimensions(self.source)
+        stand_ins = {x: x for x in given} | {x: sp.Symbol(x.name, positive=True) for x in sizes}
+        stand_ins |= {x: sp.Symbol(x.name, nonnegative=True) for x in ridges if x.is_positive}
+        conditions = [replace(x, relation=x.relation.xreplace(stand_ins)) for x in self.conditions]
+        arrays = parameters.as_arrays({stand_ins[x]: y for x, y in given.items()}, conditions)
+        shape = np.broadcast_shapes(*(y.shape for y in arrays.values()))
+        return {
+            x: (y if (y := arrays[stand_ins[x]]).size == 1 else np.broadcast_to(y, shape)).ravel()
+            for x in given
+        }, shape
+
+    def _require_bounded(self, scalars: Any, matrices: Any, sizes: Any) -> None:
+        """The equations of an inverse that is not symmetric have solutions inside its spectrum too.
+
+        There the equivalent of Tr[Q Q'], which cannot be negative, turns so.
+        """
+        for tree in (x for x in hypotheses.inverses(self.source) if not is_self_adjoint(x.source)):
+            Q = sp.Inverse(tree.source)
+            try:
+                is_bounded: Any = np.all(
+                    Solver(derived(sp.Trace(sp.MatMul(Q, sp.Transpose(Q)))), matrices, sizes)(scalars, set())
+                    > 0
+                )
+            except RmtsymError:
+                is_bounded = False
+            if not is_bounded:
+                raise RmtsymError(
+                    f"at these values {printing.text(tree.source)} has no bounded inverse; "
+                    "add a larger multiple of the identity"
+                )
+
+    def evalf(self, digits: int = 15, /, **values: Any) -> Any:
+        """Scalars are read exactly, and the entries of matrices as the float64 numbers that they are."""
+        digits = parameters.whole_number(digits, "digits", 1, MAX_DIGITS)
+        if np.ndim(self(**values)):
+            raise RmtsymError(
+                "evalf gives one number; pass single values, and take a trace or a bilinear form of a matrix"
+            )
+        given, matrices, sizes = bound(self.source, values, self.fixed)
+        exact, solver, last = parameters.as_exact(given), Solver(derived(self.source), matrices, sizes), None
+        if limits := [x.name for x in ridges_of(self.source) if exact[x] == 0]:
+            return self._limit(digits, values, exact, solver, limits)
+        for working in (digits + 10, digits + 25, 2 * digits + 60):
+            with precision(working):
+                found = solver.precise({x: number(y) for x, y in exact.items()})
+                if last is not None and abs(found - last) <= abs(found) * mp.mpf(10) ** -(digits + 1):
+                    return Digits.of(found, digits)
+            last = found
+        raise RmtsymError(
+            "the value does not settle as the precision rises; it may be exactly 0, "
+            "or on the edge of a spectrum"
+        )
+
+    def _limit(self, digits: int, values: Any, exact: Any, solver: Solver, limits: list[str]) -> Any:
+        """Polynomial extrapolation to 0, from ridges far below the radius of convergence."""
+        with precision(3 * digits + 60):
+            point, table, last = {x: number(y) for x, y in exact.items()}, [], mp.inf
+            for k in range(1, digits + 2):
+                table.append(
+                    solver.precise(point | {x: k * mp.mpf(10) ** -7 for x in point if x.name in limits})
+                )
+                found = mp.fsum((-1) ** j * mp.binomial(k, j + 1) * y for j, y in enumerate(table))
+                if abs(found - last) <= abs(found) * mp.mpf(10) ** -(digits + 1) or abs(found) + abs(
+                    last
+                ) < mp.mpf(10) ** (-2 * digits):
+                    return Digits.of(mp.chop(found, mp.mpf(10) ** (-2 * digits)), digits)
+                last = found
+        raise RmtsymError(
+            f"the limit in {', '.join(limits)} does not settle to {digits} digits; "
+            "call the formula for a float64"
+        )
+
+    def subs(self, /, **values: Any) -> "Equivalent":
+        """Derived anew with numbers for scalars. Matrices, sizes and ridges of 0 are kept for the call."""
+        given = parameters.bind(self.symbols, (), (), values)
+        exact = parameters.as_exact(
+            {x: y for x, y in given.items() if not x.is_Matrix}, [x for x in self.symbols if not x.is_Matrix]
+        )
+        return self.substituted({**given, **exact})
+
+    def substituted(self, values: Mapping[Any, Any]) -> "Equivalent":
+        sizes, ridges = hypotheses.dimensions(self.source), ridges_of(self.source)
+        kept = {
+            x: y
+            for x, y in values.items()
+            if x.is_Matrix or (y.is_number and x in sizes) or (y == 0 and x in ridges)
+        }
+        parameters.remaining_conditions(self.conditions, {x: y for x, y in kept.items() if x in sizes})
+        new, fixed = (
+            equivalent(self.source.xreplace({x: y for x, y in values.items() if x not in kept})),
+            {**self.fixed, **kept},
+        )
+        notes = [
+            f"{printing.text(x)} {'→' if y == 0 else '='} {y}" for x, y in fixed.items() if not x.is_Matrix
+        ]
+        remarks = (*new.remarks, *([f"Taken at {', '.join(notes)}."] if notes else []))
+        return replace(
+            new, symbols=tuple(x for x in new.symbols if x not in fixed), fixed=fixed, remarks=remarks
+        )
+
+    def code(self) -> str:
+        if self.implicit or self.fixed or any(x.is_Matrix for x in self.symbols) or self.body.is_Matrix:
+            raise RmtsymError(
+                "stand-alone code is offered for an equivalent in closed form with no matrices; "
+                "call this one instead"
+            )
+        return Formula(
+            self.body, self.symbols, None, sp.Symbol("equivalent"), self.definitions, self.conditions
+        ).code()
+
+    def verify(self, seed: int = 0, **values: Any) -> Report:
+        """Simulate the expression at growing sizes, on matrices that do not commute. `values` fix scalars."""
+        return check(self, parameters.whole_number(seed, "seed", 0, 2**63), values)
+
+
+def equivalent(expr: Any) -> Equivalent:
+    """The deterministic equivalent of a matrix expression, a bilinear form, or a scalar made of traces.
+
+    >>> from rmtsym import gaussian_matrix
+    >>> X = gaussian_matrix("X", "p", "n")
+    >>> p, n = X.shape
+    >>> print(equivalent(sp.Trace((X * X.T / n).inverse()) / p)(p=100, n=400).round(12))
+    1.333333333333
+    """
+    if isinstance(expr, str):
+        found = equivalent(expr := read_expression(expr))
+        return replace(found, remarks=(legend(expr), *found.remarks))
+    if not isinstance(expr, sp.Expr) or not random_matrices(expr):
+        raise RmtsymError(
+            f"{expr!r:.80} holds no random matrix; declare a Gaussian or a Wigner matrix, and use it"
+        )
+    expr = expr.xreplace(
+        {
+            x: sp.Rational(str(x)) if x != float(x) else sp.Rational(repr(float(x)))
+            for x in expr.atoms(sp.Float)
+        }
+    )
+    names = [x.name for x in (*symbols_of(expr), *random_matrices(expr))]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise RmtsymError(
+            f"two different symbols are called {twice[0]}; make each once and reuse it, or rename one"
+        )
+    hypotheses.require_small(expr)
+    hypotheses.Orders(expr).require_finite(expr)
+    conditions, shown = hypotheses.existence(expr), derived(expr)
+    is_scalar = not any(x.base for x in shown.words.letters)
+    body, definitions, equations = scalar_form(expr, shown) if is_scalar else shown.parts
+    sizes = ", ".join(x.name for x in parameters.ordered(hypotheses.dimensions(expr))) or "the dimensions"
+    remark = (
+        f"As {sizes} → ∞{' in proportion' * (',' in sizes)}, "
+        "with bounded norms for deterministic matrices and for inverses."
+    )
+    branch = (
+        "The solution is the one that persists when a large multiple of I is added in each inverse.",
+    ) * bool(equations)
+    return Equivalent(
+        body,
+        symbols_of(expr),
+        None,
+        None,
+        (*definitions, *equations),
+        conditions,
+        partial(steps_of, expr, body),
+        remarks=(remark, *branch),
+        source=expr,
+        implicit=equations,
+    )

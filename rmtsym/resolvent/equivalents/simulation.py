@@ -1,0 +1,156 @@
+"""Simulating the user's own expression at growing sizes, beside its equivalent."""
+
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from rmtsym.core.verification.report import Comparison, Status
+from rmtsym.reference import ensembles
+from rmtsym.resolvent.matrices import GaussianMatrix, SymmetricMatrix, WignerMatrix, random_matrices
+
+SIZES = (32, 64, 128, 256)  # of the smallest growing dimension, roughly
+_DRAWS = (300, 150, 80, 40)
+_NOISE = 1.2e-3  # relative; above it, up to five times as many are drawn
+_VECTORS = 12  # tried with each draw, since one bilinear form fluctuates far more than a trace
+
+
+class Draws:
+    """The expression as it stands, in NumPy, on fresh random matrices. Arrays may have leading batch axes."""
+
+    def __init__(
+        self, values: Mapping[Any, Any], rng: np.random.Generator, entries: str = "gaussian"
+    ) -> None:
+        self.fixed, self.rng, self.entries = dict(values), rng, entries
+        self._roots: dict[sp.MatrixExpr, Any] = {}
+
+    def __call__(self, expr: sp.Basic) -> Any:
+        return self._value(expr, {})
+
+    def _value(self, x: sp.Basic, drawn: dict[sp.Basic, Any]) -> Any:
+        known = drawn if random_matrices(x) else self.fixed
+        if x not in known:
+            known[x] = self._compute(x, drawn)
+        return known[x]
+
+    def _compute(self, x: sp.Basic, drawn: dict[sp.Basic, Any]) -> Any:
+        if x.is_number and not x.has(sp.MatrixSymbol):
+            return float(x)
+        if isinstance(x, sp.MatrixSymbol | sp.Identity | sp.ZeroMatrix):
+            return self._matrix(x, tuple(round(self(size)) for size in x.shape))
+        args = [self._value(y, drawn) for y in x.args]
+        if isinstance(x, sp.MatMul):
+            matrices = [y for y, source in zip(args, x.args, strict=True) if source.is_Matrix]
+            scalar = reduce(
+                np.multiply, (y for y, source in zip(args, x.args, strict=True) if not source.is_Matrix), 1
+            )
+            return reduce(np.matmul, matrices) * np.asarray(scalar)[..., None, None]
+        if isinstance(x, sp.MatPow):
+            return np.linalg.matrix_power(args[0], int(x.exp))
+        if isinstance(x, sp.Transpose | sp.Adjoint):
+            return args[0].swapaxes(-1, -2)
+        if isinstance(x, sp.Trace):
+            return np.trace(args[0], axis1=-2, axis2=-1)
+        if x.is_Add or x.is_Mul or x.is_Pow:
+            return reduce(np.add if x.is_Add else np.multiply if x.is_Mul else np.power, args)
+        return np.vectorize(lambda *y: float(x.func(*y)))(*args)
+
+    def _matrix(self, x: sp.MatrixExpr, shape: tuple[int, ...]) -> Any:
+        if isinstance(x, WignerMatrix):
+            return ensembles.wigner(self.rng, shape[0], self.entries) * shape[0] ** 0.5
+        if not isinstance(x, GaussianMatrix):
+            return np.eye(shape[0], shape[1]) * isinstance(x, sp.Identity)
+        Z = ensembles.entries(self.rng, shape, self.entries)
+        Z = Z if x.covariance is None else self._root(x.covariance) @ Z
+        Z = Z if x.column_covariance is None else Z @ self._root(x.column_covariance)
+        return Z if x.mean_matrix is None else Z + self(x.mean_matrix)
+
+    def _root(self, C: sp.MatrixExpr) -> Any:
+        if C not in self._roots:
+            values, vectors = np.linalg.eigh(self(C))
+            self._roots[C] = (vectors * np.sqrt(values.clip(0))[..., None, :]) @ vectors.swapaxes(-1, -2)
+        return self._roots[C]
+
+
+def example(symbol: sp.MatrixSymbol, shape: tuple[int, ...], rng: np.random.Generator, is_mean: bool) -> Any:
+    """A matrix of norm about 1. They are related, so that mixed traces are not small, and do not commute."""
+    k = np.arange(max(shape)) / max(shape)
+    band = np.exp(-np.abs(np.subtract.outer(k, k)) * len(k) * rng.uniform(0.8, 2.5))
+    band *= np.cos(np.subtract.outer(k, k) * len(k) * rng.uniform(0, 3))
+    scale = np.sqrt(
+        1 + rng.uniform(0.4, 0.8) * np.cos(np.arange(len(k)) * rng.choice([np.pi, np.pi / 2, 2 * np.pi / 3]))
+    )
+    matrix = scale[:, None] * band * scale
+    if shape[1] == 1:
+        common = np.random.default_rng(shape[0]).standard_normal((_VECTORS, *shape))
+        matrix = (common + 0.5 * rng.standard_normal(common.shape)) / shape[0] ** 0.5
+    elif not isinstance(symbol, SymmetricMatrix):
+        matrix = (matrix + 0.4 * np.roll(matrix, 1, axis=1))[: shape[0], : shape[1]]
+    return matrix * (shape[0] ** 0.5 if is_mean else 1)
+
+
+def _error(samples: Any) -> float:
+    return float(samples.std(ddof=1) / len(samples) ** 0.5)
+
+
+def compare(
+    name: str,
+    expr: sp.Basic,
+    points: list[dict[Any, Any]],
+    equivalent: Callable[[dict[Any, Any]], Any],
+    seed: int,
+) -> list[Comparison]:
+    """One row for each size. The gap must be noise, plus a bias that falls like 1/size."""
+    gaps, errors, values = [], [], []
+    for point, draws, stream in zip(
+        points, _DRAWS, np.random.SeedSequence(seed).spawn(len(points)), strict=False
+    ):
+        count = max((len(x) for x in point.values() if np.ndim(x) == 3), default=1)
+        limits = np.array(
+            [equivalent({s: x[k] if np.ndim(x) == 3 else x for s, x in point.items()}) for k in range(count)]
+        )
+        limit = limits.mean(axis=0)
+        # A matrix is compared through its inner product with the equivalent, plus a fixed matrix in case
+        # that is 0.
+        probe = 1.0 if not limit.ndim else limit / (np.abs(limit).max() or 1) + 0.3 * np.eye(*limit.shape)
+        draw = Draws(point, np.random.default_rng(stream))
+        samples = np.zeros(0)
+        scale = abs(np.sum(limit * probe)) or float(np.size(probe)) ** 0.5
+        while len(samples) < 2 or (len(samples) < 5 * draws and _error(samples) > _NOISE * scale):
+            more = [
+                np.sum(np.reshape(draw(expr), (-1, *limit.shape)).mean(axis=0) * probe) for _ in range(draws)
+            ]
+            samples = np.append(samples, more)
+        values.append((float(np.sum(limit * probe)), float(samples.mean())))
+        gaps.append((values[-1][1] - values[-1][0]) / scale)
+        errors.append(_error(samples) / scale + 1e-12)
+    rows = []
+    for k, (point, (value, found)) in enumerate(zip(points, values, strict=True)):
+        # Twice the gap less the gap at half the size leaves out the bias, but for a part of order 1/size^2.
+        size = min(min(round(float(y.xreplace(point))) for y in x.shape) for x in random_matrices(expr))
+        bias = abs(gaps[k - 1] - gaps[k]) if k else np.inf if len(points) > 1 else 3 / size
+        tolerance = 4 * errors[k] + 1.5 * bias + 2 * errors[k - 1]
+        status: Status = (
+            "failed"
+            if abs(gaps[k]) > tolerance and k + 1 == len(points)
+            else "passed"
+            if abs(gaps[k]) <= tolerance < 0.01 + 1.5 * bias
+            and 4 * errors[k] + abs(2 * gaps[k] - gaps[k - 1]) < 0.01
+            else "inconclusive"
+        )
+        scalars = {x.name: y for x, y in points[-1].items() if not np.ndim(y)}
+        rows.append(
+            Comparison(
+                name,
+                scalars,
+                f"simulation at size {size}",
+                value,
+                found,
+                abs(gaps[k]),
+                float(tolerance),
+                status,
+            )
+        )
+    return rows

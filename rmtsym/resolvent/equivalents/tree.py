@@ -1,0 +1,145 @@
+"""A SymPy matrix expression as sums of products, with every transpose pushed down to a symbol."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from rmtsym.core import printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.resolvent.matrices import GaussianMatrix, SymmetricMatrix, WignerMatrix
+
+MAX_POWER = 12
+
+
+class Leaf(NamedTuple):
+    """A matrix symbol. A Gaussian one stands for its centred part."""
+
+    symbol: sp.MatrixSymbol
+    transposed: bool
+
+    @property
+    def shape(self) -> tuple[sp.Expr, ...]:
+        return tuple(self.symbol.shape[:: -1 if self.transposed else 1])
+
+    @property
+    def is_random(self) -> bool:
+        return isinstance(self.symbol, (GaussianMatrix, WignerMatrix))
+
+
+class Inverse(NamedTuple):
+    base: "Tree"
+
+    @property
+    def shape(self) -> tuple[sp.Expr, ...]:
+        return self.base.shape
+
+    @property
+    def is_random(self) -> bool:
+        return self.base.is_random
+
+
+class Product(NamedTuple):
+    """With no factors, a multiple of the identity."""
+
+    scalar: sp.Expr
+    factors: tuple[Any, ...]
+
+    @property
+    def is_random(self) -> bool:
+        return any(x.is_random for x in self.factors)
+
+
+class Tree(NamedTuple):
+    terms: tuple[Product, ...]
+    shape: tuple[sp.Expr, ...]
+    source: sp.MatrixExpr
+
+    @property
+    def is_random(self) -> bool:
+        return any(x.is_random for x in self.terms)
+
+
+def read(expr: sp.MatrixExpr, transposed: bool = False) -> Tree:
+    return Tree(tuple(_terms(expr, transposed)), tuple(expr.shape[:: -1 if transposed else 1]), expr)
+
+
+def _terms(expr: sp.MatrixExpr, transposed: bool) -> list[Product]:
+    if isinstance(expr, sp.Transpose | sp.Adjoint):
+        return _terms(expr.arg, not transposed)
+    if isinstance(expr, sp.ZeroMatrix):
+        return []
+    if isinstance(expr, sp.Identity):
+        return [Product(sp.S.One, ())]
+    if isinstance(expr, sp.MatrixSymbol):
+        leaf = Leaf(expr, transposed and not isinstance(expr, SymmetricMatrix | WignerMatrix))
+        mean = expr.mean_matrix if isinstance(expr, GaussianMatrix) else None
+        return [Product(sp.S.One, (leaf,)), *([] if mean is None else _terms(mean, transposed))]
+    if isinstance(expr, sp.MatAdd):
+        _require_alike(expr, [x.shape for x in expr.args])
+        return [term for x in expr.args for term in _terms(x, transposed)]
+    if isinstance(expr, sp.MatMul):
+        scalar, matrices = (
+            sp.Mul(*(x for x in expr.args if not x.is_Matrix)),
+            [x for x in expr.args if x.is_Matrix],
+        )
+        for a, b in pairwise(matrices):
+            _require_alike(expr, [(a.cols,), (b.rows,)])
+        return [_product(scalar, [read(x, transposed) for x in matrices[:: -1 if transposed else 1]])]
+    if isinstance(expr, sp.MatPow) and expr.exp.is_Integer and abs(expr.exp) <= MAX_POWER:
+        base = read(expr.base, transposed)
+        return (
+            [_product(sp.S.One, [base] * int(expr.exp))]
+            if expr.exp >= 0
+            else [Product(sp.S.One, (Inverse(base),) * int(-expr.exp))]
+        )
+    raise RmtsymError(
+        f"{printing.text(expr)} is not supported ({type(expr).__name__}); build the expression from matrix "
+        f"symbols by sums, products, transposes, scalars, inverses and whole powers up to {MAX_POWER}"
+    )
+
+
+def _require_alike(expr: sp.MatrixExpr, shapes: list[tuple[sp.Expr, ...]]) -> None:
+    for shape in shapes[1:]:
+        if any(sp.expand(a - b) != 0 for a, b in zip(shape, shapes[0], strict=True)):
+            sizes = " and ".join("×".join(map(printing.text, x)) for x in (shapes[0], shape))
+            raise RmtsymError(
+                f"in {printing.text(expr)} the sizes {sizes} do not match; check for a missing transpose"
+            )
+
+
+def _product(scalar: sp.Expr, parts: list[Tree]) -> Product:
+    factors: list[Any] = []
+    for part in parts:
+        if len(part.terms) == 1:
+            scalar *= part.terms[0].scalar
+            factors += part.terms[0].factors
+        else:
+            factors.append(part)
+    return Product(scalar, tuple(factors))
+
+
+def canonical(x: Any) -> Any:
+    """Equal for expressions that differ only in the order of their sums."""
+    if isinstance(x, Tree):
+        terms: dict[Any, sp.Expr] = {}
+        for scalar, factors in x.terms:
+            key = tuple(map(canonical, factors))
+            terms[key] = terms.get(key, 0) + scalar
+        return frozenset(terms.items())
+    return ("inverse", canonical(x.base)) if isinstance(x, Inverse) else x
+
+
+def is_self_adjoint(expr: sp.MatrixExpr) -> bool:
+    return bool(canonical(read(expr)) == canonical(read(expr, transposed=True)))
+
+
+def walk(tree: Tree) -> list[Any]:
+    """Every leaf and inverse, with repeats."""
+    found = []
+    for factor in (factor for term in tree.terms for factor in term.factors):
+        inner = factor.base if isinstance(factor, Inverse) else factor
+        found += ([] if isinstance(factor, Tree) else [factor]) + (
+            walk(inner) if isinstance(inner, Tree) else []
+        )
+    return found

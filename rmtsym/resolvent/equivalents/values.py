@@ -1,0 +1,239 @@
+"""A deterministic equivalent at the user's numbers: in float64 over a sweep, as a limit, or in mpmath."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core import printing
+from rmtsym.core.algebra import Sum
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.transcendental import precision
+from rmtsym.resolvent.equivalents import continuation, hypotheses
+from rmtsym.resolvent.equivalents.arrays import Diagonal, Evaluation, Matrices
+from rmtsym.resolvent.equivalents.shown import Shown
+from rmtsym.resolvent.equivalents.system import SHIFT
+from rmtsym.resolvent.matrices import GaussianMatrix
+
+TOLERANCE = 1e-9  # relative, of a float64 value
+_CIRCLE = np.exp(1j * np.pi * (np.arange(14) + 0.5) / 14)
+
+Scalars = dict[sp.Symbol, Any]
+
+
+class Solver:
+    """One derivation on one set of matrices."""
+
+    def __init__(
+        self, shown: Shown, matrices: Mapping[sp.MatrixSymbol, Any], sizes: Mapping[sp.Expr, int]
+    ) -> None:
+        self.shown, self.given, self.sizes = shown, matrices, dict(sizes)
+        self.loops = [
+            loop.shifted()
+            for loop, _ in shown.system.loops.values()
+            if not shown.names.keys().isdisjoint(loop.equations) or not loop.equations
+        ]
+        self.is_matrix = bool(shown.expr.is_Matrix and shown.expr.shape != (1, 1))
+        self.matrices = Matrices(shown.words, matrices, self.is_matrix, precise=False)
+        self.is_definite = all(map(hypotheses.is_positive_definite, hypotheses.inverses(shown.expr)))
+        self._require_covariances()
+
+    def _require_covariances(self) -> None:
+        for x in self.shown.expr.atoms(GaussianMatrix):
+            for C in (x.covariance, x.column_covariance):
+                k = next(
+                    (
+                        2 * k
+                        for k, letter in enumerate(self.shown.words.letters)
+                        if C is not None and letter.symbol == C
+                    ),
+                    None,
+                )
+                if k in self.matrices.given:
+                    value = self.matrices[k]
+                    spectrum = value.entries if isinstance(value, Diagonal) else np.linalg.eigvalsh(value)
+                    if spectrum.min() < -1e-10 * np.abs(spectrum).max():
+                        raise RmtsymError(
+                            f"{C.name} has the eigenvalue {spectrum.min():.6g}, "
+                            f"but as the covariance of {x.name} it may have no negative one"
+                        )
+
+    def evaluation(self, scalars: Scalars, matrices: Matrices | None = None) -> Evaluation:
+        return Evaluation(matrices or self.matrices, scalars, self.shown.named, self.sizes)
+
+    def step(
+        self,
+        equations: Mapping[sp.Symbol, Sum],
+        scalars: Scalars,
+        y: Any,
+        shift: Any,
+        rows: Any,
+        matrices: Matrices | None = None,
+    ) -> Any:
+        """The right sides of one loop's equations."""
+        values = {x: v[rows] if len(v) > 1 else v for x, v in scalars.items()}
+        at = self.evaluation({**values, **dict(zip(equations, y, strict=True)), SHIFT: shift}, matrices)
+        return np.array([np.broadcast_to(at.scalar(rhs), y.shape[1:]) for rhs in equations.values()])
+
+    def solved(self, scalars: Scalars) -> Scalars:
+        """The scalars, with the unknowns of every loop added."""
+        longest = max(scalars.values(), key=len, default=np.zeros(1))
+        along = longest if sum(len(v) > 1 for v in scalars.values()) <= 1 else np.zeros(len(longest))
+        found = {**scalars, SHIFT: np.zeros(1)}
+        is_definite = self.is_definite and all(
+            v.dtype.kind != "c" and (v > 0).all() for v in scalars.values()
+        )
+        method = continuation.iterate if is_definite else continuation.descend
+        for equations, ours in self.loops:
+            y = (
+                continuation.sweep(method, partial(self.step, equations, found), len(equations), along)
+                if equations
+                else []
+            )
+            if all(v.dtype.kind != "c" for v in scalars.values()):
+                y = np.where(np.abs(np.imag(y)) <= 1e-8 * np.abs(y), np.real(y), np.nan)
+            found |= dict(zip(equations, y, strict=True))
+            found |= {x: self.evaluation(found).scalar(value) for x, value in ours.items()}
+        return found
+
+    def _direct(self, scalars: Scalars) -> tuple[Any, Any]:
+        """The values, with the sweep on the first axis, and whether each can be trusted."""
+        found = self.solved(scalars)
+        at, value, count = (
+            self.evaluation(found),
+            self.shown.value,
+            max(map(len, scalars.values()), default=1),
+        )
+        if self.is_matrix:
+            shape = self.shown.expr.shape
+            result = (
+                self.matrices.restored(at.matrix(value, shape[0]), shape)
+                if value
+                else np.zeros((1, *(self.sizes[x] for x in shape)))
+            )
+        else:
+            result = at.scalar(value.get((), Sum({})))
+        result = np.broadcast_to(result, (count, *result.shape[1:])).copy()
+        good = np.isfinite(result.reshape(count, -1)).all(axis=1)
+        for x in (
+            *(at.loss(c) * 2.0**-53 < TOLERANCE for c in value.values()),
+            *map(np.isfinite, found.values()),
+        ):
+            good &= x
+        return result, good
+
+    def __call__(self, scalars: Scalars, ridges: set[sp.Symbol]) -> Any:
+        """`ridges` are the scalars inside inverses, which may be 0 as a limit."""
+        count = max(map(len, scalars.values()), default=1)
+        table = {x: np.broadcast_to(y, count) for x, y in scalars.items()}
+        at_zero = np.any([table[x] == 0 for x in ridges], axis=0) if ridges else np.zeros(count, bool)
+        with np.errstate(all="ignore"):
+            if at_zero.all():
+                parts = [
+                    self._carefully({x: y[k : k + 1] for x, y in table.items()}, ridges, {})
+                    for k in range(count)
+                ]
+                return np.array(parts)
+            rows = np.flatnonzero(~at_zero)
+            values, good = self._direct({x: y[rows] if len(y) > 1 else y for x, y in scalars.items()})
+            result = np.empty((count, *values.shape[1:]), values.dtype)
+            circles: dict[Any, Any] = {}
+            result[rows] = values
+            for k in (*rows[~np.broadcast_to(good, rows.shape)], *np.flatnonzero(at_zero)):
+                result[k] = self._carefully({x: y[k : k + 1] for x, y in table.items()}, ridges, circles)
+        return result
+
+    def _carefully(self, point: Scalars, ridges: set[sp.Symbol], circles: dict[Any, Any]) -> Any:
+        """One point at which a ridge is 0, or float64 cancels, or the equations have no solution."""
+        if (found := self._by_circle(point, ridges, circles)) is not None:
+            return found
+        place = ", ".join(f"{x.name} = {y[0]:.6g}" for x, y in point.items())
+        if zeros := sorted(x.name for x in ridges if point[x][0] == 0):
+            cause = f"has no finite limit as {', '.join(zeros)} → 0; use a positive ridge"
+        elif not np.isfinite([y[0] for y in self.solved(point).values()]).all():
+            cause = (
+                "has no real solution: an inverted matrix has spectrum at or very near 0; use a larger ridge"
+            )
+        elif (found := self._extended(point)) is not None:
+            return found
+        else:
+            cause = (
+                "cancels too far to be computed on full matrices of this size; pass diagonal ones, "
+                "or a moderate ridge"
+            )
+        raise RmtsymError(f"at {place}, {printing.text(self.shown.expr)} {cause}")
+
+    def _extended(self, point: Scalars) -> float | None:
+        """In mpmath, taking the float64 eigenvalues as exact: they are those of a nearby matrix."""
+        if self.is_matrix or (matrices := self.matrices.in_mpmath()) is None:
+            return None
+        last = None
+        for digits in (35, 50, 100, 200):
+            with precision(digits):
+                found = self.precise({x: mp.mpf(y[0]) for x, y in point.items()}, matrices)
+            if last is not None and abs(found - last) <= 1e-14 * abs(found):
+                return float(found)
+            last = found
+        return 0.0 if abs(found) < 1e-150 else None
+
+    def _by_circle(self, point: Scalars, ridges: set[sp.Symbol], circles: dict[Any, Any]) -> Any:
+        """On both sides of p = n the value is analytic in a ridge near 0, so Cauchy's formula gives it."""
+        least = min((abs(point[x][0]) for x in ridges), default=np.inf)
+        small = {x for x in ridges if abs(point[x][0]) == least}
+        scale = min(
+            [
+                1.0,
+                *(
+                    np.abs(x if x.ndim == 1 else x.diagonal()).mean() or 1
+                    for x in self.given.values()
+                    if len(set(x.shape)) == 1
+                ),
+            ]
+        )
+        for radius in (r for r in scale * 0.1 * 6.0 ** -np.arange(11) if r > 2 * least):
+            key = radius, *(y[0] for x, y in point.items() if x not in small)
+            if key not in circles:
+                values = self._direct({**point, **dict.fromkeys(small, radius * _CIRCLE)})[0]
+                circles[key] = np.tensordot(_CIRCLE ** -np.arange(-7, 21)[:, None], values, 1).real / len(
+                    _CIRCLE
+                )
+            series = circles[key]
+            sizes = np.abs(series.reshape(len(series), -1)).max(axis=1)
+            if max(sizes[:7].max(), sizes[-4:].max()) <= TOLERANCE / 10 * sizes.max():
+                series = np.where(np.abs(series) < 1e-13 * sizes.max(), 0, series)  # rounding noise
+                return np.tensordot((point[min(small, key=str)][0] / radius) ** np.arange(21), series[7:], 1)
+        return None
+
+    def precise(self, exact: Mapping[sp.Symbol, Any], matrices: Matrices | None = None) -> Any:
+        """At mpmath's working precision, by Newton's method from the float64 solution and its Jacobian."""
+        rough = {x: np.array([float(y)]) for x, y in exact.items()}
+        matrices = matrices or Matrices(self.shown.words, self.given, self.is_matrix, precise=True)
+        found = {x: np.array([y], dtype=object) for x, y in (*exact.items(), (SHIFT, mp.zero))}
+        with np.errstate(all="ignore"):
+            rough, rows = self.solved(rough), np.arange(1)
+            for equations, ours in self.loops:
+                y = np.array([rough[x] for x in equations]).reshape(-1, 1)
+                if not np.isfinite(y).all():
+                    raise RmtsymError(
+                        "the equations have no real solution here: an inverted matrix has spectrum at 0"
+                    )
+                if equations:
+                    inverse = np.linalg.inv(
+                        continuation.jacobian(partial(self.step, equations, rough), y, rough[SHIFT], rows)[1][
+                            0
+                        ]
+                    )
+                    y = np.frompyfunc(mp.mpf, 1, 1)(y)
+                    for _ in range(mp.dps):
+                        y = y - (
+                            change := inverse.astype(object)
+                            @ (y - self.step(equations, found, y, found[SHIFT], rows, matrices))
+                        )
+                        if np.all(abs(change) <= 1e3 * mp.eps * abs(y)):
+                            break
+                found |= dict(zip(equations, y, strict=True))
+                found |= {x: self.evaluation(found, matrices).scalar(value) for x, value in ours.items()}
+        return mp.mpf(self.evaluation(found, matrices).scalar(self.shown.value.get((), Sum({})))[0])

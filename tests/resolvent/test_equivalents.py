@@ -1,0 +1,208 @@
+"""Deterministic equivalents against published formulas, solved here independently."""
+
+import mpmath as mp
+import numpy as np
+import pytest
+import sympy as sp
+from scipy.optimize import brentq
+
+import rmtsym as rs
+from rmtsym.resolvent.equivalents.simulation import Draws
+
+p, n, N, n1, n2, lam, mu = sp.symbols("p n N n1 n2 lam mu", positive=True)
+A, B, C, T, C1, C2 = (rs.symmetric_matrix(name, p) for name in ("A", "B", "C", "T", "C1", "C2"))
+beta, I, Tr = rs.vector("beta", p), sp.Identity(p), sp.Trace
+X, Z = rs.gaussian_matrix("X", p, n, covariance=C), rs.gaussian_matrix("Z", p, n)
+W, F = rs.wigner_matrix("W", p) / sp.sqrt(p), rs.gaussian_matrix("F", N, p) / sp.sqrt(p)
+S, S0 = X * X.T / n, Z * Z.T / n
+Q, Q0 = (S + lam * I).inverse(), (S0 + lam * I).inverse()
+H = F.T * (F * S * F.T + lam * sp.Identity(N)).inverse() * F
+BIAS, VARIANCE = lam**2 * beta.T * Q * C * Q * beta, Tr(Q * C * Q * S) / n
+
+
+def wishart(seed, size=40):
+    G = np.random.default_rng(seed).standard_normal((size, 2 * size))
+    return G @ G.T / (2 * size)
+
+
+C0, A0, B0 = map(wishart, range(3))
+BETA = np.random.default_rng(3).standard_normal(40) / 6
+
+
+def silverstein(ridge, count):
+    """1 + delta, and the equivalent of the resolvent."""
+
+    def resolvent(d):
+        return np.linalg.inv(C0 / (1 + d) + ridge * np.eye(40))
+
+    delta = brentq(lambda d: np.trace(C0 @ resolvent(d)) / count - d, 0, 1e9, xtol=1e-15)
+    return 1 + delta, resolvent(delta)
+
+
+def lines(f):
+    return len(f.definitions) + 1
+
+
+@pytest.mark.parametrize(("c", "ridge"), [(0.5, 0.3), (2, 0.01), (1, 5), (30, 1e-3)])
+def test_marchenko_pastur_is_closed_and_takes_the_right_root(c, ridge):
+    f = rs.equivalent(Tr(Q0) / p)
+    expected = (c - 1 - ridge + np.sqrt((1 - c + ridge) ** 2 + 4 * c * ridge)) / (2 * c * ridge)
+    assert f.form == "closed"
+    assert f(p=100 * c, n=100, lam=ridge) == pytest.approx(expected, rel=1e-10)
+    assert float(f.expr.subs({p: 100 * c, n: 100, lam: ridge})) == pytest.approx(expected, rel=1e-10)
+
+
+def test_silverstein_bai_has_its_textbook_form():
+    f = rs.equivalent(Q)
+    assert str(f).splitlines()[:3] == ["Q̄", "where Q̄ = (C/(δ + 1) + λI)⁻¹", "  and δ = Tr[CQ̄]/n"]
+    assert f(lam=0.2, n=30, C=C0) == pytest.approx(silverstein(0.2, 30)[1], abs=1e-11)
+
+
+@pytest.mark.parametrize("other", [lam, mu])
+def test_two_resolvents_with_matrices_that_do_not_commute(other):
+    f = rs.equivalent(Tr(Q * A * (S + other * I).inverse() * B) / p)
+    ridges = {"lam": 0.2, other.name: 0.7}
+    (u, R), (v, P) = silverstein(ridges["lam"], 30), silverstein(0.7, 30)
+    correction = (
+        np.trace(A0 @ R @ C0 @ P) * np.trace(B0 @ R @ C0 @ P) / (30 * u * v - np.trace(C0 @ R @ C0 @ P))
+    )
+    assert len(f.unknowns) == len(ridges)
+    assert f(n=30, A=A0, B=B0, C=C0, **ridges) == pytest.approx((np.trace(R @ A0 @ P @ B0) + correction) / 40)
+
+
+def test_ridge_risk_of_hastie_and_others():
+    values = {"lam": 0.1, "n": 100, "C": np.eye(200)}
+    assert rs.equivalent(BIAS)(beta=np.full(200, 0.025**0.5), **values) == pytest.approx(2.530679410)
+    assert rs.equivalent(VARIANCE)(**values) == pytest.approx(0.721571130)
+
+
+def test_the_printed_equations_hold_at_the_solution():
+    f, (u, _) = rs.equivalent(VARIANCE), silverstein(0.2, 30)
+    (delta,), (equation,) = f.unknowns, f.equations
+    value = Draws({C: C0, p: 40, n: 30, lam: 0.2, delta: u - 1}, None)
+    assert value(equation.rhs) == pytest.approx(u - 1)
+    assert value(f.expr) == pytest.approx(f(lam=0.2, n=30, C=C0))
+
+
+def test_a_mixture_has_one_unknown_for_each_population():
+    X1, X2 = (rs.gaussian_matrix(f"X{k}", p, m, covariance=D) for k, m, D in ((1, n1, C1), (2, n2, C2)))
+    R = ((X1 * X1.T + X2 * X2.T) / (n1 + n2) + lam * I).inverse()
+    f = rs.equivalent(lam**2 * beta.T * R * T * R * beta)
+    assert len(f.unknowns) == 2
+    assert lines(f) <= 6
+    together = rs.equivalent(BIAS)(lam=0.3, n=50, C=C0, beta=BETA)
+    assert f(lam=0.3, n1=20, n2=30, C1=C0, C2=C0, T=C0, beta=BETA) == pytest.approx(together)
+
+
+def test_random_features_are_short_and_meet_bach():
+    bias = rs.equivalent(beta.T * (I - H * S).T * C * (I - H * S) * beta)
+    variance = rs.equivalent(Tr(H * C * H * S) / n)
+    assert lines(bias) + lines(variance) <= 12
+    assert len(str(bias)) + len(str(variance)) < 1200
+    # Bach (2024), with fewer features than samples.
+    kappa = brentq(lambda k: np.trace(C0 @ np.linalg.inv(C0 + k * np.eye(40))) - 10, 0, 100, xtol=1e-14)
+    expected = kappa * BETA @ C0 @ np.linalg.solve(C0 + kappa * np.eye(40), BETA) / (1 - 10 / 30)
+    assert variance(lam=0, n=30, N=10, C=C0) == pytest.approx(10 / 20)
+    assert bias(lam=0, n=30, N=10, C=C0, beta=BETA) == pytest.approx(expected)
+
+
+def test_a_formula_that_cancels_at_a_large_ridge_keeps_its_digits():
+    # H tends to F'F/lam, whose square has known moments.
+    expected = (100**2 * np.trace(C0 @ C0) + 100 * np.trace(C0) ** 2) / 40**2 / 30
+    found = rs.equivalent(Tr(H * C * H * S) / n)(lam=1e9, n=30, N=100, C=C0)
+    assert found * 1e18 == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(("count", "variance", "bias"), [(160, 1 / 3, 0), (10, 1 / 3, 0.75)])
+def test_the_ridgeless_limit_on_both_sides(count, variance, bias):
+    values = {"lam": 0, "n": count, "C": np.eye(40)}
+    assert rs.equivalent(VARIANCE)(**values) == pytest.approx(variance, rel=1e-9)
+    assert rs.equivalent(BIAS)(beta=np.eye(40)[0], **values) == pytest.approx(bias, rel=1e-9, abs=0)
+
+
+def test_a_sweep_agrees_with_single_solutions():
+    ridges = np.geomspace(1e-4, 100, 200)
+    found = rs.equivalent(Tr(Q) / p)(lam=ridges, n=30, C=C0)
+    assert found[::23] == pytest.approx(
+        [np.trace(silverstein(x, 30)[1]) / 40 for x in ridges[::23]], rel=1e-9
+    )
+
+
+def test_fifty_digits():
+    found = rs.equivalent(Tr(Q) / p).evalf(50, lam="1/10", n=20, C=np.eye(40))
+    with mp.workdps(60):
+        assert abs(mp.mpf(str(found)) - (9 + mp.sqrt(161)) / 4) < 1e-48
+
+
+def test_weights_that_vanish_by_symmetry_are_not_divided_by():
+    expected = mp.quad(lambda x: mp.sqrt(4 - x * x) / (2 * mp.pi) / (x * x + 0.5), [-2, 2])
+    f = rs.equivalent(Tr((W * W + lam * I).inverse()) / p)
+    assert f(p=10, lam=0.5) == pytest.approx(float(expected))
+
+
+def test_a_sum_of_ensembles_comes_down_to_one_cubic():
+    f = rs.equivalent(Tr((W + S0 + lam * I).inverse()) / p)
+    m = f(p=50, n=100, lam=3)
+    assert sp.degree(f.equations[0].lhs, *f.unknowns) == 3
+    assert 1 / m == pytest.approx(3 - m + 1 / (1 + m / 2))  # R-transforms add
+
+
+def test_moments_and_inversion_bias():
+    assert sp.expand(rs.equivalent(Tr(S0**3) / p).expr - (1 + 3 * p / n + (p / n) ** 2)) == 0
+    assert rs.equivalent(S.inverse())(n=160, C=C0) == pytest.approx(np.linalg.inv(C0) * 4 / 3)
+
+
+def test_a_root_of_a_trace():
+    f, values = rs.equivalent(sp.sqrt(Tr(Q * Q) / p)), {"lam": 0.4, "n": 30, "C": C0}
+    assert f(**values) ** 2 == pytest.approx(rs.equivalent(Tr(Q * Q) / p)(**values))
+
+
+def test_the_spectrum_is_a_law():
+    ((low, high),) = rs.spectrum(S0, p=100, n=400).support()
+    assert (low, high) == pytest.approx((0.25, 2.25))
+    x, population = np.linspace(0.2, 3, 7), np.linalg.eigvalsh(C0)
+    expected = rs.sample_covariance(population, 0.5).pdf(x)
+    assert rs.spectrum(S, n=80, C=C0).pdf(x) == pytest.approx(expected, rel=1e-7)
+
+
+def test_a_spectrum_whose_transform_vanishes_in_a_gap():
+    left, right = rs.spectrum(W + A, A=np.repeat([-2, 2], 50)).support()
+    expected = rs.free_add(rs.semicircle(), rs.discrete([-2, 2])).support()
+    assert [*left, *right] == pytest.approx([x for pair in expected for x in pair])
+
+
+def test_verify_passes_and_the_error_falls():
+    report = rs.equivalent(Tr(Q * A * Q * B) / p).verify()
+    assert report.status == "passed"
+    assert report.comparisons[-1].error < report.comparisons[0].error / 2
+
+
+def test_verify_catches_a_value_that_is_three_percent_off(monkeypatch):
+    f = rs.equivalent(Tr(Q) / p)
+    call = type(f).__call__
+    monkeypatch.setattr(type(f), "__call__", lambda self, **values: 1.03 * call(self, **values))
+    assert f.verify().status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("attempt", "cause"),
+    [
+        (lambda: rs.equivalent(Tr(Q)), "no finite limit"),
+        (lambda: rs.equivalent((X * X.T + lam * I).inverse()), "differ in size"),
+        (lambda: rs.equivalent("X = gaussian(p, n); X X / n"), "match|transpose"),
+        (lambda: rs.equivalent(S.inverse())(n=20, C=C0), "no bounded inverse"),
+        (lambda: rs.equivalent(sp.HadamardProduct(S, S)), "not supported"),
+        (lambda: rs.equivalent(sp.Determinant(Q)), "Determinant is not supported"),
+        (lambda: rs.equivalent(sp.MatMul(*[Q, A] * 9)), "past the limits"),
+        (lambda: rs.equivalent(A * B), "no random matrix"),
+        (lambda: rs.equivalent(VARIANCE)(lam=0, n=40, C=C0), "no finite limit"),
+        (lambda: rs.equivalent(Tr(Q0) / p)(lam=-10, p=1, n=2), "zero or more"),
+        (lambda: rs.equivalent(Tr((W + lam * I).inverse()) / p)(lam=1, p=9), "no real solution"),
+        (lambda: rs.equivalent(Q)(lam=1, n=9, C=-C0), "no negative one"),
+        (lambda: rs.equivalent(Q)(lam=1, n=9, p=41, C=C0), "make them agree"),
+        (lambda: rs.spectrum(A * S), "not its own transpose"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(attempt, cause):
+    with pytest.raises(rs.RmtsymError, match=cause):
+        attempt()
