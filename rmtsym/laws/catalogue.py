@@ -100,8 +100,8 @@ def _population(law: Law) -> Model:
     """The symbols in a discrete law are taken to be positive."""
     model = law.model
     if isinstance(model, basic.Discrete) and law.symbols:
-        return model.xreplace({s: sp.Symbol(s.name, positive=True) for s in law.symbols})
-    if not model.is_positive_law and (law.symbols or law.solver.ends[0] < 0):
+        model = model.xreplace({s: sp.Symbol(s.name, positive=True) for s in law.symbols})
+    elif not model.is_positive_law and (law.symbols or law.solver.ends[0] < 0):
         raise RmtsymError(
             f"the population, {model.describe()}, {'may have' if law.symbols else 'has'} negative "
             "eigenvalues, but a covariance has none; shift it by a number or a positive symbol"

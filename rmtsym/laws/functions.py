@@ -100,7 +100,7 @@ class LawFunction(Formula):
             shapes = ", ".join(str(y.shape) for y in arrays)
             raise RmtsymError(f"the shapes do not broadcast: {shapes}; add axes, as in c[:, None]") from None
         rows, which = np.unique(np.reshape(columns, (len(columns), -1)).T, axis=0, return_inverse=True)
-        result = np.empty(x.shape, self.kind)
+        result: Any = np.empty(x.shape, self.kind)
         for k, row in enumerate(rows.tolist()):
             here = which.reshape(x.shape) == k
             result[here] = self(x[here], **dict(zip(values, row, strict=True)))
@@ -110,8 +110,8 @@ class LawFunction(Formula):
         """Computed at rising precision until two values agree."""
         digits = parameters.whole_number(digits, "digits", 1, MAX_DIGITS)
         x, law = self._arguments((), values)
-        parts = (x.real, x.imag) if self.kind is complex and isinstance(x, (complex, mp.mpc)) else (x, 0)
-        parts, last = tuple(read_number(part, self.variable.name) for part in parts), None
+        given = (x.real, x.imag) if self.kind is complex and isinstance(x, (complex, mp.mpc)) else (x, 0)
+        parts, last = [read_number(part, self.variable.name) for part in given], None
         if any(part.free_symbols for part in parts):
             raise RmtsymError(f"{self.variable.name} = {x} is not a number; give one")
         for working in (digits + 8, digits + 20, 2 * digits + 40, 4 * digits + 100):

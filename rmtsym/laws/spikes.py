@@ -233,7 +233,8 @@ def _non_informative(law: Law, kappa: sp.Expr) -> Table:
 def _own_outlier(law: Law, theta: sp.Expr, key: str) -> Formula:
     """It is there if its location rises with the strength, which may also be in a gap of the spectrum."""
     model, name = law.model, sp.Symbol("rho_+" if key == "upper" else "rho_-", real=True)
-    edge, closed = law.edges[key], closed_form(model, "additive")
+    edge: Formula = law.edges[key]
+    closed = closed_form(model, "additive")
     if theta == 0:
         return replace(edge, name=name, remarks=(*edge.remarks, "No outlier separates, so this is the edge."))
     body = node = outlier(model, "additive", "own", theta, name)

@@ -163,7 +163,8 @@ class System(Solver):
         with np.errstate(all="ignore"):
             y, jacobian, h = self._begin(x)
             above = x + 1j * h[0] * np.exp(_STEP * np.arange(1, 125))[:, None]
-            total, rows, last = smooth(self.far(above), above).sum(axis=0), np.arange(len(x)), np.inf
+            total, last = smooth(self.far(above), above).sum(axis=0), np.full(len(x), np.inf)
+            rows: Any = np.arange(len(x))
             while len(rows):
                 z = x[rows] + 1j * h
                 term = smooth(self.value(y, z), z)
@@ -171,7 +172,8 @@ class System(Solver):
                 settled = np.abs(term - last * np.exp(-_STEP)) < 3e-16
                 done = settled & (h < 1e-7 * self.radius) | (h < 1e-70 * self.radius)
                 total[rows] += np.where(done, term / -np.expm1(-_STEP), term)
-                rows, y, jacobian, h, last = (a[..., ~done] for a in (rows, y, jacobian, h, term))
+                state: tuple[Any, ...] = rows, y, jacobian, h, term
+                rows, y, jacobian, h, last = (a[..., ~done] for a in state)
                 self._advance(y, jacobian, x[rows], h, h * np.exp(-_STEP))
         return np.asarray((1 - masses.sum()) / 2 - total * _STEP / np.pi)
 

@@ -132,6 +132,10 @@ class Affine(Image):
     def backward(self, y: Array) -> tuple[Array, Any]:
         return (y - self.shift(y)) / self.scale(y), 1 / self.scale(y)
 
+    def chart(self, y: Any) -> tuple[Any, Any]:
+        z, m = self.law.chart((y - self.shift(y)) / self.scale(y))
+        return self.forward(z, y), m / self.scale(y)
+
     def stieltjes(self, z: Any) -> Any:
         self.refuse_atoms(z)
         m = self.law.stieltjes((z - self.shift(z)) / self.scale(z)) / self.scale(z)
