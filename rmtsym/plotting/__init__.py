@@ -16,6 +16,7 @@ _FIGURES = {
     "Formula": ("figures", "curves"),
     "Table": ("figures", "curves"),
     "Report": ("tails", "report"),
+    "Convergence": ("convergence", "convergence"),
     "Law": ("spectra", "spectrum"),
     "Density": ("spectra", "density"),
     "SpectrumReport": ("spectra", "simulated"),
@@ -42,6 +43,7 @@ def plot(result: Any, ax: "Axes | None" = None, **values: Any) -> "Axes":
 
     An activation is drawn beside its Hermite approximations, a Formula or Table against its one free
     parameter, and a Report as errors against tolerances, or as tail bounds against simulated tails.
+    The Report of an equivalent is drawn as error against size.
 
     A law is drawn as its density and atoms, with any `eigenvalues` as a histogram and `outliers` marked;
     its Report, over the eigenvalues that were simulated. A spike is drawn as location and alignment

@@ -4,6 +4,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 import sympy as sp
+from matplotlib.figure import Figure
 from scipy.optimize import brentq
 
 import rmtsym as rs
@@ -175,6 +176,8 @@ def test_verify_passes_and_the_error_falls():
     report = rs.equivalent(Tr(Q * A * Q * B) / p).verify()
     assert report.status == "passed"
     assert report.comparisons[-1].error < report.comparisons[0].error / 2
+    drawn = rs.plot(report, Figure().subplots()).lines[0]
+    assert list(drawn.get_ydata()) == [row.error for row in report.comparisons]
 
 
 def test_verify_catches_a_value_that_is_three_percent_off(monkeypatch):

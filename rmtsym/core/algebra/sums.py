@@ -28,6 +28,10 @@ UNIT: Monomial = frozenset()
 HALF = Fraction(1, 2)
 
 
+class TooLargeError(RmtsymError):
+    """A derivation that has a smaller way to go may catch this."""
+
+
 class Call(NamedTuple):
     """A SymPy function applied to sums."""
 
@@ -82,7 +86,7 @@ class Sum:
         if not isinstance(other, Sum):
             return self if other == 1 else Sum({m: c * other for m, c in self.terms.items()} if other else {})
         if len(self.terms) * len(other.terms) > MAX_PRODUCT:
-            raise RmtsymError(
+            raise TooLargeError(
                 f"expanding the input multiplies {len(self)} terms by {len(other)}, past the limit of "
                 f"{MAX_PRODUCT:,} products; lower its powers or give its parameters values"
             )

@@ -8,6 +8,7 @@ import sympy as sp
 
 from rmtsym.core import printing
 from rmtsym.core.algebra import Sum
+from rmtsym.core.algebra.sums import MAX_PRODUCT, TooLargeError
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.steps import Step
 from rmtsym.core.subterms import fresh
@@ -30,6 +31,12 @@ def derived(expr: sp.Basic) -> Shown:
     """Where the plain derivation is long, the resolvent identity is tried throughout."""
     try:
         return _shorter(expr)
+    except TooLargeError:
+        part = max((x.source for x in hypotheses.inverses(expr)), key=sp.count_ops, default=expr)
+        raise RmtsymError(
+            f"the equations for {printing.text(part)} need a product of more than {MAX_PRODUCT:,} pairs of "
+            "terms, which is the limit; write it with fewer random factors or nested inverses"
+        ) from None
     except ZeroDivisionError:
         culprits = " or ".join(printing.text(x.source) for x in hypotheses.inverses(expr)) or "a matrix in it"
         raise RmtsymError(
@@ -41,12 +48,12 @@ def _shorter(expr: sp.Basic) -> Shown:
     fixed = [x for x in symbols_of(expr) if x.is_Matrix and 1 not in x.shape]
     factors = sum(x.is_random for tree in hypotheses.trees(expr) for x in walk(tree) if isinstance(x, Leaf))
     if len(fixed) == 1 and factors in _MANY and len(random_matrices(expr)) > 1:  # The plain one is long.
-        with suppress(RmtsymError):  # too large to multiply out
+        with suppress(TooLargeError):
             if (system := System(expr, reduces=True)).size <= _LONG:
                 return Shown(system, expr)
     system = System(expr)
     if system.size > _LONG and system.words.can_reduce() and len(system.named) <= 20:
-        with suppress(RmtsymError):
+        with suppress(TooLargeError):
             system = min(system, System(expr, reduces=True), key=lambda x: x.size)
     return Shown(system, expr)
 

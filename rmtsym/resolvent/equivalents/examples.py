@@ -1,7 +1,7 @@
 """Seeded values for the symbols of an expression, and the check of its equivalent on them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,13 @@ from rmtsym.core.steps import Condition
 from rmtsym.core.verification.report import Comparison, Report
 from rmtsym.resolvent.equivalents import hypotheses, simulation
 from rmtsym.resolvent.matrices import GaussianMatrix, random_matrices
+
+
+@dataclass(frozen=True, repr=False)
+class Convergence(Report):
+    """With the size of each simulation, for a figure."""
+
+    sizes: tuple[int, ...]
 
 
 def scalar_values(
@@ -68,7 +75,11 @@ def check(f: Any, seed: int, values: Mapping[str, Any]) -> Report:
         except RmtsymError as error:  # Some inverse does not exist here.
             refusal = error
             continue
-        return Report((*rows, *_as_printed(f, points[0], value)), seed)
+        return Convergence(
+            (*rows, *_as_printed(f, points[0], value)),
+            seed,
+            tuple(simulation.size_of(expr, x) for x in points),
+        )
     raise refusal
 
 

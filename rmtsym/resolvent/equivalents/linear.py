@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import sympy as sp
 
 from rmtsym.core.algebra import ONE, Sum, total
-from rmtsym.core.errors import RmtsymError
+from rmtsym.core.algebra.sums import TooLargeError
 from rmtsym.resolvent.equivalents.words import Words
 
 _LONG = 12  # terms, from which a quantity gets a name
@@ -22,7 +22,7 @@ def solve(
 
     def shortened(rhs: Sum) -> Sum:
         if words.reduces and len(rhs) > _HOPELESS:
-            raise RmtsymError("the resolvent identity does not shorten this derivation")
+            raise TooLargeError("the resolvent identity does not shorten this derivation")
         parts = rhs.collect(lambda atom: atom in equations).items()
         return total(
             Sum({m: 1}) * (name(c) if len(c) > longest and not words.reduces else c) for m, c in parts

@@ -91,6 +91,12 @@ def example(symbol: sp.MatrixSymbol, shape: tuple[int, ...], rng: np.random.Gene
     return matrix * (shape[0] ** 0.5 if is_mean else 1)
 
 
+def size_of(expr: sp.Basic, point: Mapping[Any, Any]) -> int:
+    """The smallest dimension of a random matrix, among those that grow if any do."""
+    sizes = [size for x in random_matrices(expr) for size in x.shape]
+    return min(round(float(x.xreplace(point))) for x in [x for x in sizes if x.free_symbols] or sizes)
+
+
 def _error(samples: Any) -> float:
     return float(samples.std(ddof=1) / len(samples) ** 0.5)
 
@@ -129,7 +135,7 @@ def compare(
     rows = []
     for k, (point, (value, found)) in enumerate(zip(points, values, strict=True)):
         # Twice the gap less the gap at half the size leaves out the bias, but for a part of order 1/size^2.
-        size = min(min(round(float(y.xreplace(point))) for y in x.shape) for x in random_matrices(expr))
+        size = size_of(expr, point)
         bias = abs(gaps[k - 1] - gaps[k]) if k else np.inf if len(points) > 1 else 3 / size
         tolerance = 4 * errors[k] + 1.5 * bias + 2 * errors[k - 1]
         status: Status = (

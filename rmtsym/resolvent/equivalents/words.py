@@ -202,7 +202,13 @@ class Words:
             for v, y in b.items():
                 word, c = self._scalars_out(self._joined(u, v)) if u and v else (u or v, ONE)
                 parts.append({word: x * y if c is ONE else x * y * c})
-        return plus(parts)
+        return self._shortest(plus(parts)) if self.reduces else plus(parts)
+
+    def _shortest(self, matrix: Matrix) -> Matrix:
+        shorter = {word: found for word in matrix if (found := self.reduced(word, cyclic=False))}
+        if not shorter:
+            return matrix
+        return self._shortest(normal(plus(scaled(shorter.get(w, {w: ONE}), c) for w, c in matrix.items())))
 
     def inverse(self, matrix: Matrix, size: sp.Expr) -> Matrix:
         matrix = normal(matrix)
