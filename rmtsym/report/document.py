@@ -49,7 +49,11 @@ def document(title: str, *results: Any, steps: bool = True) -> Document:
     A line of text that starts with "# " or "## " is a heading. A document inside another is a section
     with its own choice of `steps`, headed by its title unless that is empty.
     """
-    name, body = printing.escape(str(title)), fragment(*results, steps=steps)
+    if not isinstance(title, str):
+        raise RmtsymError(
+            f"a document starts with its title, but got a {type(title).__name__}; pass text first"
+        )
+    name, body = printing.escape(title), fragment(*results, steps=steps)
     heading = f"\\begin{{center}}\n\\Large {name}\n\\end{{center}}"
     source = "\n\n".join([_PREAMBLE, heading, body, "\\end{document}\n"])
     return Document(source, f"\\section*{{{name}}}\n\n{body}" if name else body)

@@ -209,3 +209,11 @@ def test_verify_catches_a_value_that_is_three_percent_off(monkeypatch):
 def test_bad_input_is_refused_with_its_cause(attempt, cause):
     with pytest.raises(rs.RmtsymError, match=cause):
         attempt()
+
+
+def test_latex_says_what_is_equivalent_to_what():
+    f = rs.equivalent(Q)
+    assert r"X X^{\top}" in f.latex().partition(r"\simeq")[0]
+    assert r"\simeq" in f.latex()
+    with pytest.raises(rs.RmtsymError, match="title"):
+        rs.document(f, f)

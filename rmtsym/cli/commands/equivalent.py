@@ -2,6 +2,7 @@
 
 import re
 from argparse import Namespace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -45,7 +46,7 @@ def answer(options: Namespace) -> Answer:
         if put := [f"{printing.text(x)} = {y}" for x, y in values.items() if x not in f.fixed]:
             remarks = [f"With {', '.join(put)}."]
     facts |= {"unknowns": [str(x) for x in f.unknowns], "equations": [str(x) for x in f.equations]}
-    table = Table({"equivalent": f})
+    table = Table({"equivalent": replace(f, name=None)})
     return Answer(
         "A deterministic equivalent",
         table,

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from mpmath import mp
 
-from rmtsym.core import parameters, printing
+from rmtsym.core import display, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import MAX_DIGITS, Digits, Formula
 from rmtsym.core.lowering.run import number
@@ -184,6 +184,10 @@ class Equivalent(Formula):
             new, symbols=tuple(x for x in new.symbols if x not in fixed), fixed=fixed, remarks=remarks
         )
 
+    def __repr__(self) -> str:
+        """Without the left side, which the user has just typed."""
+        return display.text([replace(self, name=None)])
+
     def code(self) -> str:
         if self.implicit or self.fixed or any(x.is_Matrix for x in self.symbols) or self.body.is_Matrix:
             raise RmtsymError(
@@ -243,11 +247,12 @@ def equivalent(expr: Any) -> Equivalent:
         body,
         symbols_of(expr),
         None,
-        None,
+        expr,
         (*definitions, *equations),
         conditions,
         partial(steps_of, expr, body),
         remarks=(remark, *branch),
+        relation="≃",
         source=expr,
         implicit=equations,
     )
