@@ -112,3 +112,9 @@ def test_a_sum_with_an_inverse_keeps_its_branch_though_two_agree_at_infinity():
     m = law.stieltjes(z)
     np.testing.assert_allclose(MP(3.8).inverse(1).stieltjes(z + 0.3 * m), m, rtol=1e-11)
     assert (m.imag > 0).all()
+
+
+def test_a_product_with_an_inverse_has_the_edges_of_a_fisher_matrix():
+    h = (0.25 + 0.5 - 0.25 * 0.5) ** 0.5
+    law = rs.free_multiply(MP(0.25), MP(0.5).inverse())
+    np.testing.assert_allclose(law.support(), [(4 * (1 - h) ** 2, 4 * (1 + h) ** 2)], rtol=1e-10)

@@ -81,10 +81,17 @@ class Solver:
         """z and m(z) in terms of a y that is close to z far out. It may need no solving."""
         return y, self.transform(y)
 
+    def coordinate(self, z: Any) -> Any:
+        """The y of the chart at z."""
+        return z
+
     def local(self, y: Any) -> tuple[Any, Any, Any]:
-        """The chart with 1 + z m, which a solver may know without the cancellation far out."""
+        """The chart with 1 + z m. That cancels far out, where its series takes over."""
         z, m = self.chart(y)
-        return z, m, 1 + z * m
+        rest = 1 + z * m
+        if y.dtype != object and (is_far := np.abs(z) > FAR * self.radius).any():
+            rest[is_far] = -np.polyval(np.append(self.scaled_moments[:0:-1], 0), self.radius / z[is_far])
+        return z, m, rest
 
     def companion(self, z: Any, c: Any) -> Any:
         """The transform of X'X/n, where this is the law of XX'/n and c = p/n."""

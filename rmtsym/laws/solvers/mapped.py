@@ -38,9 +38,15 @@ class Population(scanned.Covariance):
     near = stieltjes
 
     def chart(self, u: Any) -> tuple[Any, Any]:
-        product = u * self.population.transform(u)
-        z = u * (1 - self.c(u) * (1 + product))
-        return z, product / z
+        return self.local(u)[:2]
+
+    def local(self, u: Any) -> tuple[Any, Any, Any]:
+        _, m, rest = self.population.local(u)
+        z = u * (1 - self.c(u) * rest)
+        return z, u * m / z, rest
+
+    def coordinate(self, z: Any) -> Any:
+        return self.engine.u(z)
 
     def unknowns(self, z: Any) -> Any:
         return self.engine.u(z)[None]
@@ -133,8 +139,14 @@ class Affine(Image):
         return (y - self.shift(y)) / self.scale(y), 1 / self.scale(y)
 
     def chart(self, y: Any) -> tuple[Any, Any]:
-        z, m = self.law.chart((y - self.shift(y)) / self.scale(y))
-        return self.forward(z, y), m / self.scale(y)
+        return self.local(y)[:2]
+
+    def local(self, y: Any) -> tuple[Any, Any, Any]:
+        z, m, rest = self.law.local((y - self.shift(y)) / self.scale(y))
+        return self.forward(z, y), m / self.scale(y), rest + self.shift(y) * m / self.scale(y)
+
+    def coordinate(self, z: Any) -> Any:
+        return self.forward(self.law.coordinate((z - self.shift(z)) / self.scale(z)), z)
 
     def stieltjes(self, z: Any) -> Any:
         self.refuse_atoms(z)
@@ -165,6 +177,26 @@ class Reciprocal(Image):
         least = 0.5 / self.law.radius
         x = 1 / np.where(np.abs(y) < least, np.where(y < 0, -least, least), y)
         return x, -x * x
+
+    @cached_property
+    def _origin(self) -> tuple[float, float]:
+        """The coordinate of 0 in the law's chart, and roughly its slope in z."""
+        h = 1e-4 * min(map(abs, self.law.ends))
+        below, at, above = self.law.coordinate(np.array([-h, 0, h], dtype=complex)).real
+        return float(at), float(above - below) / (2 * h)
+
+    def chart(self, y: Any) -> tuple[Any, Any]:
+        return self.local(y)[:2]
+
+    def local(self, y: Any) -> tuple[Any, Any, Any]:
+        """The law's own chart, with the image of 0 sent to infinity."""
+        at, slope = self._origin
+        x, m, rest = self.law.local(at + slope / y)
+        return 1 / x, -x * rest, -x * m
+
+    def coordinate(self, z: Any) -> Any:
+        at, slope = self._origin
+        return slope / (self.law.coordinate(1 / z) - at)
 
     def _continuous(self, x: Array, slope: Any) -> Array:
         """1/x falls on each side of 0, and the negative eigenvalues come first."""
