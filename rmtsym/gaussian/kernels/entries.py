@@ -17,8 +17,7 @@ from rmtsym.core.lowering.program import lower
 from rmtsym.core.lowering.run import run
 from rmtsym.core.mean import Mean
 from rmtsym.core.quadrature import pairs
-from rmtsym.core.quadrature.bivariate import profiles
-from rmtsym.core.quadrature.profile import Profile
+from rmtsym.core.quadrature.profile import Profile, profile
 from rmtsym.core.quadrature.tables import Side, Table
 from rmtsym.core.special import Phi2
 from rmtsym.gaussian.derive import derive
@@ -51,7 +50,12 @@ class Dense(NamedTuple):
 class Kernel:
     """E[s(u) s(v)], each entry to a tolerance times the product of the two norms."""
 
-    node: Mean
+    expr: sp.Expr
+    t: sp.Symbol
+
+    @cached_property
+    def node(self) -> Mean:
+        return pair_mean(self.expr, self.t, self.expr, self.t)
 
     @cached_property
     def closed(self) -> sp.Expr | None:
@@ -60,7 +64,8 @@ class Kernel:
 
     @cached_property
     def profile(self) -> Profile:
-        return profiles(self.node, ())[0]
+        """Not a factor of `node`, whose product has merged the constants of the two."""
+        return profile(self.expr, self.t, ())
 
     @property
     def tolerance(self) -> float:
@@ -176,7 +181,7 @@ class Kernel:
 
 @lru_cache(maxsize=32)
 def kernel_of(expr: sp.Expr, t: sp.Symbol) -> Kernel:
-    return Kernel(pair_mean(expr, t, expr, t))
+    return Kernel(expr, t)
 
 
 def _by_powers(expr: sp.Expr) -> sp.Expr:
