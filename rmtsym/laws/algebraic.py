@@ -67,7 +67,7 @@ def polynomial(model: Model) -> sp.Expr | None:
     found = factors(step.before - step.after, M)
     if len(found) > 1:
         found = [_vanishing(found, model)] if model.operands else [p for p in found if _lifts(p)]
-    if len(found) != 1 or not (model.operands or _lifts(found[0])):
+    if len(found) != 1 or not (model.operands or model.picks_factor or _lifts(found[0])):
         raise RmtsymError(
             f"{printing.text(step.before)} = {printing.text(step.after)} must have exactly one branch with "
             "m(z) ~ −1/z at infinity; check that it is written for m(z) = ∫μ(dt)/(t − z)"

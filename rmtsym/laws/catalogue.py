@@ -155,6 +155,10 @@ def covariance_mixture(covariances: Any, c: Any = None, shares: Any = None) -> L
 
     Each covariance is a matrix, the diagonal of one, or a multiple of the identity.
     """
+    if not np.iterable(covariances):
+        raise RmtsymError(
+            f"covariances is {covariances!r:.40}; pass a list with one covariance for each class"
+        )
     parts = [parameters.as_array(C, "covariances") for C in covariances]
     if not 0 < len(parts) <= MAX_CLASSES or len(sizes := {len(C) for C in parts if C.ndim}) > 1:
         raise RmtsymError(f"pass from 1 to {MAX_CLASSES} covariances, all of one dimension")

@@ -16,6 +16,7 @@ from rmtsym.core.parsing import read_function, read_number
 from rmtsym.core.special import plain
 from rmtsym.core.steps import Condition, Step, conditions_of
 from rmtsym.core.table import Table
+from rmtsym.core.transcendental import precision
 from rmtsym.laws import algebraic, checks, functions, results
 from rmtsym.laws.expect import mean_of_function
 from rmtsym.laws.fluctuations import tracy_widom_at_top
@@ -29,7 +30,7 @@ from rmtsym.laws.solvers.base import Solver
 from rmtsym.laws.spike_checks import EdgeCheck
 from rmtsym.laws.tracy_widom import TracyWidom
 from rmtsym.laws.transforms import transform
-from rmtsym.laws.values import Edge, LawMean
+from rmtsym.laws.values import Edge, LawMean, Moment
 
 _RESERVED = ("m", "z", "x", "w", "ell")
 
@@ -214,6 +215,11 @@ class Law:
         return results.formula(self.model, name, body, checks.MeanCheck(definition), (step,))
 
     def mean(self) -> float:
+        if isinstance(node := self.moment(1).body, Moment) and not node.free_symbols:
+            with precision(20):
+                found, error = node.estimate((), 15)
+            if abs(found) <= error:  # More digits would never settle on an exact 0.
+                return 0.0
         return float(self.moment(1))
 
     def var(self) -> float:

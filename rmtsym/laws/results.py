@@ -1,6 +1,8 @@
 """What every Formula about a law carries: the law's conditions, and the steps to its equation."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -10,7 +12,7 @@ from rmtsym.core import parameters
 from rmtsym.core.formula import Formula
 from rmtsym.core.steps import Condition, Step
 from rmtsym.laws import algebraic
-from rmtsym.laws.models.base import Model
+from rmtsym.laws.models.base import M, Model
 from rmtsym.laws.values import OfLaw
 
 
@@ -25,8 +27,16 @@ def steps(model: Model, more: tuple[Step, ...] = ()) -> tuple[Step, ...]:
     if (p := algebraic.polynomial(model)) is None or (relation := algebraic.relation(model)) is None:
         return more
     cleared = Step("clear denominators, keeping the factor of the physical branch", p, sp.S.Zero)
-    before = (step for operand in model.operands for step in steps(operand))
+    before = (_of_operand(step, k + 1) for k, operand in enumerate(model.operands) for step in steps(operand))
     return (*dict.fromkeys([*before, relation, cleared]), *more)
+
+
+def _of_operand(step: Step, k: int) -> Step:
+    """With the transform of the k-th law that a model is made of called m_k."""
+    own = (x for x in sp.Tuple(step.before, step.after).free_symbols if re.fullmatch(r"m(_\d+)?", x.name))
+    names = {x: sp.Symbol(f"m_{k}{x.name[2:]}") for x in own}
+    rule = f"for part {k} of the model, {step.rule}" if M in names else step.rule
+    return replace(step, rule=rule, before=step.before.xreplace(names), after=step.after.xreplace(names))
 
 
 def formula(

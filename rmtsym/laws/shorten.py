@@ -11,7 +11,8 @@ def generic(expr: sp.Expr) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
     """The expression with symbols for its integrals and special values, and the way back."""
     parts = [*numerics(expr), *(x for x in expr.atoms(sp.Function) if not x.has(M, Z))]
     dummies = {x: sp.Dummy(real=True) for x in parts}
-    return expr.xreplace(dummies), {dummy: x for x, dummy in dummies.items()}
+    plain = expr.xreplace(dummies)
+    return plain, {dummy: x for x, dummy in dummies.items() if plain.has(dummy)}
 
 
 def factors(expr: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:

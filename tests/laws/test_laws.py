@@ -47,10 +47,6 @@ def test_sample_covariance_laws_match_the_reference(name):
 def test_a_mixture_of_one_class_is_that_sample_covariance(name):
     entry = LAWS["sample_covariance"][name]
     law = rs.covariance_mixture([entry["population"]], entry["c"])
-    if name == "atoms_1_3_7_c0.999999":  # An edge at 5e-13 is beyond the scan, which must say so.
-        with pytest.raises(rs.RmtsymError, match="could not be solved"):
-            law.support()
-        return
     np.testing.assert_allclose(law.support(), np.array(entry["support"], float), rtol=1e-9)
     np.testing.assert_allclose(law.cdf(column(entry, "x")), column(entry, "cdf"), rtol=0, atol=1e-10)
 

@@ -22,6 +22,7 @@ PSI = -1 - Z * M  # sum of E[x^k]/z^k over k >= 1
 
 
 class Model(sp.Basic):  # type: ignore[misc]
+    picks_factor = False  # Whether `relation` is known to hold the physical branch, simple or not.
     is_simulated = True  # Not so for a law that is known only by its equation.
 
     needs = "a ratio or a variance must be positive"  # the `requirements`, in words

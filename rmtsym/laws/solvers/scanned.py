@@ -250,7 +250,13 @@ class Mixture(Scanned):
         return y * (1 + first) - 1, np.eye(len(C))[..., None] * (1 + first) - y[:, None] * shares * second
 
     def residual(self, y: Any, z: Any) -> Any:
-        return y * (1 + self.c(z) * self._traces(y, z)[:-1]) - 1
+        """The last is the mean of all the equations, in a form that does not cancel at a hard edge."""
+        c, traces = self.c(z), self._traces(y, z)
+        each = y * (1 + c * traces[:-1]) - 1
+        if self.covariances.ndim == 2:
+            mean = sum(share(z) * x for share, x in zip(self.shares, y, strict=True))
+            each[-1] = mean + (c - 1) + c * z * traces[-1]
+        return each
 
     def value(self, y: Any, z: Any) -> Any:
         return self._traces(y, z)[-1]
