@@ -217,3 +217,38 @@ def test_latex_says_what_is_equivalent_to_what():
     assert r"\simeq" in f.latex()
     with pytest.raises(rs.RmtsymError, match="title"):
         rs.document(f, f)
+
+
+@pytest.mark.parametrize("small", [1e-7, 1e-12])
+def test_tiny_eigenvalues_are_not_taken_for_zeros(small):
+    population = np.repeat([1, small], [40, 60])
+    assert rs.equivalent(VARIANCE)(lam=0, n=200, C=population) == pytest.approx(1)  # p/(n - p)
+
+
+def test_a_singular_covariance_can_leave_no_inverse():
+    with pytest.raises(rs.RmtsymError, match="spectrum at"):
+        rs.equivalent(Tr((X.T * X / n).inverse()) / n)(n=50, C=np.repeat([1, 0], [30, 70]))
+
+
+def test_a_trace_as_the_ridge():
+    f = rs.equivalent(Tr((S + Tr(S) / p * I).inverse()) / p)
+    assert f(n=30, C=C0) == pytest.approx(np.trace(silverstein(np.trace(C0) / 40, 30)[1]) / 40)
+
+
+def test_isotropic_random_features_need_one_cubic():
+    R = F.T * (F * S0 * F.T + lam * sp.Identity(N)).inverse() * F
+    f = rs.equivalent(Tr(R * R * S0) / n)
+    assert sp.degree(f.equations[0].lhs, *f.unknowns) == 3
+    values = {p: 40, n: 30, N: 50, lam: sp.Rational(1, 10)}
+    roots = sp.Poly(f.equations[0].lhs.subs(values)).nroots()
+    printed = [complex(f.expr.subs(values).subs(*f.unknowns, root)) for root in roots]
+    expected = rs.equivalent(Tr(H * C * H * S) / n)(n=30, N=50, lam=0.1, C=np.ones(40))
+    assert pytest.approx(expected) in printed
+    assert f(p=40, n=30, N=50, lam=0.1) == pytest.approx(expected)
+
+
+def test_spectra_of_an_inverse_and_of_a_small_deformation():
+    edges = [1 / (1 + (1 + sign * 0.5**0.5) ** 2) for sign in (1, -1)]
+    assert rs.spectrum((S0 + I).inverse(), p=100, n=200).support()[0] == pytest.approx(edges)
+    assert rs.spectrum(W + A, A=[1, -1.5, 3]).mean() == pytest.approx(5 / 6)
+    assert rs.spectrum(W + A, A=[2, -2]).mean() == 0

@@ -6,7 +6,7 @@ for each point of a sweep, and the usual traces cost one matrix product for the 
 
 from collections.abc import Mapping
 from copy import copy
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +71,7 @@ class Matrices:
     ) -> None:
         self.words, self.precise = words, precise
         self.given = {2 * k: given[x.symbol] for k, x in enumerate(words.letters) if x.symbol in given}
+        self.least = cache(self._least)
         self.bases: dict[sp.Expr, Any] = {}
         self._values: dict[int, Any] = {k: Diagonal(x[None]) for k, x in self.given.items() if x.ndim == 1}
         inside = {k & ~1 for x in words.letters for word in x.base or () for k in word} & self.given.keys()
@@ -96,7 +97,7 @@ class Matrices:
         ]
         if len(full) == 1 and not needs_basis:
             (k,) = (k for k in own if self.given[k].ndim == 2)
-            self._values[k] = Diagonal(np.linalg.eigvalsh(full[0])[None])
+            self._values[k] = Diagonal(_without_noise(np.linalg.eigvalsh(full[0]))[None])
             return
         values, basis = np.linalg.eigh(
             sum(x * (k + 2) ** 0.5 / np.abs(x).max() for k, x in enumerate(full))
@@ -113,7 +114,7 @@ class Matrices:
             }
             diagonals = [x.diagonal() for x in rotated] or [values]
             self._values |= {
-                k: Diagonal(d[None])
+                k: Diagonal(_without_noise(d)[None])
                 for k, d in zip((k for k in own if not _is_scalar(self.given[k])), diagonals, strict=True)
             }
 
@@ -129,6 +130,19 @@ class Matrices:
         exact = np.frompyfunc(mp.mpf, 1, 1)
         return Diagonal(exact(x.entries)) if isinstance(x, Diagonal) else exact(x)
 
+    def _least(self, symbol: sp.MatrixSymbol) -> float:
+        """The smallest singular value other than 0."""
+        k = next((k for k in self.given if self.words.letter(k).symbol == symbol), None)
+        if k is None:
+            return 1
+        x = self[k]
+        values = (
+            np.abs(x.entries)
+            if isinstance(x, Diagonal)
+            else _without_noise(np.linalg.svd(x[0], compute_uv=False))
+        )
+        return float(values[values > 0].min(initial=1))
+
     def in_mpmath(self) -> "Matrices | None":
         """The same, in the same bases, unless a large one is still full."""
         full = [x for k in self.given if not isinstance(x := self[k], Diagonal)]
@@ -142,6 +156,11 @@ class Matrices:
         rows, columns = (self.bases.get(size) for size in shape)
         x = _dense(x) if rows is None else _product(rows[None], x)
         return x if columns is None else x @ columns.T
+
+
+def _without_noise(values: Any) -> Any:
+    """Computed eigenvalues, with those that rounding cannot tell from 0 made 0."""
+    return np.where(np.abs(values) < 1e-15 * len(values) ** 0.5 * np.abs(values).max(), 0, values)
 
 
 def _is_scalar(x: Any) -> bool:

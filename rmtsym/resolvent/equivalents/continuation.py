@@ -92,7 +92,7 @@ def _follow(f: Map, count: int, rows: Any, negligible: float) -> Any:
         lost = k[(ratio[k] > 0.99) | ((t[k] < 1e-60) & (t[k] > 0))]
         y[:, lost], t[lost] = np.nan, 0
     y[:, t > 0] = np.nan
-    return np.where(np.abs(y.imag) < 1e-9 * floor, y.real, y)
+    return np.where(np.abs(y) < 1e-9 * floor, 0, np.where(np.abs(y.imag) < 1e-9 * floor, y.real, y))
 
 
 def iterate(f: Map, count: int, rows: Any) -> Any:

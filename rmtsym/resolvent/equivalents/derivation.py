@@ -47,7 +47,7 @@ def derived(expr: sp.Basic) -> Shown:
 def _shorter(expr: sp.Basic) -> Shown:
     fixed = [x for x in symbols_of(expr) if x.is_Matrix and 1 not in x.shape]
     factors = sum(x.is_random for tree in hypotheses.trees(expr) for x in walk(tree) if isinstance(x, Leaf))
-    if len(fixed) == 1 and factors in _MANY and len(random_matrices(expr)) > 1:  # The plain one is long.
+    if len(fixed) <= 1 and factors in _MANY and len(random_matrices(expr)) > 1:  # The plain one is long.
         with suppress(TooLargeError):
             if (system := System(expr, reduces=True)).size <= _LONG:
                 return Shown(system, expr)
@@ -59,6 +59,13 @@ def _shorter(expr: sp.Basic) -> Shown:
 
 
 def scalar_form(expr: sp.Basic, shown: Shown) -> scalar.Scalar:
+    try:
+        return _eliminated(expr, shown)
+    except TooLargeError:
+        return scalar.Scalar(*shown.parts)
+
+
+def _eliminated(expr: sp.Basic, shown: Shown) -> scalar.Scalar:
     form, symbols = scalar.Scalar(*shown.parts), list(symbols_of(expr))
     unit = min(
         random_matrices(expr), key=lambda x: (not isinstance(x, GaussianMatrix), x.name != "X", x.name)

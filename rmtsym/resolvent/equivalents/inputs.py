@@ -21,7 +21,7 @@ def symbols_of(expr: sp.Basic) -> tuple[Any, ...]:
 def ridges_of(expr: sp.Basic) -> set[sp.Symbol]:
     """The scalars that weigh a deterministic term of an inverted matrix."""
     terms = (term for tree in hypotheses.inverses(expr) for term in tree.terms if not term.is_random)
-    return {x for term in terms for x in term.scalar.free_symbols} - hypotheses.dimensions(expr)
+    return {x for term in terms for x in term.scalar.atoms(sp.Symbol)} - hypotheses.dimensions(expr)
 
 
 def bound(

@@ -18,6 +18,7 @@ from rmtsym.resolvent.matrices import SymmetricMatrix
 
 _LONG_COEFFICIENT = 9  # symbols, from which a scalar inside an inverse gets a name
 _LONG_VALUE = 60
+_SPARE = {"delta": ("xi", "eta"), "gamma": ("chi", "zeta")}  # where the user has taken the usual letter
 
 
 class Shown:
@@ -63,6 +64,8 @@ class Shown:
         return symbols, letters
 
     def _numbered(self, stem: str, count: int) -> list[sp.Symbol]:
+        used = {x.name.partition("_")[0] for x in self._taken}
+        stem = next((x for x in (stem, *_SPARE.get(stem, ())) if x not in used), stem)
         names = [stem] if count == 1 else [f"{stem}_{k + 1}" for k in range(count)]
         return [fresh(sp.Symbol(name, real=True), self._taken) for name in names]
 

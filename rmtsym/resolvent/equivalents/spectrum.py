@@ -24,11 +24,14 @@ from rmtsym.resolvent.equivalents.values import Solver
 from rmtsym.resolvent.matrices import random_matrices
 from rmtsym.resolvent.text import read_expression
 
+_SAMPLE = 300  # rows, at least, of the draw that shows the atoms and the scale
 _POINT = sp.Dummy("z", real=True)
 
 
 class Expression(Model):
     """Expression(matrix, symbols, values): the values are numbers, or `Numbers` for matrices."""
+
+    picks_factor = True
 
     @property
     def free_symbols(self) -> set[sp.Symbol]:
@@ -114,12 +117,21 @@ class _Resolvent(Scanned):
         self.scalars = {x: np.array([rounded(y)]) for x, y in model.scalars.items()}
         self.equations = {x: rhs for equations, _ in self.solver.loops for x, rhs in equations.items()}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Resolvent, (self.model,)
+
     @cached_property
     def _sample(self) -> Any:
-        rows = self.model.args[0].rows.xreplace(self.model.scalars)
-        return self.model.sample(
-            np.random.default_rng(0), int(rows) if self.model.matrices or rows < 600 else 600, "gaussian"
-        )
+        """In the exact proportions, unless that takes a large matrix."""
+        return self.model.sample(np.random.default_rng(0), self._exact_size or _SAMPLE, "gaussian")
+
+    @cached_property
+    def _exact_size(self) -> int | None:
+        scalars, matrix = self.model.scalars, self.model.args[0]
+        sizes = [size.xreplace(scalars) for x in random_matrices(matrix) for size in x.shape]
+        rows = int(matrix.rows.xreplace(scalars))
+        least = rows if self.model.matrices else int(rows / sp.gcd(sizes))
+        return least * -(-_SAMPLE // least) if self.model.matrices or least < 7 * _SAMPLE else None
 
     @cached_property
     def radius(self) -> float:
@@ -128,6 +140,8 @@ class _Resolvent(Scanned):
     def precise_atoms(self) -> list[tuple[Any, Any]]:
         """The multiplicity of an eigenvalue is the same for almost every draw, so one draw shows it."""
         runs = np.split(self._sample, 1 + np.flatnonzero(np.diff(self._sample) > 1e-11 * self.radius))
+        if self._exact_size is None and len(runs) < len(self._sample):
+            raise RmtsymError("the atoms of this spectrum need its dimensions in a simpler ratio; round them")
         return [
             (
                 float(f"{np.round(run.mean() / self.radius, 13) * self.radius:.12g}"),
@@ -150,8 +164,8 @@ class _Resolvent(Scanned):
 
     @cached_property
     def _offset(self) -> Any:
-        """Added to the unknowns, since one that passes through 0 in a gap has no relative error there."""
-        return self._descend(np.array([1j * self.radius])) / 64
+        """Added to the unknowns, so that one that is 0 in the middle of a gap has a relative error there."""
+        return self._descend(np.array([1j * self.radius])).imag / 73
 
     def start(self, z: Any) -> Any:
         return self._descend(z) + self._offset

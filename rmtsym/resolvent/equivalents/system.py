@@ -7,6 +7,7 @@ one loop are the true unknowns. Those from one loop to another enter linearly, a
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -28,6 +29,7 @@ from rmtsym.resolvent.equivalents.words import (
 )
 
 Entries = dict[tuple[int, int], Matrix]
+Values = dict[sp.Symbol, Sum]
 Weights = dict[int, Sum]  # by the number of the pair
 
 SHIFT = sp.Dummy("shift")  # added to every inverted matrix, to follow the branch from far away
@@ -37,9 +39,8 @@ class Loop(NamedTuple):
     """The unknowns of one loop. `shifted` is the same system with SHIFT, as the solver follows it."""
 
     equations: dict[sp.Symbol, Sum]
-    shifted: Callable[
-        [], tuple[dict[sp.Symbol, Sum], dict[sp.Symbol, Sum]]
-    ]  # its equations, and our unknowns
+    shifted: Callable[[], tuple[Values, Values]]  # its equations, and our unknowns
+    ridge: Values  # as the equations give it, where it is to be eliminated
 
 
 class _Scalars(Reader):
@@ -193,7 +194,10 @@ class _Paths:
             if (key := (*fixed, *random)) not in self.system.loops:
                 self.system.loops[key] = self._unknowns(nodes, own)
             self.weights |= dict(zip(own, self.system.loops[key][1], strict=True))
-        return self._inverted(nodes, {k: self.weights[k] for k in own})
+        entries = self._inverted(nodes, {k: self.weights[k] for k in own})
+        if own and (ridge := self.system.loops[key][0].ridge) and len(self.pencil.loops & set(nodes)) == 1:
+            return {at: {w: self.words.put(c, ridge) for w, c in x.items()} for at, x in entries.items()}
+        return entries
 
     def _inverted(self, nodes: tuple[int, ...], weights: Weights, shift: Sum = 0 * ONE) -> Entries:
         """(I - A)^-1 by Gauss-Jordan elimination, on scalar pivots for as long as there are any."""
@@ -208,7 +212,14 @@ class _Paths:
         left = list(nodes)
         while left:
             v = min(
-                left, key=lambda v: (not K[v, v], v in pencil.loops, K[v, v].keys() != {()}, len(K[v, v]))
+                left,
+                key=lambda v: (
+                    not K[v, v],
+                    v in pencil.loops,
+                    K[v, v].get((), shift) == shift,
+                    K[v, v].keys() != {()},
+                    len(K[v, v]),
+                ),
             )
             left.remove(v)
             pivot = self.words.inverse(K[v, v], pencil.sizes[v])
@@ -266,6 +277,10 @@ class _Paths:
             put = {symbols.pop(found[0]): found[1]}
             weights = {j: words.put(x, put) for j, x in weights.items()}
         sides = self._equations(nodes, weights)
+        crossed = self._crossed(symbols, sides)
+        if crossed is not None:
+            put = {symbols.pop(crossed[0]): crossed[1]}
+            weights = {j: words.put(x, put) for j, x in weights.items()}
         unknowns = {k: sp.Dummy(f"d{len(self.system.loops)}_{k:03}", real=True) for k in symbols}
         scales = {k: self._scale(self.pencil.pairs[k], sides[k]) for k in symbols}
         own_terms = {k: Sum.atom(x) for k, x in unknowns.items()}
@@ -275,9 +290,15 @@ class _Paths:
         put = {symbols[k]: scales[k] * x for k, x in own_terms.items()}
         weights = {j: words.put(x, put) for j, x in weights.items()}
         sides = self._equations(nodes, weights)
+        if crossed is not None:  # The equation that is left is that of the unknown that went.
+            sides = {k: weights[k] + sides[crossed[0]] - weights[crossed[0]] for k in unknowns}
         equations = {x: (sides[k] * scales[k] ** -1).normal() for k, x in unknowns.items()}
         words.reduces = reduces
+        ridge: dict[sp.Symbol, Sum] = {}
         for k, x in unknowns.items():
+            if equations[x].symbols.isdisjoint(words.traces):
+                ridge = self._ridge(nodes, equations[x] - own_terms[k]) if reduces and not ridge else ridge
+                continue
             rhs = (self._equations(nodes, weights)[k] * scales[k] ** -1) if reduces else equations[x]
             if len(traces := rhs.symbols & words.traces.keys()) == 1 and (
                 value := words.solved(rhs - own_terms[k], min(traces, key=str), surely=False)
@@ -293,7 +314,25 @@ class _Paths:
                 x: raw[k] * scales[k] ** -1 for k, x in unknowns.items()
             }
 
-        return Loop(equations, shifted), [weights[k] for k in own]
+        return Loop(equations, shifted, ridge), [weights[k] for k in own]
+
+    def _crossed(self, symbols: dict[int, sp.Symbol], sides: Weights) -> tuple[int, Sum] | None:
+        """Of two unknowns with no traces, one that the other's equation gives."""
+        if len(symbols) != 2 or any(sides[k].symbols & self.words.traces.keys() for k in symbols):
+            return None
+        found = (
+            (j, self.words.solved(sides[k] - Sum.atom(symbols[k]), symbols[j]))
+            for j, k in permutations(symbols)
+        )
+        return next(((j, value) for j, value in found if value), None)
+
+    def _ridge(self, nodes: tuple[int, ...], zero: Sum) -> dict[sp.Symbol, Sum]:
+        """The ridge in terms of the unknown. For scalars, this plays the part of the resolvent identity."""
+        terms = (self.pencil.fixed.get((a, a), {}).get((), ONE) for a in nodes if a in self.pencil.loops)
+        for x in sorted({x for term in terms if len(term.symbols) == 1 for x in term.symbols}, key=str):
+            if not isinstance(x, sp.Dummy) and (value := self.words.solved(zero, x, surely=False)):
+                return {x: value}
+        return {}
 
     def _implied(
         self, nodes: tuple[int, ...], symbols: dict[int, sp.Symbol], weights: Weights

@@ -1,5 +1,6 @@
 """A deterministic equivalent at the user's numbers: in float64 over a sweep, as a limit, or in mpmath."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -16,6 +17,7 @@ from rmtsym.resolvent.equivalents import continuation, hypotheses
 from rmtsym.resolvent.equivalents.arrays import Diagonal, Evaluation, Matrices
 from rmtsym.resolvent.equivalents.shown import Shown
 from rmtsym.resolvent.equivalents.system import SHIFT
+from rmtsym.resolvent.equivalents.tree import Leaf, walk
 from rmtsym.resolvent.matrices import GaussianMatrix
 
 TOLERANCE = 1e-9  # relative, of a float64 value
@@ -148,17 +150,21 @@ class Solver:
 
     def _carefully(self, point: Scalars, ridges: set[sp.Symbol], circles: dict[Any, Any]) -> Any:
         """One point at which a ridge is 0, or float64 cancels, or the equations have no solution."""
+        ridges = ridges | {x for x, y in point.items() if y[0] == 0}
         if (found := self._by_circle(point, ridges, circles)) is not None:
             return found
         place = ", ".join(f"{x.name} = {y[0]:.6g}" for x, y in point.items())
-        if zeros := sorted(x.name for x in ridges if point[x][0] == 0):
-            cause = f"has no finite limit as {', '.join(zeros)} → 0; use a positive ridge"
-        elif not np.isfinite([y[0] for y in self.solved(point).values()]).all():
+        if zeros := {x for x in ridges if point[x][0] == 0}:
+            if (found := self._nearly_zero(point, zeros)) is not None:
+                return found
+            names = ", ".join(sorted(x.name for x in zeros))
+            cause = f"has no finite limit as {names} → 0, or is not analytic there; use a positive ridge"
+        elif self._is_solvable(point) and (found := self._extended(point)) is not None:
+            return found
+        elif not self._is_solvable(point) or not np.isfinite(self._direct(point)[0]).all():
             cause = (
                 "has no real solution: an inverted matrix has spectrum at or very near 0; use a larger ridge"
             )
-        elif (found := self._extended(point)) is not None:
-            return found
         else:
             cause = (
                 "cancels too far to be computed on full matrices of this size; pass diagonal ones, "
@@ -166,33 +172,59 @@ class Solver:
             )
         raise RmtsymError(f"at {place}, {printing.text(self.shown.expr)} {cause}")
 
+    def _is_solvable(self, point: Scalars) -> bool:
+        return all(np.isfinite(y).all() for y in self.solved(point).values())
+
+    def _nearly_zero(self, point: Scalars, zeros: set[sp.Symbol]) -> float | None:
+        """Where float64 cancels on the circle: two tiny ridges in mpmath, which must agree or fall to 0."""
+        found = []
+        for ridge in self._least_scale(point, zeros) * np.array([[1e-15], [1e-18]]):
+            near = point | dict.fromkeys(zeros, ridge)
+            if not self._is_solvable(near) or (x := self._extended(near)) is None:
+                return None
+            found.append(x)
+        a, b = found
+        return b if abs(a - b) <= TOLERANCE * abs(b) else 0.0 if abs(b) < abs(a) / 20 else None
+
     def _extended(self, point: Scalars) -> float | None:
         """In mpmath, taking the float64 eigenvalues as exact: they are those of a nearby matrix."""
         if self.is_matrix or (matrices := self.matrices.in_mpmath()) is None:
             return None
         last = None
         for digits in (35, 50, 100, 200):
-            with precision(digits):
-                found = self.precise({x: mp.mpf(y[0]) for x, y in point.items()}, matrices)
+            try:
+                with precision(digits):
+                    found = self.precise({x: mp.mpf(y[0]) for x, y in point.items()}, matrices)
+            except ZeroDivisionError:
+                return None
             if last is not None and abs(found - last) <= 1e-14 * abs(found):
                 return float(found)
             last = found
         return 0.0 if abs(found) < 1e-150 else None
 
+    def _least_scale(self, point: Scalars, small: set[sp.Symbol]) -> float:
+        """Roughly, how small the spectrum of an inverted matrix can be, other than 0.
+
+        A circle that went round a cluster of tiny eigenvalues would take them for zeros.
+        """
+        sizes, scale = hypotheses.dimensions(self.shown.expr), 1.0
+        for tree in hypotheses.inverses(self.shown.expr):
+            factors = [abs(float(x)) for x in tree.source.atoms(sp.Rational)]
+            for x in tree.source.atoms(sp.Symbol) - small - sizes:
+                factors += [abs(point[x][0]) ** 2]
+            for leaf in (x.symbol for x in walk(tree) if isinstance(x, Leaf)):
+                is_gaussian = isinstance(leaf, GaussianMatrix)
+                for part in (leaf.covariance, leaf.column_covariance) if is_gaussian else (leaf,):
+                    own = part.atoms(sp.MatrixSymbol) & self.given.keys() if part is not None else ()
+                    factors += [self.matrices.least(x) ** (0.5 if is_gaussian else 1) for x in own]
+            scale = min(scale, math.prod(min(x, 1) for x in factors if x))
+        return scale
+
     def _by_circle(self, point: Scalars, ridges: set[sp.Symbol], circles: dict[Any, Any]) -> Any:
         """On both sides of p = n the value is analytic in a ridge near 0, so Cauchy's formula gives it."""
         least = min((abs(point[x][0]) for x in ridges), default=np.inf)
         small = {x for x in ridges if abs(point[x][0]) == least}
-        scale = min(
-            [
-                1.0,
-                *(
-                    np.abs(x if x.ndim == 1 else x.diagonal()).mean() or 1
-                    for x in self.given.values()
-                    if len(set(x.shape)) == 1
-                ),
-            ]
-        )
+        scale = self._least_scale(point, small)
         for radius in (r for r in scale * 0.1 * 6.0 ** -np.arange(11) if r > 2 * least):
             key = radius, *(y[0] for x, y in point.items() if x not in small)
             if key not in circles:

@@ -279,7 +279,9 @@ class Words:
         return None
 
     def can_reduce(self) -> bool:
-        return any(self.pencil_of(2 * k) for k in range(len(self.letters)))
+        return not any(x.base for x in self.letters) or any(
+            self.pencil_of(2 * k) for k in range(len(self.letters))
+        )
 
     def _family(self, k: int) -> int:
         """Letters of one family commute."""
