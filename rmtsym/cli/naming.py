@@ -101,7 +101,13 @@ def read_overlay(options: Namespace, law: "rs.Law") -> Any:
         )
     if options.overlay and not options.plot:
         raise RmtsymError("--overlay draws eigenvalues on a figure; add --plot FILE")
-    return read_array(options.overlay) if options.overlay else None
+    if not options.overlay:
+        return None
+    if (eigenvalues := read_array(options.overlay)).ndim != 1:
+        raise RmtsymError(
+            f"{options.overlay} has shape {eigenvalues.shape}; give one row or column, with decimal points"
+        )
+    return eigenvalues
 
 
 def _named(words: list[str], settings: dict[str, str]) -> "rs.Law":

@@ -1,7 +1,6 @@
 """Reading the options that several commands share."""
 
 import re
-import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -52,10 +51,20 @@ def read_array(name: str) -> Any:
     if (suffix := path.suffix.lower()) not in ARRAY_FILES:
         raise RmtsymError(f"{name} must end in .npy, .txt or .csv")
     try:
-        with warnings.catch_warnings(action="error"):  # An empty file only warns.
-            if suffix == ".npy":
-                return np.asarray(np.load(path)).astype(float)
-            return np.loadtxt(path, delimiter="," if suffix == ".csv" else None, ndmin=1)
-    except (OSError, ValueError, TypeError, EOFError, Warning) as error:
-        reason = error.strerror if isinstance(error, OSError) else "it is not an array of real numbers"
-        raise RmtsymError(f"cannot read {name}: {reason or 'there is no such file'}") from None
+        if suffix == ".npy":
+            return np.asarray(np.load(path)).astype(float, casting="same_kind")
+        return _read_table(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise RmtsymError(f"cannot read {name}: {error.strerror or 'there is no such file'}") from None
+    except (ValueError, TypeError, EOFError) as error:
+        cause = re.split(r" at row|; use|\. ", str(error))[0]
+        raise RmtsymError(f"cannot read {name}: it is not an array of real numbers ({cause})") from None
+
+
+def _read_table(text: str) -> Any:
+    """A comment starts with "# ", so that a spreadsheet's #DIV/0! is refused and not dropped."""
+    rows = [row for line in text.splitlines() if (row := f"{line} ".partition("# ")[0].rstrip(",; \t"))]
+    if not rows:
+        raise ValueError("it is empty")
+    delimiter = next((x for x in ";\t," if any(x in row for row in rows)), None)
+    return np.loadtxt(rows, delimiter=delimiter, comments=None, quotechar='"', ndmin=1)
