@@ -71,6 +71,8 @@ class Spiked:
     def evaluate(self, expr: sp.Expr, z: Any, ell: Any) -> Any:
         c = (value if z.dtype == object else rounded)(self.ratio) if expr.has(COMPANION) else None
         m = self.solver.transform(z) if expr.has(M) else 0
+        if expr == KINDS["multiplicative"].determinant:
+            return 1 + ell * self.solver.rest(z, m)
         return plain(expr, (M, COMPANION, Z, ELL))(m, c and self.solver.companion(z, c), z, ell) + 0 * z
 
     def _determinant(self, x: Any, ell: Any) -> Any:

@@ -70,6 +70,9 @@ class TracyWidom:
     def var(self) -> float:
         return self.scale**2 * _mean_and_variance(self.beta)[1]
 
+    def std(self) -> float:
+        return float(self.var() ** 0.5)
+
     def _at(self, x: ArrayLike, read: Callable[[Array, Array], Array]) -> Any:
         with np.errstate(all="ignore"):
             s = (_real(x) - self.loc) / self.scale

@@ -86,12 +86,16 @@ class Solver:
         return z
 
     def local(self, y: Any) -> tuple[Any, Any, Any]:
-        """The chart with 1 + z m. That cancels far out, where its series takes over."""
+        """The chart with 1 + z m."""
         z, m = self.chart(y)
+        return z, m, self.rest(z, m)
+
+    def rest(self, z: Any, m: Any) -> Any:
+        """1 + z m. That cancels far out, where its series takes over."""
         rest = 1 + z * m
-        if y.dtype != object and (is_far := np.abs(z) > FAR * self.radius).any():
+        if z.dtype != object and (is_far := np.abs(z) > FAR * self.radius).any():
             rest[is_far] = -np.polyval(np.append(self.scaled_moments[:0:-1], 0), self.radius / z[is_far])
-        return z, m, rest
+        return rest
 
     def companion(self, z: Any, c: Any) -> Any:
         """The transform of X'X/n, where this is the law of XX'/n and c = p/n."""

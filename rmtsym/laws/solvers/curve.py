@@ -68,8 +68,11 @@ def curve(polynomial: sp.Expr) -> "Curve":
 
 
 def _fraction(x: Any) -> sp.Rational | None:
-    found = exact(x).limit_denominator(10**22)
-    return found if abs(value(found) - x) <= 1e-52 * abs(x) else None
+    """A mass that is a multiple root has lost digits, and is then recognised only as a simple fraction."""
+    for denominator, tolerance in ((10**22, 1e-52), (10**10, 1e-27), (10**5, 1e-18)):
+        if abs(value(found := exact(x).limit_denominator(denominator)) - x) <= tolerance * abs(x):
+            return found
+    return None
 
 
 class Curve(System):
