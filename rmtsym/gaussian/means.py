@@ -35,6 +35,8 @@ class Result(NamedTuple):
             before = Mean((self.node.body + self.parity * self.node.body.xreplace({t: -t})) / 2, [t], *law)
             kept, dropped = ("even", "odd")[:: self.parity]
             steps.append(Step(f"keep the {kept} part, since the {dropped} part has mean 0", name, before))
+        if len(self.node.variables) == 2 and not self.value and not self.logs:
+            return [Step("the integrand changes sign with the pair, whose law does not", name, sp.S.Zero)]
         by_term = [[_step(rewrite) for rewrite in log] for log in self.logs]
         by_term.sort(key=lambda own: sp.default_sort_key(own[0].before))
         expanded = sp.Add(*(own[0].before for own in by_term))
@@ -75,7 +77,17 @@ def _pair(node: Mean, case: Case) -> Result:
     if found := _by_rules(node, case, [pieces(f, u, case), pieces(renamed(g, u, v), v, case)]):
         return found
     squares = ((sp.Pow(x, 2, evaluate=False), node.covariance[i][i]) for i, x in enumerate((f, g)))
-    return Result(node, Sum.atom(node), tuple(c for x, q in squares for c in _integrability(x, u, q)[0]))
+    conditions = tuple(c for x, q in squares for c in _integrability(x, u, q)[0])
+    is_odd = all(x == 0 for x in node.mean) and any(
+        _has_no_part(f, u, case, parity) and _has_no_part(g, u, case, -parity) for parity in (1, -1)
+    )
+    return Result(node, ZERO if is_odd else Sum.atom(node), conditions)
+
+
+def _has_no_part(f: sp.Expr, t: sp.Symbol, case: Case, parity: int) -> bool:
+    """Whether its even (1) or odd (-1) part is 0."""
+    found = pieces(f, t, case, parity)
+    return found is not None and not any(found.parts)
 
 
 def _hermite(degree: int, xi: Sum) -> Sum:

@@ -52,3 +52,18 @@ def test_a_constant_factor_counts_once_on_each_side(text):
     assert net.nngp_matrix(X) == pytest.approx(K, rel=1e-6)
     assert net.ntk_matrix(X) == pytest.approx(tangent, rel=1e-5)
     assert net.ntk_matrix(X, X[:3].copy()) == pytest.approx(tangent[:, :3], rel=1e-5)
+
+
+def test_a_linear_network_has_a_constant_derivative_kernel():
+    assert rs.network("t", 3, 1, 0).ntk_matrix(X) == pytest.approx(4 * X @ X.T / 2)
+    assert rs.activation("3").kernel_matrix(X) == pytest.approx(np.full((4, 4), 9))
+
+
+def test_an_odd_and_an_even_function_have_no_kernel():
+    assert rs.activation("tanh").kernel_with("abs").expr == 0
+
+
+@pytest.mark.parametrize(("name", "w"), [("gelu", 2), ("t + t^2", 0.1)])
+def test_no_correlation_is_fixed_once_the_variance_dies(name, w):
+    with pytest.raises(rs.RmtsymError, match="variance goes to 0"):
+        float(rs.network(name, weight_variance=w, bias_variance=0).fixed_points.correlation)

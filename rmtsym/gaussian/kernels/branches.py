@@ -30,6 +30,8 @@ class LimitFromZero(Branch):
     description = "the solution that iterating the map reaches from 0"
 
     def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
+        if not hints[0]:  # The map divides by the variance, even where that has cancelled.
+            return None
         if not residual([0.0])[0]:
             return [sp.S.Zero] if residual([0.5])[0] else None
         x = first_crossing(lambda x: residual([x])[0], (1 - 0.5**k for k in range(40)))

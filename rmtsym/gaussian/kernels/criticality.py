@@ -237,7 +237,12 @@ def edge_of_chaos(activation_: Any, /, bias_variance: Any = None) -> Table:
         return _table(act, q, (q, q), rule, quantities, needs)
     keeps_zero = act.expr.xreplace({act.variable: sp.S.Zero}) == 0
     if b == 0 and keeps_zero:
-        values = {"weight_variance": ("w", 1 / _slope_at_zero(act)), "variance": ("q", sp.S.Zero)}
+        if (at_zero := _slope_at_zero(act)) == 0:
+            raise RmtsymError(
+                f"{printing.text(act.expr)} is flat at 0, so with no bias no weight variance is critical; "
+                "pass a positive bias_variance"
+            )
+        values = {"weight_variance": ("w", 1 / at_zero), "variance": ("q", sp.S.Zero)}
         rule = Step("the fixed point is 0, where the slope at 0 decides", q, sp.S.Zero, _SOURCE)
         return _table(act, q, (q, q), rule, values)
     may_vanish = keeps_zero and not b.is_number

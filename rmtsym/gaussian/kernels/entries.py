@@ -116,6 +116,7 @@ class Kernel:
         with np.errstate(all="ignore"):
             ball = run(self.closed, arithmetic, inputs)
             good = ball.error(1) * arithmetic.unit <= self.tolerance * a.norm * b.norm
+        good = np.broadcast_to(good, np.shape(rho * product))
         return np.broadcast_to(ball.value, good.shape), good
 
     def _exact(self, r1: Array, r2: Array, theta: Array) -> Array:
