@@ -12,7 +12,7 @@ from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.quadrature.pairs import MAX_SPREAD
 from rmtsym.gaussian.kernels.entries import Dense, Kernel, Scales
 
-_TILE = 300  # rows and columns: enough to hide the cost of a call, and few enough to stay in the cache
+_TILE = 250  # rows and columns: enough to hide the cost of a call, and few enough to stay in the cache
 _WORTH_A_TABLE = 4000  # entries
 
 T = TypeVar("T")
