@@ -58,14 +58,15 @@ def newton(f: Map, y: Any, shift: Any, rows: Any, tolerance: float, floor: Any =
 
 def descend(f: Map, count: int, rows: Any) -> Any:
     """The `count` unknowns at shift 0, with NaN where the branch ends before that."""
-    y = _follow(f, count, rows, 0)
-    if len(lost := np.flatnonzero(np.isnan(y).any(axis=0))):  # One may be 0, and have no relative error.
-        y[:, lost] = _follow(f, count, rows[lost], 1e-4)
+    y = _follow(f, count, rows, _START, 0)
+    if len(lost := np.flatnonzero(np.isnan(y).any(axis=0))):
+        # Powers of the shift may have overflowed, or an unknown may be 0 and have no relative error.
+        y[:, lost] = _follow(f, count, rows[lost], _START**0.5, 1e-4)
     return y
 
 
-def _follow(f: Map, count: int, rows: Any, negligible: float) -> Any:
-    t, ratio = np.full(len(rows), _START), np.full(len(rows), 1e-4)
+def _follow(f: Map, count: int, rows: Any, start: float, negligible: float) -> Any:
+    t, ratio = np.full(len(rows), start), np.full(len(rows), 1e-4)
     y, floor = np.full((count, len(rows)), 1e-30, complex), np.full(len(rows), _TINY)
     for _ in range(3 * count + 2):
         y = f(y, t * _RAY, rows)
@@ -73,7 +74,7 @@ def _follow(f: Map, count: int, rows: Any, negligible: float) -> Any:
     for attempt in range(_MAX_STEPS):
         if not len(k := np.flatnonzero(t > 0)):
             break
-        is_flat = (np.abs(slope[:, k]).max(axis=0) < 0.02) & (ratio[k] <= 0.1) & (t[k] < _START / 1e10)
+        is_flat = (np.abs(slope[:, k]).max(axis=0) < 0.02) & (ratio[k] <= 0.1) & (t[k] < start / 1e10)
         trial = np.where(is_flat, 0, t[k] * ratio[k])
         guess = y[:, k] * np.where(is_flat, 1, ratio[k] ** slope[:, k])
         if attempt == 0:

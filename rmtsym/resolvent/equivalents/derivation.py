@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from rmtsym.core import printing
-from rmtsym.core.algebra import Sum
+from rmtsym.core.algebra import Sum, length
 from rmtsym.core.algebra.sums import MAX_PRODUCT, TooLargeError
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.steps import Step
@@ -23,6 +23,7 @@ from rmtsym.resolvent.matrices import GaussianMatrix, random_matrices
 
 _LONG = 30  # terms, from which the resolvent identity is tried on everything
 _MANY = range(12, 20)  # random factors, with which it is tried first
+_ELIMINABLE = 300  # symbols; a longer form only swells when its names are written out
 _SOURCE = "Helton, Rashidi Far and Speicher 2007"
 
 
@@ -59,10 +60,11 @@ def _shorter(expr: sp.Basic) -> Shown:
 
 
 def scalar_form(expr: sp.Basic, shown: Shown) -> scalar.Scalar:
-    try:
-        return _eliminated(expr, shown)
-    except TooLargeError:
-        return scalar.Scalar(*shown.parts)
+    form = scalar.Scalar(*shown.parts)
+    if length(sp.Tuple(form.body, *(x for _, x in form.definitions))) <= _ELIMINABLE:
+        with suppress(TooLargeError):
+            return _eliminated(expr, shown)
+    return form
 
 
 def _eliminated(expr: sp.Basic, shown: Shown) -> scalar.Scalar:
