@@ -225,6 +225,12 @@ def test_tiny_eigenvalues_are_not_taken_for_zeros(small):
     assert rs.equivalent(VARIANCE)(lam=0, n=200, C=population) == pytest.approx(1)  # p/(n - p)
 
 
+@pytest.mark.parametrize("small", [1e-9, 1e-17])
+def test_nor_are_they_by_evalf(small):
+    found = rs.equivalent(VARIANCE).evalf(20, lam=0, n=200, C=np.repeat([1, small], [40, 60]))
+    assert abs(found - 1) < 1e-19
+
+
 def test_a_singular_covariance_can_leave_no_inverse():
     with pytest.raises(rs.RmtsymError, match="spectrum at"):
         rs.equivalent(Tr((X.T * X / n).inverse()) / n)(n=50, C=np.repeat([1, 0], [30, 70]))

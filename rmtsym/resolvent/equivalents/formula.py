@@ -124,8 +124,8 @@ class Equivalent(Formula):
             )
         given, matrices, sizes = bound(self.source, values, self.fixed)
         exact, solver, last = parameters.as_exact(given), Solver(derived(self.source), matrices, sizes), None
-        if limits := [x.name for x in ridges_of(self.source) if exact[x] == 0]:
-            return self._limit(digits, values, exact, solver, limits)
+        if limits := {x for x in ridges_of(self.source) if exact[x] == 0}:
+            return self._limit(digits, exact, solver, limits)
         for working in (digits + 10, digits + 25, 2 * digits + 60):
             with precision(working):
                 found = solver.precise({x: number(y) for x, y in exact.items()})
@@ -137,14 +137,13 @@ class Equivalent(Formula):
             "or on the edge of a spectrum"
         )
 
-    def _limit(self, digits: int, values: Any, exact: Any, solver: Solver, limits: list[str]) -> Any:
+    def _limit(self, digits: int, exact: Any, solver: Solver, limits: set[sp.Symbol]) -> Any:
         """Polynomial extrapolation to 0, from ridges far below the radius of convergence."""
+        step = 1e-7 * solver.least_scale({x: np.array([float(y)]) for x, y in exact.items()}, limits)
         with precision(3 * digits + 60):
             point, table, last = {x: number(y) for x, y in exact.items()}, [], mp.inf
             for k in range(1, digits + 2):
-                table.append(
-                    solver.precise(point | {x: k * mp.mpf(10) ** -7 for x in point if x.name in limits})
-                )
+                table.append(solver.precise(point | dict.fromkeys(limits, k * mp.mpf(step))))
                 found = mp.fsum((-1) ** j * mp.binomial(k, j + 1) * y for j, y in enumerate(table))
                 if abs(found - last) <= abs(found) * mp.mpf(10) ** -(digits + 1) or abs(found) + abs(
                     last
@@ -152,7 +151,7 @@ class Equivalent(Formula):
                     return Digits.of(mp.chop(found, mp.mpf(10) ** (-2 * digits)), digits)
                 last = found
         raise RmtsymError(
-            f"the limit in {', '.join(limits)} does not settle to {digits} digits; "
+            f"the limit in {', '.join(sorted(x.name for x in limits))} does not settle to {digits} digits; "
             "call the formula for a float64"
         )
 

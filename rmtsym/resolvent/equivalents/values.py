@@ -178,7 +178,7 @@ class Solver:
     def _nearly_zero(self, point: Scalars, zeros: set[sp.Symbol]) -> float | None:
         """Where float64 cancels on the circle: two tiny ridges in mpmath, which must agree or fall to 0."""
         found = []
-        for ridge in self._least_scale(point, zeros) * np.array([[1e-15], [1e-18]]):
+        for ridge in self.least_scale(point, zeros) * np.array([[1e-15], [1e-18]]):
             near = point | dict.fromkeys(zeros, ridge)
             if not self._is_solvable(near) or (x := self._extended(near)) is None:
                 return None
@@ -202,7 +202,7 @@ class Solver:
             last = found
         return 0.0 if abs(found) < 1e-150 else None
 
-    def _least_scale(self, point: Scalars, small: set[sp.Symbol]) -> float:
+    def least_scale(self, point: Scalars, small: set[sp.Symbol]) -> float:
         """Roughly, how small the spectrum of an inverted matrix can be, other than 0.
 
         A circle that went round a cluster of tiny eigenvalues would take them for zeros.
@@ -224,7 +224,7 @@ class Solver:
         """On both sides of p = n the value is analytic in a ridge near 0, so Cauchy's formula gives it."""
         least = min((abs(point[x][0]) for x in ridges), default=np.inf)
         small = {x for x in ridges if abs(point[x][0]) == least}
-        scale = self._least_scale(point, small)
+        scale = self.least_scale(point, small)
         for radius in (r for r in scale * 0.1 * 6.0 ** -np.arange(11) if r > 2 * least):
             key = radius, *(y[0] for x, y in point.items() if x not in small)
             if key not in circles:
