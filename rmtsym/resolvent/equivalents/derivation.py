@@ -63,12 +63,12 @@ def scalar_form(expr: sp.Basic, shown: Shown) -> scalar.Scalar:
     form = scalar.Scalar(*shown.parts)
     if length(sp.Tuple(form.body, *(x for _, x in form.definitions))) <= _ELIMINABLE:
         with suppress(TooLargeError):
-            return _eliminated(expr, shown)
+            return _eliminated(expr, shown, form)
     return form
 
 
-def _eliminated(expr: sp.Basic, shown: Shown) -> scalar.Scalar:
-    form, symbols = scalar.Scalar(*shown.parts), list(symbols_of(expr))
+def _eliminated(expr: sp.Basic, shown: Shown, form: scalar.Scalar) -> scalar.Scalar:
+    symbols = list(symbols_of(expr))
     unit = min(
         random_matrices(expr), key=lambda x: (not isinstance(x, GaussianMatrix), x.name != "X", x.name)
     ).cols

@@ -18,7 +18,7 @@ from rmtsym.core.verification.report import Report
 from rmtsym.resolvent.equivalents import hypotheses
 from rmtsym.resolvent.equivalents.derivation import derived, scalar_form, steps_of
 from rmtsym.resolvent.equivalents.examples import check
-from rmtsym.resolvent.equivalents.inputs import bound, ridges_of, symbols_of
+from rmtsym.resolvent.equivalents.inputs import bound, ridges_of, symbols_of, without_floats
 from rmtsym.resolvent.equivalents.tree import is_self_adjoint
 from rmtsym.resolvent.equivalents.values import Solver
 from rmtsym.resolvent.matrices import random_matrices
@@ -218,12 +218,7 @@ def equivalent(expr: Any) -> Equivalent:
         raise RmtsymError(
             f"{expr!r:.80} holds no random matrix; declare a Gaussian or a Wigner matrix, and use it"
         )
-    expr = expr.xreplace(
-        {
-            x: sp.Rational(str(x)) if x != float(x) else sp.Rational(repr(float(x)))
-            for x in expr.atoms(sp.Float)
-        }
-    )
+    expr = without_floats(expr)
     names = [x.name for x in (*symbols_of(expr), *random_matrices(expr))]
     if twice := [name for name in names if names.count(name) > 1]:
         raise RmtsymError(

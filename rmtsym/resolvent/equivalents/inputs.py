@@ -12,6 +12,12 @@ from rmtsym.resolvent.equivalents import hypotheses
 from rmtsym.resolvent.matrices import SymmetricMatrix, random_matrices
 
 
+def without_floats(expr: sp.Basic) -> sp.Basic:
+    """Each float as the decimal that was typed."""
+    decimals = {x: str(x) if x != float(x) else repr(float(x)) for x in expr.atoms(sp.Float)}
+    return expr.xreplace({x: sp.Rational(text) for x, text in decimals.items()})
+
+
 def symbols_of(expr: sp.Basic) -> tuple[Any, ...]:
     """The scalars, and then the deterministic matrices."""
     matrices = expr.atoms(sp.MatrixSymbol) - random_matrices(expr)

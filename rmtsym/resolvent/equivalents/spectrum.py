@@ -16,7 +16,7 @@ from rmtsym.laws.solvers.scanned import Scanned
 from rmtsym.resolvent.equivalents import continuation, hypotheses, scalar
 from rmtsym.resolvent.equivalents.arrays import Matrices
 from rmtsym.resolvent.equivalents.derivation import derived
-from rmtsym.resolvent.equivalents.inputs import bound
+from rmtsym.resolvent.equivalents.inputs import bound, without_floats
 from rmtsym.resolvent.equivalents.simulation import Draws
 from rmtsym.resolvent.equivalents.system import SHIFT
 from rmtsym.resolvent.equivalents.tree import is_self_adjoint
@@ -195,7 +195,7 @@ def spectrum(matrix: Any, /, **values: Any) -> Law:
         raise RmtsymError(
             f"{matrix!r:.80} is not a random matrix expression; for fixed eigenvalues use rs.discrete"
         )
-    matrix = matrix.xreplace({x: sp.Rational(repr(float(x))) for x in matrix.atoms(sp.Float)})
+    matrix = without_floats(matrix)
     if not is_self_adjoint(matrix):
         raise RmtsymError(
             f"{printing.text(matrix)} is not its own transpose, so its eigenvalues need not be real; "
