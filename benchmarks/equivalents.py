@@ -1,23 +1,19 @@
 """Time deterministic equivalents, from the expression to the tidied formula, and a sweep of penalties.
 
-Each derivation runs on fresh symbols, so that no cache helps it.
+Each derivation runs with cold caches.
 """
 
-import itertools
-import statistics
-import time
+from functools import partial
 
 import numpy as np
 import sympy as sp
+from timing import seconds
 
 import rmtsym as rs
 
-_COUNTER = itertools.count()
-
 
 def expressions() -> dict[str, sp.Expr]:
-    tag = next(_COUNTER)
-    p, n, m, N, lam = (sp.Symbol(f"{x}{tag}", positive=True) for x in ("p", "n", "m", "N", "lam"))
+    p, n, m, N, lam = sp.symbols("p n m N lam", positive=True)
     A, B, C, D, T = (rs.symmetric_matrix(name, p) for name in "ABCDT")
     X, Y = rs.gaussian_matrix("X", p, n, covariance=C), rs.gaussian_matrix("Y", p, m, covariance=D)
     Z, F = rs.gaussian_matrix("Z", p, n), rs.gaussian_matrix("F", N, p) / sp.sqrt(p)
@@ -34,24 +30,14 @@ def expressions() -> dict[str, sp.Expr]:
     }
 
 
-def seconds(function, *args, **values) -> float:
-    start = time.perf_counter()
-    function(*args, **values)
-    return time.perf_counter() - start
-
-
 def main() -> None:
-    rs.equivalent(expressions()["Marchenko-Pastur"])  # imports
-    for name in expressions():
-        times = [seconds(rs.equivalent, expressions()[name]) for _ in range(5)]
-        print(f"{name:26}{1000 * statistics.median(times):8.0f} ms")
+    for name, expr in expressions().items():
+        print(f"{name:26}{1000 * seconds(partial(rs.equivalent, expr), repeats=5):8.0f} ms")
     rng = np.random.default_rng(0)
     G, bias = rng.standard_normal((1000, 2000)), rs.equivalent(expressions()["ridge bias"])
-    values = {"C": G @ G.T / 2000, "beta": rng.standard_normal(1000)}
-    values |= {x.name: 500 for x in bias.symbols if x.name.startswith("n")}
-    values |= {x.name: np.geomspace(1e-3, 10, 1000) for x in bias.symbols if x.name.startswith("lam")}
-    sweep = statistics.median(seconds(bias, **values) for _ in range(5))
-    one = statistics.median(seconds(np.linalg.eigh, values["C"]) for _ in range(5))
+    C, ridges = G @ G.T / 2000, np.geomspace(1e-3, 10, 1000)
+    sweep = seconds(partial(bias, C=C, beta=rng.standard_normal(1000), n=500, lam=ridges), 5, cold=False)
+    one = seconds(partial(np.linalg.eigh, C), 5, cold=False)
     print(f"1000 penalties at p = 1000: {1000 * sweep:.0f} ms, or {sweep / one:.2f} eigendecompositions")
 
 
