@@ -1,0 +1,63 @@
+"""What a check of a claim found."""
+
+import html
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import sympy as sp
+
+from rmtsym.core import printing
+
+Status = Literal["proved", "agrees", "refuted", "inconclusive"]
+
+
+class Counterexample(NamedTuple):
+    """Values of the parameters, by name, and what each side is there."""
+
+    point: Mapping[str, Any]
+    claim: Any
+    target: Any
+
+    def __str__(self) -> str:
+        place = ", ".join(f"{printing.text(sp.Symbol(x))} = {_shown(y)}" for x, y in self.point.items())
+        sides = f"the claim is {_shown(self.claim)} and the target is {_shown(self.target)}"
+        return f"at {place}, {sides}" if place else sides
+
+
+def _shown(value: Any) -> str:
+    return printing.text(value) if isinstance(value, sp.Basic) else str(value)
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """Whether a claim equals its target. It is true only if it is "proved" or "agrees"."""
+
+    status: Status
+    reason: str  # a sentence
+    claim: str = ""  # as it was read
+    target: str = ""
+    counterexample: Counterexample | None = None
+    holds: str | None = None  # where a refuted claim is right, such as "c ≤ 1"
+    hint: str | None = None
+    repair: sp.Expr | None = None  # the claim with the hint applied
+
+    def __bool__(self) -> bool:
+        return self.status in ("proved", "agrees")
+
+    def lines(self) -> list[str]:
+        lines = [f"{self.status.capitalize()}: {self.reason}"]
+        lines += [f"Claim:  {self.claim}"] * bool(self.claim) + [f"Target: {self.target}"] * bool(self.target)
+        lines += [f"Counterexample: {self.counterexample}."] * bool(self.counterexample)
+        return (
+            lines
+            + [f"It holds for {self.holds}."] * bool(self.holds)
+            + [f"Hint: {self.hint}."] * bool(self.hint)
+        )
+
+    def __repr__(self) -> str:
+        return "\n  ".join(self.lines())
+
+    def _repr_html_(self) -> str:
+        first, *others = map(html.escape, self.lines())
+        return f"<p><strong>{first}</strong></p><ul>{''.join(f'<li>{line}</li>' for line in others)}</ul>"

@@ -1,0 +1,1 @@
+"""Learning methods, and the errors that random matrix theory predicts for them."""
