@@ -14,9 +14,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         options = parse(sys.argv[1:] if argv is None else argv)
-        from rmtsym.cli import output  # SymPy loads only now, so --help is quick.
-
+        # SymPy loads only now, so --help is quick.
         command = import_module(f"rmtsym.cli.commands.{options.command}")
+        if options.command == "check":  # It gives verdicts, where the others give formulas.
+            return int(command.run(options))
+        from rmtsym.cli import output
+
         return output.deliver(command.answer(options), options)
     except RmtsymError as refusal:
         print(f"rmtsym: {refusal}", file=sys.stderr)

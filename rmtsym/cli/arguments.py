@@ -40,8 +40,11 @@ def _common() -> _Parser:
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="fix a parameter; may be repeated")
     formats = common.add_mutually_exclusive_group()
     formats.add_argument("--latex", action="store_true", help="print LaTeX to paste into a paper")
+    formats.add_argument("--markdown", action="store_true", help="print Markdown")
     formats.add_argument("--json", action="store_true", help="print JSON")
     formats.add_argument("--code", action="store_true", help="print stand-alone NumPy functions")
+    add("--notation", action="append", default=[], metavar="NAME=SYMBOL", help="print a symbol your own way")
+    add("--label", metavar="PREFIX", help="number the equations of --latex and -o, with labels from this")
     add("--steps", action="store_true", help="show the derivation")
     add("--plot", metavar="FILE", help="save a figure (.png, .pdf or .svg)")
     add("-o", "--output", metavar="FILE.tex", help="write a whole LaTeX document")
@@ -107,6 +110,24 @@ def _equivalent(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _check(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("claim", help='a formula, an equation or chain "A = B = C", or a .tex file')
+    add("target", nargs="?", help='a formula or a definition, such as "E[relu(sqrt(tau) xi)^2]"')
+    for option, metavar, summary in (
+        ("--assume", "CONDITION", 'narrow the domain, as in "c < 1"'),
+        ("--where", "NAME=MEANING", "define a function or an abbreviation, as in sigma=relu"),
+        ("--symbol", "NAME=VALUE", "translate a name of the claim, as in s=tau"),
+    ):
+        add(option, action="append", default=[], metavar=metavar, help=f"{summary}; may be repeated")
+    add("--law", metavar="LAW", help='the measure in an integral, such as mp or "mp(c=1/2)"')
+    add("--strict", action="store_true", help="in a file, fail on any step that could not be decided")
+    add("--json", action="store_true", help="print JSON")
+    parser.epilog = (
+        "Exit status: 0 if all is well, 1 if anything is refuted or nothing is decided, 2 for bad input."
+    )
+
+
 _COMMANDS: tuple[tuple[str, Callable[[argparse.ArgumentParser], None], str], ...] = (
     ("derive", _derive, "Hermite coefficients, d0, d1, d2 and gain of an activation"),
     ("table", _table, "a table of d0, d1 and d2 for several activations"),
@@ -123,5 +144,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, add_arguments, summary in _COMMANDS:
         add_arguments(commands.add_parser(name, parents=[_common()], help=summary, description=summary))
+    summary = "check a formula, a chain of equalities, or the displays of a .tex file"
+    _check(commands.add_parser("check", help=summary, description=summary))
     # A leading space keeps argparse from taking "-log(1+exp(-t))" for an option.
     return parser.parse_args([" " + x if re.match(r"-(?!-|h$|o)", x) else x for x in argv])
