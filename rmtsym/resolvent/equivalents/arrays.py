@@ -7,7 +7,7 @@ for each point of a sweep, and the usual traces cost one matrix product for the 
 from collections.abc import Mapping
 from copy import copy
 from functools import cache, reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -17,50 +17,9 @@ from rmtsym.core.algebra import Call, Sum
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.arithmetic import Plain, Raw
 from rmtsym.resolvent.equivalents.words import Matrix, Word, Words
+from rmtsym.resolvent.stacks import Diagonal, dense, inverse, product, trace, without_noise
 
 MAX_PRECISE_SIZE = 60  # of a matrix that is not diagonal, in mpmath
-
-
-class Diagonal(NamedTuple):
-    """One row for each point of the sweep, or one for all."""
-
-    entries: Any
-
-
-def _dense(x: Any) -> Any:
-    return x.entries[..., None] * np.eye(x.entries.shape[-1], dtype=int) if isinstance(x, Diagonal) else x
-
-
-def _product(a: Any, b: Any) -> Any:
-    if isinstance(a, Diagonal):
-        return Diagonal(a.entries * b.entries) if isinstance(b, Diagonal) else a.entries[..., None] * b
-    if isinstance(b, Diagonal):
-        return a * b.entries[..., None, :]
-    return (a[:, 0] @ b[0])[:, None] if a.shape[1] == len(b) == 1 else a @ b
-
-
-def _trace(factors: list[Any]) -> Any:
-    """Tr(A D B E) = d' (A' * B) e for fixed A and B and diagonal D and E."""
-    dense = [k for k, x in enumerate(factors) if not isinstance(x, Diagonal)]
-    if not dense:
-        return reduce(_product, factors).entries.sum(axis=-1)
-    if factors[0] is factors[dense[0]] and factors[0].shape[1] == 1:
-        return reduce(_product, factors)[:, 0, 0]
-    factors = factors[dense[0] :] + factors[: dense[0]]
-    runs: list[list[Any]] = []
-    for x in factors:
-        if isinstance(x, Diagonal):
-            runs[-1][1] = runs[-1][1] * x.entries
-        else:
-            runs.append([x, np.ones((1, x.shape[2]), dtype=int)])
-    if len(runs) == 1:
-        return (np.diagonal(runs[0][0], axis1=1, axis2=2) * runs[0][1]).sum(axis=-1)
-    if len(runs) == 2 and len(runs[0][0]) == len(runs[1][0]) == 1:
-        ((A,), d), ((B,), e) = runs
-        return ((d @ (A.T * B)) * e).sum(axis=-1)
-    count = max(len(x) for run in runs for x in run)
-    scaled = ([x[k % len(x)] * d[k % len(d)] for x, d in runs] for k in range(count))
-    return np.array([(reduce(np.matmul, parts[:-1]) * parts[-1].T).sum() for parts in scaled])
 
 
 class Matrices:
@@ -97,7 +56,7 @@ class Matrices:
         ]
         if len(full) == 1 and not needs_basis:
             (k,) = (k for k in own if self.given[k].ndim == 2)
-            self._values[k] = Diagonal(_without_noise(np.linalg.eigvalsh(full[0]))[None])
+            self._values[k] = Diagonal(without_noise(np.linalg.eigvalsh(full[0]))[None])
             return
         values, basis = np.linalg.eigh(
             sum(x * (k + 2) ** 0.5 / np.abs(x).max() for k, x in enumerate(full))
@@ -114,7 +73,7 @@ class Matrices:
             }
             diagonals = [x.diagonal() for x in rotated] or [values]
             self._values |= {
-                k: Diagonal(_without_noise(d)[None])
+                k: Diagonal(without_noise(d)[None])
                 for k, d in zip((k for k in own if not _is_scalar(self.given[k])), diagonals, strict=True)
             }
 
@@ -139,7 +98,7 @@ class Matrices:
         values = (
             np.abs(x.entries)
             if isinstance(x, Diagonal)
-            else _without_noise(np.linalg.svd(x[0], compute_uv=False))
+            else without_noise(np.linalg.svd(x[0], compute_uv=False))
         )
         return float(values[values > 0].min(initial=1))
 
@@ -154,13 +113,8 @@ class Matrices:
 
     def restored(self, x: Any, shape: tuple[sp.Expr, ...]) -> Any:
         rows, columns = (self.bases.get(size) for size in shape)
-        x = _dense(x) if rows is None else _product(rows[None], x)
+        x = dense(x) if rows is None else product(rows[None], x)
         return x if columns is None else x @ columns.T
-
-
-def _without_noise(values: Any) -> Any:
-    """Computed eigenvalues, with those that rounding cannot tell from 0 made 0."""
-    return np.where(np.abs(values) < 1e-15 * len(values) ** 0.5 * np.abs(values).max(), 0, values)
 
 
 def _is_scalar(x: Any) -> bool:
@@ -194,7 +148,7 @@ class Evaluation:
                 name = atom.head.__name__
                 value = np.vectorize(lambda *x: self._arithmetic.call(name, *x))(*map(self.scalar, atom.args))
             elif atom in self.words.traces:
-                value = _trace([self.letter(k) for k in self.words.traces[atom]])
+                value = trace([self.letter(k) for k in self.words.traces[atom]])
             elif type(atom) is Sum or atom in self.named:
                 value = self.scalar(self.named.get(atom, atom))
             else:
@@ -242,13 +196,13 @@ class Evaluation:
             self._letters[k] = (
                 self.matrices[k]
                 if letter.base is None
-                else _inverse(self.matrix(letter.base, letter.shape[0]))
+                else inverse(self.matrix(letter.base, letter.shape[0]))
             )
         return self._letters[k]
 
     def _word(self, word: Word, size: sp.Expr) -> Any:
         return (
-            reduce(_product, map(self.letter, word))
+            reduce(product, map(self.letter, word))
             if word
             else Diagonal(np.ones((1, self.sizes[size]), dtype=int))
         )
@@ -257,16 +211,4 @@ class Evaluation:
         terms = [(self.scalar(c), self._word(word, size)) for word, c in matrix.items()]
         if all(isinstance(x, Diagonal) for _, x in terms):
             return Diagonal(sum(c[:, None] * x.entries for c, x in terms))
-        return sum(c[:, None, None] * _dense(x) for c, x in terms)
-
-
-def _inverse(x: Any) -> Any:
-    """NaN where there is none."""
-    if isinstance(x, Diagonal):
-        return Diagonal(1 / x.entries)
-    if x.dtype == object:
-        return np.array([mp.inverse(mp.matrix(y.tolist())).tolist() for y in x], dtype=object)
-    try:
-        return np.linalg.inv(x)
-    except np.linalg.LinAlgError:
-        return x * np.nan
+        return sum(c[:, None, None] * dense(x) for c, x in terms)

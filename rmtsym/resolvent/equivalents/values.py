@@ -14,11 +14,12 @@ from rmtsym.core.algebra import Sum
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.transcendental import precision
 from rmtsym.resolvent.equivalents import continuation, hypotheses
-from rmtsym.resolvent.equivalents.arrays import Diagonal, Evaluation, Matrices
+from rmtsym.resolvent.equivalents.arrays import Evaluation, Matrices
 from rmtsym.resolvent.equivalents.shown import Shown
 from rmtsym.resolvent.equivalents.system import SHIFT
 from rmtsym.resolvent.equivalents.tree import Leaf, walk
 from rmtsym.resolvent.matrices import GaussianMatrix
+from rmtsym.resolvent.stacks import Diagonal
 
 TOLERANCE = 1e-9  # relative, of a float64 value
 _CIRCLE = np.exp(1j * np.pi * (np.arange(14) + 0.5) / 14)
