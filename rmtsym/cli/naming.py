@@ -13,14 +13,16 @@ import unicodedata
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import rmtsym as rs
-from rmtsym.cli.reading import ARRAY_FILES, read_array
+from rmtsym.cli.datafiles import is_data_file, read_array, read_samples
 from rmtsym.core.errors import RmtsymError
 
 MAX_LENGTH = 2000
+MAX_FEATURES = 10_000
 
 # Each constructor, with its name on the command line and then others that users may try.
 _NAMES = {
@@ -103,11 +105,38 @@ def read_overlay(options: Namespace, law: "rs.Law") -> Any:
         raise RmtsymError("--overlay draws eigenvalues on a figure; add --plot FILE")
     if not options.overlay:
         return None
-    if (eigenvalues := read_array(options.overlay)).ndim != 1:
-        raise RmtsymError(
-            f"{options.overlay} has shape {eigenvalues.shape}; give one row or column, with decimal points"
-        )
-    return eigenvalues
+    found = _spectral(options.overlay)
+    return np.linalg.eigvalsh(found) if found.ndim == 2 else np.atleast_1d(found)
+
+
+def _spectral(name: str) -> Any:
+    """Eigenvalues or a symmetric matrix. Data must be marked as cov:FILE, since a shape cannot tell them
+    from a covariance with a row missing or an entry mistyped."""
+    if name.startswith("cov:"):
+        X = read_samples(name.removeprefix("cov:"))
+        if len(X) < 2 or not 2 <= X.shape[1] <= MAX_FEATURES:
+            raise RmtsymError(
+                f"{name} has shape {X.shape}, but a covariance needs at least 2 rows (samples) "
+                f"and from 2 to {MAX_FEATURES:,} columns"
+            )
+        return np.cov(X, rowvar=False)
+    A = _vector(read_array(name))
+    if A.ndim < 2:
+        return A
+    cause = f"has shape {A.shape}"
+    if A.shape[0] == A.shape[1]:
+        i, j = np.unravel_index(np.abs(A - A.T).argmax(), A.shape)
+        if abs(A[i, j] - A[j, i]) <= 1e-8 * np.abs(A).max():
+            return A
+        cause = f"has {A[i, j]:.10g} in row {i + 1}, column {j + 1} and {A[j, i]:.10g} opposite"
+    raise RmtsymError(
+        f"{name} {cause}, but must hold one row or column of eigenvalues, or a symmetric matrix; "
+        f"for the covariance of data with one sample a row, write cov:{name}"
+    )
+
+
+def _vector(array: Any) -> Any:
+    return array.ravel() if 1 in array.shape else array
 
 
 def _named(words: list[str], settings: dict[str, str]) -> "rs.Law":
@@ -129,8 +158,9 @@ def _named(words: list[str], settings: dict[str, str]) -> "rs.Law":
 def _list(text: str, name: str) -> Any:
     """Numbers between commas or spaces, a file of them, or for a population a law."""
     items = split(text)
-    if any(is_file := [Path(x).suffix.lower() in ARRAY_FILES for x in items]):
-        arrays = [read_array(x) if found else x for x, found in zip(items, is_file, strict=True)]
+    if any(map(is_data_file, items)):
+        read = _spectral if name in ("population", "covariances") else lambda x: _vector(read_array(x))
+        arrays = [read(x) if is_data_file(x) else x for x in items]
         return arrays if name == "covariances" or len(arrays) > 1 else arrays[0]
     if name == "population" and _mentions_a_law(text):
         return read_law([text], {})

@@ -2,16 +2,10 @@
 
 import re
 from argparse import Namespace
-from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import canonical_name
 from rmtsym.gaussian import activation as activations
-
-ARRAY_FILES = (".npy", ".txt", ".csv")
 
 
 def read_settings(options: Namespace, *names: str) -> dict[str, str]:
@@ -43,28 +37,3 @@ def read_activations(sources: list[str], settings: dict[str, str]) -> list[activ
     for name in {name for values in own for name in values}:
         del settings[name]
     return [act.subs(**values) if values else act for act, values in zip(read, own, strict=True)]
-
-
-def read_array(name: str) -> Any:
-    """The numbers in a .npy, .txt or .csv file."""
-    path = Path(name).expanduser()
-    if (suffix := path.suffix.lower()) not in ARRAY_FILES:
-        raise RmtsymError(f"{name} must end in .npy, .txt or .csv")
-    try:
-        if suffix == ".npy":
-            return np.asarray(np.load(path)).astype(float, casting="same_kind")
-        return _read_table(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise RmtsymError(f"cannot read {name}: {error.strerror or 'there is no such file'}") from None
-    except (ValueError, TypeError, EOFError) as error:
-        cause = re.split(r" at row|; use|\. ", str(error))[0]
-        raise RmtsymError(f"cannot read {name}: it is not an array of real numbers ({cause})") from None
-
-
-def _read_table(text: str) -> Any:
-    """A comment starts with "# ", so that a spreadsheet's #DIV/0! is refused and not dropped."""
-    rows = [row for line in text.splitlines() if (row := f"{line} ".partition("# ")[0].rstrip(",; \t"))]
-    if not rows:
-        raise ValueError("it is empty")
-    delimiter = next((x for x in ";\t," if any(x in row for row in rows)), None)
-    return np.loadtxt(rows, delimiter=delimiter, comments=None, quotechar='"', ndmin=1)

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from rmtsym.cli.datafiles import FORMATS, is_data_file, read_array
 from rmtsym.cli.output import Answer, digits
-from rmtsym.cli.reading import ARRAY_FILES, read_array, read_settings
+from rmtsym.cli.reading import read_settings
 from rmtsym.core import parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.table import Table
@@ -62,7 +63,7 @@ def answer(options: Namespace) -> Answer:
 def _read(symbol: Any, text: str) -> Any:
     """An array from a file or a list, or else the text of one number."""
     text = text.strip()
-    if text.lower().endswith(ARRAY_FILES):
+    if is_data_file(text):
         array = read_array(text)
         if not symbol.is_Matrix and array.ndim != 1:
             raise RmtsymError(
@@ -73,7 +74,7 @@ def _read(symbol: Any, text: str) -> Any:
         return parameters.as_array(text.split(","), symbol.name)
     if symbol.is_Matrix:
         raise RmtsymError(
-            f"{symbol} is a matrix, but was set to {text!r}; give a .npy, .txt or .csv file, "
+            f"{symbol} is a matrix, but was set to {text!r}; give a {FORMATS} file, "
             "or its diagonal as a list such as 1,3,7"
         )
     return text
