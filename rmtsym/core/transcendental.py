@@ -1,19 +1,18 @@
 """Special functions at mpmath's working precision."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from mpmath import mp
 
-_LOCK = threading.RLock()
+from rmtsym.reference.isolation import turn
 
 
 @contextmanager
 def precision(digits: int) -> Iterator[None]:
     """Work at this many digits. mpmath's precision is global, so threads take turns."""
-    with _LOCK, mp.workdps(digits):
+    with turn(), mp.workdps(digits):
         yield
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from rmtsym.laws.models.base import M, Model, X, Z, value
 from rmtsym.laws.shorten import generic
 from rmtsym.laws.values import LawMean
 from rmtsym.reference import laws
+from rmtsym.reference.runner import repeat
 
 SIZES = (200, 800)
 ENTRIES = ("gaussian", "rademacher", "student")
@@ -32,16 +33,19 @@ _MATRICES = (16, 4)  # at each size
 @lru_cache(maxsize=16)
 def spectra(model: Model, entries: str, seed: int) -> list[list[Any]]:
     """For each size, the eigenvalues of some matrices. Empty if the model cannot be simulated."""
-    streams = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(len(SIZES)))
+    if not model.is_simulated:
+        return []
     try:
-        runs = zip(streams, SIZES, _MATRICES, strict=True)
         return [
-            [model.sample(rng, size, entries) for _ in range(count)]
-            for rng, size, count in runs
-            if model.is_simulated
+            repeat(partial(_eigenvalues, model, size, entries), count, [seed, size])
+            for size, count in zip(SIZES, _MATRICES, strict=True)
         ]
     except RmtsymError:  # a ratio too extreme
         return []
+
+
+def _eigenvalues(model: Model, size: int, entries: str, rng: np.random.Generator) -> Any:
+    return model.sample(rng, size, entries)
 
 
 def limit_of(statistics: list[Any], rate: float = 1.0) -> tuple[float, float]:

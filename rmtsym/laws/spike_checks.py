@@ -17,7 +17,7 @@ from rmtsym.laws.determinants import COMPANION, ELL, KINDS, LEAST, strength
 from rmtsym.laws.models.base import M, Model, Z, rounded, value
 from rmtsym.laws.outliers import LOCATIONS, Outlier, outlier, place
 from rmtsym.laws.values import Edge
-from rmtsym.reference import laws
+from rmtsym.reference import laws, runner
 
 _DIRECTIONS = 320  # of the spike, at each size
 
@@ -186,16 +186,16 @@ def _exactly(y: Any) -> Reference:
 @lru_cache(maxsize=64)
 def simulate(model: Model, kind: str, ell: float, seed: int) -> list[dict[str, Any]]:
     """For each size, the mean location and alignments over random directions, for each simulated matrix."""
-    rng, runs = np.random.default_rng([seed, 1]), []
-    for run in checks.spectra(model, "gaussian", seed):
-        count = _DIRECTIONS // len(run)
-        rows = [_spiked(np.sort(x), model, kind, ell, rng, count) for x in run]
+    runs = []
+    for k, run in enumerate(checks.spectra(model, "gaussian", seed)):
+        trials = [partial(_spiked, np.sort(x), model, kind, ell, _DIRECTIONS // len(run)) for x in run]
+        rows = runner.run(trials, [seed, 1, k])
         runs.append({key: np.array([row[key] for row in rows]) for key in rows[0]})
     return runs
 
 
 def _spiked(
-    x: Any, model: Model, kind: str, ell: float, rng: np.random.Generator, count: int
+    x: Any, model: Model, kind: str, ell: float, count: int, rng: np.random.Generator
 ) -> dict[str, float]:
     """A uniform direction is uniform in the eigenbasis too, so the matrix can be taken as diag(x)."""
 

@@ -1,15 +1,21 @@
 """Seeded Monte Carlo for Gaussian means."""
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rmtsym.reference.runner import repeat
+
 Array = NDArray[np.float64]
 
 _REPLICATES = 32
+
+
+def _uniform(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    return rng.random(shape)
 
 
 @lru_cache(maxsize=8)
@@ -21,7 +27,8 @@ def normal_draws(size: int, dimension: int, seed: int) -> tuple[Array, Array]:
     """
     cells = round((size / _REPLICATES) ** (1 / dimension))
     grid = np.indices((cells,) * dimension).reshape(dimension, 1, -1)
-    u = (grid + np.random.default_rng([seed, size]).random((dimension, _REPLICATES, grid.shape[-1]))) / cells
+    offsets = repeat(partial(_uniform, (dimension, grid.shape[-1])), _REPLICATES, [seed, size])
+    u = (grid + np.stack(offsets, axis=1)) / cells
     xi = np.log(u / (1 - u))
     return xi, np.prod(np.exp(-xi * xi / 2) / (math.sqrt(2 * math.pi) * u * (1 - u)), axis=0)
 

@@ -1,13 +1,14 @@
 """Seeded samplers for statistics of random vectors."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
+from rmtsym.reference.runner import repeat
 from rmtsym.reference.simulation import Array
 
 REPLICATES = 16
@@ -15,13 +16,21 @@ _DRAWS = 2**17
 _ENTRIES = 2**24  # the most random numbers spent on one sample of long vectors
 
 
+def pooled(sampler: Callable[[int, np.random.Generator], Array], draws: int, seed: int | list[int]) -> Array:
+    """About so many draws, taken as sampler(count, rng) in independent parts."""
+    return np.concatenate(repeat(partial(sampler, draws // REPLICATES), REPLICATES, seed))
+
+
+def _sobol(dimension: int, rng: np.random.Generator) -> Array:
+    from scipy.stats import qmc
+
+    return np.asarray(qmc.Sobol(dimension, seed=rng).random(2048).T)
+
+
 @lru_cache(maxsize=8)
 def _logistic(dimension: int, seed: int) -> tuple[Array, Array]:
     """Scrambled Sobol points and their mirror images under a logistic law, with its log density."""
-    from scipy.stats import qmc
-
-    rng = np.random.default_rng([seed, dimension])
-    u = np.stack([qmc.Sobol(dimension, seed=rng).random(2048).T for _ in range(REPLICATES)], axis=1)
+    u = np.stack(repeat(partial(_sobol, dimension), REPLICATES, [seed, dimension]), axis=1)
     u += 2.0**-31  # off the edge of the cube
     u = np.concatenate([u, 1 - u], axis=-1)
     return np.log(u / (1 - u)), np.log(u * (1 - u)).sum(axis=0)
@@ -110,26 +119,51 @@ class Form:
         return self.copies * float(shift - np.linalg.slogdet(M)[1] / 2)
 
     def sample(self, seed: int) -> Array:
-        rng, size, m = np.random.default_rng(seed), len(self.mean), self.copies
-        if m > 64:  # A sum of scalar copies depends on them only through their mean and their scatter.
-            centre = rng.normal(self.mean[0], math.sqrt(self.C[0, 0] / m), _DRAWS)
-            scatter = self.C[0, 0] * rng.chisquare(m - 1, _DRAWS)
-            return np.asarray(self.A[0, 0] * (m * centre**2 + scatter) + self.a[0] * m * centre)
+        if self.copies > 64:
+            return pooled(self._by_scatter, _DRAWS, seed)
         U, variances, _ = np.linalg.svd(self.C)
-        root, parts = U * np.sqrt(variances), []
-        for _ in range(16):
-            x = self.mean + rng.standard_normal((draws_for(size * m) // 16 * m, size)) @ root.T
-            parts.append(np.sum((x @ self.A + self.a) * x, axis=1).reshape(-1, m).sum(axis=1))
-        return np.concatenate(parts)
+        return pooled(
+            partial(self._by_entries, U * np.sqrt(variances)), draws_for(len(U) * self.copies), seed
+        )
+
+    def _by_scatter(self, draws: int, rng: np.random.Generator) -> Array:
+        """A sum of scalar copies depends on them only through their mean and their scatter."""
+        m = self.copies
+        centre = rng.normal(self.mean[0], math.sqrt(self.C[0, 0] / m), draws)
+        scatter = self.C[0, 0] * rng.chisquare(m - 1, draws)
+        return np.asarray(self.A[0, 0] * (m * centre**2 + scatter) + self.a[0] * m * centre)
+
+    def _by_entries(self, root: Array, draws: int, rng: np.random.Generator) -> Array:
+        x = self.mean + rng.standard_normal((draws * self.copies, len(root))) @ root.T
+        return np.asarray(np.sum((x @ self.A + self.a) * x, axis=1).reshape(-1, self.copies).sum(axis=1))
 
 
 def covariance_errors(n: int, p: int, seed: int) -> Array:
     """Draws of the spectral norm of XX'/n - I, for a p by n matrix X of standard normal entries."""
-    rng, (k, m) = np.random.default_rng(seed), sorted((n, p))
-    draws = min(2**13, max(_ENTRIES // (4 * k * k), 128))
-    errors = []
-    for _ in range(16):
-        L = np.tril(rng.standard_normal((draws // 16, k, k)), -1)  # Bartlett's factor of the Gram matrix
-        L[:, range(k), range(k)] = np.sqrt(rng.chisquare(m - np.arange(k), (draws // 16, k)))
-        errors.append(np.abs(np.linalg.eigvalsh(L @ L.mT) / n - 1).max(axis=1))
-    return np.asarray(np.maximum(np.concatenate(errors), float(p > n)))
+    draws = min(2**13, max(_ENTRIES // (4 * min(n, p) ** 2), 128))
+    return pooled(partial(_covariance_errors, n, p), draws, seed)
+
+
+def _covariance_errors(n: int, p: int, draws: int, rng: np.random.Generator) -> Array:
+    k, m = sorted((n, p))
+    L = np.tril(rng.standard_normal((draws, k, k)), -1)  # Bartlett's factor of the Gram matrix
+    L[:, range(k), range(k)] = np.sqrt(rng.chisquare(m - np.arange(k), (draws, k)))
+    return np.asarray(np.maximum(np.abs(np.linalg.eigvalsh(L @ L.mT) / n - 1).max(axis=1), float(p > n)))
+
+
+def scalars(law: str, *parameters: float, seed: int | list[int]) -> Array:
+    """Draws from the method of NumPy's Generator that has this name."""
+    return pooled(partial(_scalars, law, parameters), _DRAWS, seed)
+
+
+def _scalars(law: str, parameters: tuple[float, ...], draws: int, rng: np.random.Generator) -> Array:
+    return np.asarray(getattr(rng, law)(*parameters, draws))
+
+
+def normal(length: int, draws: int, seed: int) -> Array:
+    """Standard normal vectors, as rows."""
+    return pooled(partial(_normal, length), draws, seed)
+
+
+def _normal(length: int, draws: int, rng: np.random.Generator) -> Array:
+    return rng.standard_normal((draws, length))

@@ -11,6 +11,7 @@ import numpy as np
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.quadrature.pairs import MAX_SPREAD
 from rmtsym.gaussian.kernels.entries import Dense, Kernel, Scales
+from rmtsym.reference.isolation import waiting
 
 _TILE = 250  # rows and columns: enough to hide the cost of a call, and few enough to stay in the cache
 _WORTH_A_TABLE = 4000  # entries
@@ -47,7 +48,7 @@ def in_threads(work: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> list
     tasks = list(tasks)
     if len(tasks) < 4:
         return [work(*task) for task in tasks]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with waiting(), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         return list(pool.map(lambda task: work(*task), tasks))
 
 

@@ -5,17 +5,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from rmtsym.core import parameters
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.gaussian.kernels.blocks import Block, Gram, put, scales_of, tiles, transform
 from rmtsym.gaussian.kernels.entries import Kernel
+from rmtsym.reference.blas import ONE_BLAS_THREAD
 
 _BLOCK = 2500  # rows and columns at once
 _REMEASURED = 0.05  # Smaller angles are measured on the data, since arccos would magnify rounding.
-_BLAS = ThreadpoolController()
 
 
 def as_data(X: Any, name: str) -> Array:
@@ -74,7 +73,7 @@ def by_blocks(X: Any, Y: Any, work: Callable[[Block], Array], scale: float = 1, 
 
     shape = len(X), len(Y)
     # The tiles have threads of their own, with which those of BLAS would only compete.
-    with _BLAS.limit(limits=1, user_api="blas"):
+    with ONE_BLAS_THREAD:
         if min(shape) > 0 and max(shape) <= _BLOCK:
             return block(slice(None), slice(None))
         out = np.empty(shape)

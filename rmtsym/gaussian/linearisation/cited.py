@@ -34,29 +34,31 @@ _GAUSSIAN = 3 / 8  # the variance of a normal variable of sub-gaussian norm 1
 
 
 def _gaussian(scale: sp.Expr, *, seed: int) -> Array:
-    return np.abs(np.random.default_rng(seed).normal(0, float(scale), vectors.draws_for(1)))
+    return np.abs(vectors.scalars("normal", 0, float(scale), seed=seed))
 
 
 def _exponential(sigma: sp.Expr, *, seed: int) -> Array:
-    return np.random.default_rng(seed).exponential(float(sigma) / 2, vectors.draws_for(1))
+    return vectors.scalars("exponential", float(sigma) / 2, seed=seed)
 
 
 def _mean_of_signs(sigma: sp.Expr, n: int, *, seed: int) -> Array:
-    heads = np.random.default_rng(seed).binomial(int(n), 0.5, vectors.draws_for(1))
+    heads = vectors.scalars("binomial", int(n), 0.5, seed=seed)
     return np.abs(2 * heads / int(n) - 1) * float(sigma) * math.sqrt(math.log(2))
 
 
 def _diagonal_form(sigma: sp.Expr, F: sp.Expr, L: sp.Expr, *, seed: int) -> Array:
     """A has the eigenvalue L as often as F allows, and one smaller one."""
-    rng, (count, rest) = np.random.default_rng(seed), divmod(float(F / L) ** 2, 1)
-    large, small = (rng.chisquare(k, vectors.draws_for(1)) - k for k in (max(count, 1), 1))
+    count, rest = divmod(float(F / L) ** 2, 1)
+    large, small = (
+        vectors.scalars("chisquare", k, seed=[seed, i]) - k for i, k in enumerate((max(count, 1), 1))
+    )
     return np.abs(large + math.sqrt(rest) * small) * float(L * sigma**2) * _GAUSSIAN
 
 
 def _rectified_norm(K: sp.Expr, phi0: sp.Expr, n: int, p: int, *, seed: int) -> Array:
     """phi = phi0 + K max(., 0), A = I, and Y has ones on its diagonal."""
     m = int(min(n, p))
-    x = np.random.default_rng(seed).standard_normal((vectors.draws_for(m), m))
+    x = vectors.normal(m, vectors.draws_for(m), seed)
     Q = np.sum((float(phi0) + float(K) * np.maximum(x, 0)) ** 2, axis=1) / int(n)
     return np.asarray(np.abs(Q - Q.mean()))
 

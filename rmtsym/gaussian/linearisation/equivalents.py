@@ -120,8 +120,7 @@ def _order_one_entries(c: Composition) -> dict[str, Formula]:
 
 
 def _vectors(f: sp.Expr, p: int, seed: int) -> tuple[Array, Array]:
-    rng = np.random.default_rng(seed)
-    u = rng.standard_normal((vectors.REPLICATES, vectors.draws_for(8 * int(p)) // vectors.REPLICATES, int(p)))
+    u = vectors.normal(int(p), vectors.draws_for(8 * int(p)), seed).reshape(vectors.REPLICATES, -1, int(p))
     return u, float_function(f, VARIABLE, ())(u)[0]
 
 

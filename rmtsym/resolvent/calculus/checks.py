@@ -3,16 +3,18 @@
 import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
-from threadpoolctl import threadpool_limits
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parameters import whole_number
 from rmtsym.core.parsing.scalars import exact
 from rmtsym.core.verification.report import Comparison, Report, Status
+from rmtsym.reference.blas import ONE_BLAS_THREAD
+from rmtsym.reference.runner import repeat
 from rmtsym.resolvent.calculus.moves import Move
 from rmtsym.resolvent.calculus.nodes import Averaged, FirstColumn, found, sources
 from rmtsym.resolvent.calculus.numerical import Array, Sample, Singular
@@ -23,7 +25,7 @@ _SIZES = (6, 16, 11, 9, 13)
 _SCALES = (2, 4, 8)
 _RESOLUTION = 0.01  # A simulation passes only if it rules out an error of this relative size.
 _ROUNDING = 1e-7
-_MIN_BATCHES, _MAX_BATCHES = 12, 150
+_MIN_BATCHES, _MORE_BATCHES, _MAX_BATCHES = 12, 6, 150
 
 
 class _Verdict(NamedTuple):
@@ -49,7 +51,7 @@ def verify(steps: Sequence[Move], seed: int, values: Mapping[str, float]) -> Rep
     """One comparison for each step. If an inverse is singular, the dimensions are tried in reverse order."""
     seed = whole_number(seed, "seed", 0, 2**63 - 1)
     whole = sp.Tuple(*(side for step in steps for side in (step.before, step.after)))
-    with threadpool_limits(1), np.errstate(all="ignore"):
+    with ONE_BLAS_THREAD, np.errstate(all="ignore"):
         try:
             return _report(steps, _sample(whole, values, seed, reverse=True))
         except Singular:
@@ -117,23 +119,27 @@ def _repeats(step: Move) -> int:
     return 1 if tied or not any(x.cols == 1 for group in groups for x in group) else 48
 
 
+def _batch(step: Move, sample: Sample, rng: np.random.Generator) -> tuple[float, ...]:
+    """The means of both sides, the spread of their gap and the largest term, seen through a probe."""
+    run = replace(sample, stream=int(rng.integers(2**63)), known={})
+    values = [run.value(step.before), run.value(step.after), *_terms(step, run)]
+    if step.before.is_Matrix:
+        probe = run.value(sp.MatrixSymbol(" probe", *step.before.shape))
+        values = [(x * probe).sum(axis=(2, 3)) / (probe**2).sum() for x in values]
+    before, after, *terms = (x.real + x.imag for x in values)
+    return before.mean(), after.mean(), (before - after).std(), max(np.abs(x).mean() for x in terms)
+
+
 def _estimate(step: Move, sample: Sample, draws: int, aim: float) -> _Estimate:
-    """Draw until the standard error is `aim` times the largest term. A matrix is seen through a probe."""
-    rows, repeats = [], _repeats(step)
-    for batch in range(_MAX_BATCHES):
-        run = replace(sample, batch=batch, draws=draws, repeats=repeats, known={})
-        values = [run.value(step.before), run.value(step.after), *_terms(step, run)]
-        if step.before.is_Matrix:
-            probe = run.value(sp.MatrixSymbol(" probe", *step.before.shape))
-            values = [(x * probe).sum(axis=(2, 3)) / (probe**2).sum() for x in values]
-        before, after, *terms = (x.real + x.imag for x in values)
-        size = max(np.abs(x).mean() for x in terms)
-        rows.append((before.mean(), after.mean(), (before - after).std(), size))
-        if batch + 1 >= _MIN_BATCHES:
-            table = np.array(rows)
-            error = (table[:, 0] - table[:, 1]).std(ddof=1) / np.sqrt(len(rows))
-            if not error > aim * table[:, 3].mean():
-                break
+    """Draw until the standard error is `aim` times the largest term."""
+    trial = partial(_batch, step, replace(sample, draws=draws, repeats=_repeats(step), known={}))
+    rows: list[tuple[float, ...]] = []
+    while len(rows) < _MAX_BATCHES:
+        rows += repeat(trial, _MORE_BATCHES if rows else _MIN_BATCHES, [sample.seed, sample.scale, len(rows)])
+        table = np.array(rows)
+        error = (table[:, 0] - table[:, 1]).std(ddof=1) / np.sqrt(len(rows))
+        if not error > aim * table[:, 3].mean():
+            break
     means = table.mean(axis=0)
     return _Estimate(means[0], means[1], error, means[2], means[3] or 1.0)
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
+from rmtsym.reference.isolation import turn
 from rmtsym.resolvent.calculus import nodes
 from rmtsym.resolvent.matrices import GaussianMatrix, SymmetricMatrix, WignerMatrix
 
@@ -44,7 +45,7 @@ class Sample:
     growing: frozenset[sp.Symbol]
     seed: int
     scale: int = 1
-    batch: int = 0
+    stream: int = 0  # with its name, this seeds each random matrix
     draws: int = 3
     repeats: int = 1
     known: dict[Any, Array] = field(default_factory=dict)
@@ -83,7 +84,7 @@ class Sample:
         return np.kron(copies, small)[:rows, :columns]
 
     def _random(self, X: GaussianMatrix | WignerMatrix) -> Array:
-        rng = np.random.default_rng([self.seed, zlib.crc32(X.name.encode()), self.scale, self.batch])
+        rng = np.random.default_rng([self.seed, zlib.crc32(X.name.encode()), self.scale, self.stream])
         alone = X.cols == 1 and not X.rows.is_number
         Z = rng.standard_normal((self.draws, self.repeats if alone else 1, *self.shape(X)))
         if isinstance(X, WignerMatrix):
@@ -105,7 +106,8 @@ class Sample:
 
     def _operation(self, x: sp.Basic) -> Any:
         if not x.has(sp.MatrixExpr) and not x.has(sp.Derivative):
-            number = complex(self.number(x))
+            with turn():  # SymPy may change mpmath's precision.
+                number = complex(self.number(x))
             return number if number.imag else number.real
         if isinstance(x, sp.Derivative):
             return self._derivative(x)

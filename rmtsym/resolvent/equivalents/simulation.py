@@ -1,7 +1,8 @@
 """Simulating the user's own expression at growing sizes, beside its equivalent."""
 
 from collections.abc import Callable, Mapping
-from functools import reduce
+from copy import copy
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,13 @@ import sympy as sp
 
 from rmtsym.core.verification.report import Comparison, Status
 from rmtsym.reference import ensembles
+from rmtsym.reference.isolation import turn
+from rmtsym.reference.runner import repeat
 from rmtsym.resolvent.matrices import GaussianMatrix, SymmetricMatrix, WignerMatrix, random_matrices
 
 SIZES = (32, 64, 128, 256)  # of the smallest growing dimension, roughly
 _DRAWS = (300, 150, 80, 40)
+_TOGETHER = 10  # draws in one trial
 _NOISE = 1.2e-3  # relative; above it, up to five times as many are drawn
 _VECTORS = 12  # tried with each draw, since one bilinear form fluctuates far more than a trace
 
@@ -20,14 +24,18 @@ _VECTORS = 12  # tried with each draw, since one bilinear form fluctuates far mo
 class Draws:
     """The expression as it stands, in NumPy, on fresh random matrices. Arrays may have leading batch axes."""
 
-    def __init__(
-        self, values: Mapping[Any, Any], rng: np.random.Generator, entries: str = "gaussian"
-    ) -> None:
+    def __init__(self, values: Mapping[Any, Any], rng: Any, entries: str = "gaussian") -> None:
         self.fixed, self.rng, self.entries = dict(values), rng, entries
         self._roots: dict[sp.MatrixExpr, Any] = {}
 
     def __call__(self, expr: sp.Basic) -> Any:
         return self._value(expr, {})
+
+    def using(self, rng: np.random.Generator) -> "Draws":
+        """On another stream, sharing what has been computed from the fixed matrices."""
+        other = copy(self)
+        other.rng = rng
+        return other
 
     def _value(self, x: sp.Basic, drawn: dict[sp.Basic, Any]) -> Any:
         known = drawn if random_matrices(x) else self.fixed
@@ -37,7 +45,8 @@ class Draws:
 
     def _compute(self, x: sp.Basic, drawn: dict[sp.Basic, Any]) -> Any:
         if x.is_number and not x.has(sp.MatrixSymbol):
-            return float(x)
+            with turn():  # SymPy may change mpmath's precision.
+                return float(x)
         if isinstance(x, sp.MatrixSymbol | sp.Identity | sp.ZeroMatrix):
             return self._matrix(x, tuple(round(self(size)) for size in x.shape))
         args = [self._value(y, drawn) for y in x.args]
@@ -55,7 +64,8 @@ class Draws:
             return np.trace(args[0], axis1=-2, axis2=-1)
         if x.is_Add or x.is_Mul or x.is_Pow:
             return reduce(np.add if x.is_Add else np.multiply if x.is_Mul else np.power, args)
-        return np.vectorize(lambda *y: float(x.func(*y)))(*args)
+        with turn():
+            return np.vectorize(lambda *y: float(x.func(*y)))(*args)
 
     def _matrix(self, x: sp.MatrixExpr, shape: tuple[int, ...]) -> Any:
         if isinstance(x, WignerMatrix):
@@ -101,6 +111,13 @@ def _error(samples: Any) -> float:
     return float(samples.std(ddof=1) / len(samples) ** 0.5)
 
 
+def _observed(
+    draws: Draws, expr: sp.Basic, shape: tuple[int, ...], probe: Any, rng: np.random.Generator
+) -> list[Any]:
+    draw = draws.using(rng)
+    return [np.sum(np.reshape(draw(expr), (-1, *shape)).mean(axis=0) * probe) for _ in range(_TOGETHER)]
+
+
 def compare(
     name: str,
     expr: sp.Basic,
@@ -110,9 +127,7 @@ def compare(
 ) -> list[Comparison]:
     """One row for each size. The gap must be noise, plus a bias that falls like 1/size."""
     gaps, errors, values = [], [], []
-    for point, draws, stream in zip(
-        points, _DRAWS, np.random.SeedSequence(seed).spawn(len(points)), strict=False
-    ):
+    for point, draws in zip(points, _DRAWS, strict=False):
         count = max((len(x) for x in point.values() if np.ndim(x) == 3), default=1)
         limits = np.array(
             [equivalent({s: x[k] if np.ndim(x) == 3 else x for s, x in point.items()}) for k in range(count)]
@@ -121,14 +136,11 @@ def compare(
         # A matrix is compared through its inner product with the equivalent, plus a fixed matrix in case
         # that is 0.
         probe = 1.0 if not limit.ndim else limit / (np.abs(limit).max() or 1) + 0.3 * np.eye(*limit.shape)
-        draw = Draws(point, np.random.default_rng(stream))
+        trial = partial(_observed, Draws(point, None), expr, limit.shape, probe)
         samples = np.zeros(0)
         scale = abs(np.sum(limit * probe)) or float(np.size(probe)) ** 0.5
         while len(samples) < 2 or (len(samples) < 5 * draws and _error(samples) > _NOISE * scale):
-            more = [
-                np.sum(np.reshape(draw(expr), (-1, *limit.shape)).mean(axis=0) * probe) for _ in range(draws)
-            ]
-            samples = np.append(samples, more)
+            samples = np.append(samples, repeat(trial, draws // _TOGETHER, [seed, draws, len(samples)]))
         values.append((float(np.sum(limit * probe)), float(samples.mean())))
         gaps.append((values[-1][1] - values[-1][0]) / scale)
         errors.append(_error(samples) / scale + 1e-12)
