@@ -6,13 +6,14 @@ from types import MappingProxyType
 import sympy as sp
 
 from rmtsym.core import printing
+from rmtsym.reference.isolation import Isolated
 
 # What may stand between the two sides of a step or a formula, with its LaTeX.
 RELATIONS = MappingProxyType({"=": "=", "≤": r"\le", "≃": r"\simeq", "→": r"\to", "↔": r"\leftrightarrow"})
 
 
 @dataclass(frozen=True, repr=False)
-class Step:
+class Step(Isolated):
     """One relation. It is derived by the program unless `source` names the theorem that it rests on."""
 
     rule: str

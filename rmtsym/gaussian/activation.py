@@ -22,6 +22,7 @@ from rmtsym.core.subterms import fresh
 from rmtsym.core.table import Table
 from rmtsym.gaussian.derive import derive
 from rmtsym.gaussian.kernels import formula as kernels
+from rmtsym.reference.isolation import Isolated
 
 MAX_HERMITE_DEGREE = 200
 QUANTITIES = ("mean", "a1", "a2", "second_moment", "nu", "d0", "d1", "d2", "gain")
@@ -29,7 +30,7 @@ TAU = symbol("tau")
 
 
 @dataclass(frozen=True, repr=False)
-class Activation:
+class Activation(Isolated):
     """A function of one variable. Each statistic is a Formula, derived when first asked for."""
 
     expr: sp.Expr

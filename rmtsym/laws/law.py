@@ -31,12 +31,13 @@ from rmtsym.laws.spike_checks import EdgeCheck
 from rmtsym.laws.tracy_widom import TracyWidom
 from rmtsym.laws.transforms import transform
 from rmtsym.laws.values import Edge, LawMean, Moment
+from rmtsym.reference.isolation import Isolated
 
 _RESERVED = ("m", "z", "x", "w", "ell")
 
 
 @dataclass(frozen=True, repr=False)
-class Law:
+class Law(Isolated):
     """Behaves like a frozen `scipy.stats` distribution, and its parameters may be symbols."""
 
     model: Model

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import sympy as sp
 
 from rmtsym.core import printing
+from rmtsym.reference.isolation import Isolated
 
 Status = Literal["passed", "failed", "inconclusive"]
 _LISTED_VALUES = 6  # in a document; more points than these fill are only counted
@@ -41,7 +42,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Isolated):
     """Comparisons of one or more formulas. Agreement is evidence, not proof."""
 
     comparisons: tuple[Comparison, ...]

@@ -8,6 +8,7 @@ import sympy as sp
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.verification.report import Report
+from rmtsym.reference.isolation import Isolated
 from rmtsym.resolvent.calculus import checks, columns, identities, limits, showing, stein
 from rmtsym.resolvent.calculus.moves import RELATION, Move, Validity
 from rmtsym.resolvent.calculus.nodes import Part, found
@@ -38,7 +39,7 @@ def proof(expr: sp.Expr, /, **names: sp.Expr) -> "Proof":
 
 
 @dataclass(frozen=True, repr=False)
-class Proof:
+class Proof(Isolated):
     """An expression and the steps taken from it. Each rewrite returns a longer Proof, or refuses."""
 
     start: sp.Expr
