@@ -1,6 +1,7 @@
 """The user's data: an array, or samples with their labels, from a file named FILE or FILE:NAME."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -196,7 +197,8 @@ def _words(sheet: Sheet, j: int) -> Any:
     for word in counts:
         if is_missing(word):
             refuse_cell(word, sheet.place(column.index(word), j))
-        if len(word) > 1 and (other := spellings.setdefault(word.casefold(), word)) != word:
+        folded = " ".join(unicodedata.normalize("NFKC", word).casefold().rstrip(".").split())
+        if len(word) > 1 and (other := spellings.setdefault(folded, word)) != word:
             raise RmtsymError(
                 f"{sheet.place(column.index(word), j)} holds {word!r:.40}, and line "
                 f"{sheet.lines[column.index(other)]} holds {other!r:.40}; spell each label in one way"

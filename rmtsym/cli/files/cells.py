@@ -71,7 +71,7 @@ def _separator(lines: list[str]) -> str:
 def _rows(lines: list[str], separator: str) -> list[Row]:
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader((x + "\n" for x in lines), delimiter=separator, skipinitialspace=True, strict=True)
     rows, line, count = [], 1, 0
     try:
         for record in reader:
@@ -80,13 +80,19 @@ def _rows(lines: list[str], separator: str) -> list[Row]:
                 cells.pop()
             if reader.line_num > line and any(map(is_number, lines[line - 1].split(separator))):
                 raise RmtsymError(f"line {line} opens a quotation mark that it does not close")
-            if cells or lines[line - 1] == '""':  # which is how a single column shows an empty cell
+            if cells or lines[line - 1] == '""':
                 rows.append(Row(line, cells or [""], lines[line - 1].strip()))
             if (count := count + len(cells)) > MAX_CELLS:
                 raise RmtsymError(f"it has more than {MAX_CELLS:,} cells, the limit; save it as .npy")
             line = reader.line_num + 1
     except csv.Error as error:
         raise RmtsymError(f"line {line} cannot be split ({error}); check its quotation marks") from None
+    # A line "" is an empty cell in a single column of numbers, and elsewhere a blank line.
+    rows = [
+        row
+        for i, row in enumerate(rows)
+        if any(row.cells) or any(is_number(x.text.strip('"')) for x in rows[max(i - 1, 0) : i + 2])
+    ]
     if not rows:
         raise RmtsymError("it is empty")
     return rows

@@ -115,8 +115,9 @@ def _refuse_odd_cells(columns: Columns, mark: str, place: Place) -> None:
     other = "," if mark == "." else "."
     for j, column in enumerate(columns):
         joined = "".join(column)
+        is_grouped = other in joined and any(mark in x and other in x for x in column)
         for i, cell in enumerate(column if other in joined or "%" in joined else ()):
-            if other in cell and _marks(cell) == ".," and mark in joined:
+            if other in cell and _marks(cell) == ".," and mark in joined and not is_grouped:
                 _refuse_two_readings(cell, place(i, j))
             if "%" not in cell and "%" in joined:
                 k = next(k for k, x in enumerate(column) if "%" in x)

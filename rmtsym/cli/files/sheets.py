@@ -18,8 +18,11 @@ from rmtsym.core.errors import RmtsymError
 LABEL_NAMES = ("y", "label", "labels", "class", "target")
 _INDEX_NAME = re.compile(r"unnamed: 0(\.\d+)?|#|id|index|row|rownames", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
-# What a slip or a gap leaves of a number: 1.2x, O.5, <3, "none".
-_SLIP = re.compile(r"\W*\d.*|.?[\d.,]*[.,]\d.*|[OolI]\d+|[\W_]*|none|missing|error|true|false", re.IGNORECASE)
+# What a slip or a gap leaves of a number: 1.2x, O.5, <3, about 0.5, "none".
+_SLIP = re.compile(
+    r"\W*\d.*|.?[\d.,]*[.,]\d.*|\S+ \S*\d[.,]\d+|[OolI]\d+|[\W_]*|none|missing|error|true|false",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
