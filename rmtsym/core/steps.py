@@ -5,15 +5,15 @@ from types import MappingProxyType
 
 import sympy as sp
 
-from rmtsym.core import printing
-from rmtsym.reference.isolation import Isolated
+from rmtsym.core import page, printing
+from rmtsym.core.result import Result
 
 # What may stand between the two sides of a step or a formula, with its LaTeX.
 RELATIONS = MappingProxyType({"=": "=", "≤": r"\le", "≃": r"\simeq", "→": r"\to", "↔": r"\leftrightarrow"})
 
 
 @dataclass(frozen=True, repr=False)
-class Step(Isolated):
+class Step(Result):
     """One relation. It is derived by the program unless `source` names the theorem that it rests on."""
 
     rule: str
@@ -27,9 +27,15 @@ class Step(Isolated):
         basis = f"cites {self.source}" if self.source else "derived"
         return f"{self.rule[0].upper()}{self.rule[1:]} ({basis})."
 
-    def latex(self) -> str:
-        row = self.before, RELATIONS[self.relation], self.after
-        return printing.aligned([row], width=315)  # narrow enough for a list
+    @property
+    def _row(self) -> page.Row:
+        return self.before, RELATIONS[self.relation], self.after
+
+    def latex(self, notation: printing.Notation = None) -> str:
+        return printing.notated(notation, lambda: printing.aligned([self._row], page.IN_A_LIST))
+
+    def on_page(self, label: str = "") -> page.Block:
+        return page.Passage([page.Remark(self.heading), page.Display([self._row], [label], page.IN_A_LIST)])
 
     def __repr__(self) -> str:
         return f"{self.heading}\n    {printing.text(self.before)} {self.relation} {printing.text(self.after)}"
@@ -46,9 +52,16 @@ class Steps(tuple[Step, ...]):
     def __repr__(self) -> str:
         return "\n".join(f"{k}. {step}" for k, step in enumerate(self, start=1)) or "There are no steps."
 
+    def latex(self, notation: printing.Notation = None) -> str:
+        """A numbered list, in text mode."""
+        return printing.notated(notation, self._list.latex) if self else repr(self)
+
     def _repr_markdown_(self) -> str:
-        items = (f"**{k}.** {x.heading}\n\n{x._repr_latex_()}" for k, x in enumerate(self, start=1))
-        return "\n\n".join(items) or repr(self)
+        return self._list.markdown() or repr(self)
+
+    @property
+    def _list(self) -> page.Block:
+        return page.Numbered([step.on_page() for step in self])
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,12 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula, formula
 from rmtsym.core.mean import Mean
 from rmtsym.core.parsing import read_function, symbol
+from rmtsym.core.result import Result
 from rmtsym.core.steps import conditions_of
 from rmtsym.core.subterms import fresh
 from rmtsym.core.table import Table
 from rmtsym.gaussian.derive import derive
 from rmtsym.gaussian.kernels import formula as kernels
-from rmtsym.reference.isolation import Isolated
 
 MAX_HERMITE_DEGREE = 200
 QUANTITIES = ("mean", "a1", "a2", "second_moment", "nu", "d0", "d1", "d2", "gain")
@@ -30,7 +30,7 @@ TAU = symbol("tau")
 
 
 @dataclass(frozen=True, repr=False)
-class Activation(Isolated):
+class Activation(Result):
     """A function of one variable. Each statistic is a Formula, derived when first asked for."""
 
     expr: sp.Expr

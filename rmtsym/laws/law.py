@@ -13,6 +13,7 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.numeric import numerics
 from rmtsym.core.parsing import read_function, read_number
+from rmtsym.core.result import Result
 from rmtsym.core.special import plain
 from rmtsym.core.steps import Condition, Step, conditions_of
 from rmtsym.core.table import Table
@@ -31,13 +32,12 @@ from rmtsym.laws.spike_checks import EdgeCheck
 from rmtsym.laws.tracy_widom import TracyWidom
 from rmtsym.laws.transforms import transform
 from rmtsym.laws.values import Edge, LawMean, Moment
-from rmtsym.reference.isolation import Isolated
 
 _RESERVED = ("m", "z", "x", "w", "ell")
 
 
 @dataclass(frozen=True, repr=False)
-class Law(Isolated):
+class Law(Result):
     """Behaves like a frozen `scipy.stats` distribution, and its parameters may be symbols."""
 
     model: Model
@@ -335,8 +335,8 @@ class Law(Isolated):
             }
         )
 
-    def latex(self) -> str:
-        return self.stieltjes.latex()
+    def latex(self, notation: printing.Notation = None) -> str:
+        return self.stieltjes.latex(notation)
 
     def _repr_latex_(self) -> str:
         return self.stieltjes._repr_latex_()

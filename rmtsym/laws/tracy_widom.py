@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.result import Result
 from rmtsym.laws.population.bracket import increasing_root
 from rmtsym.laws.population.spectrum import Array
-from rmtsym.reference.isolation import Isolated
 
 _NODES = 36
 # Left of this, an eigenvalue of K is so near 1 that the expansion at -inf is the more accurate.
@@ -26,7 +26,7 @@ _LEAST, _MOST = -30.0, 110.0
 
 
 @dataclass(frozen=True)
-class TracyWidom(Isolated):
+class TracyWidom(Result):
     """The law of loc + scale * TW_beta, for real (beta = 1) or complex (beta = 2) matrices.
 
     Absolute errors are below 1e-14. `sf` keeps 12 digits until it underflows, and the left tail keeps 7.

@@ -7,9 +7,8 @@ So no part of a call is safe beside another, and threads take turns for whole ca
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from functools import cached_property, wraps
-from types import FunctionType
-from typing import Any, ParamSpec, TypeVar
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 from mpmath import mp
@@ -83,34 +82,3 @@ def isolated(function: Callable[P, T]) -> Callable[P, T]:
             return function(*args, **kwargs)
 
     return call
-
-
-class _Cached(cached_property[Any]):
-    """Without the lock that Python 3.11 takes for a whole class, which would deadlock with the turn."""
-
-    @isolated
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
-        if instance is None:
-            return self
-        if self.attrname not in vars(instance):
-            vars(instance)[self.attrname] = self.func(instance)
-        return vars(instance)[self.attrname]
-
-
-class Isolated:
-    """The base of every result: its methods and properties run in a turn, and it pickles without caches."""
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        for name, member in list(vars(cls).items()):
-            if isinstance(member, cached_property):
-                setattr(cls, name, cached := _Cached(member.func))
-                cached.__set_name__(cls, name)
-            elif isinstance(member, property) and member.fget:
-                setattr(cls, name, member.getter(isolated(member.fget)))
-            elif isinstance(member, FunctionType):
-                setattr(cls, name, isolated(member))
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = vars(self).copy()
-        return {x: y for x, y in state.items() if not isinstance(getattr(type(self), x, None), _Cached)}

@@ -11,6 +11,7 @@ import sympy as sp
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import limits
 from rmtsym.core.parsing.arithmetic import decimal
+from rmtsym.reference.isolation import users_precision
 
 
 def exact(value: object, name: str) -> sp.Expr | None:
@@ -75,7 +76,7 @@ def _shortest(value: sp.Float | mpmath.mpf) -> str:
         return str(float(value))
     if abs(exponent + length) > limits.MAX_BITS or length > limits.MAX_BITS:
         return f"1e{2 * limits.MAX_DIGITS}"
-    precision = max(length, value._prec if isinstance(value, sp.Float) else mpmath.mp.prec)
+    precision = max(length, value._prec if isinstance(value, sp.Float) else users_precision())
     if precision == 53 and abs(exponent + length) < 1000:
         return str(float(value))
     candidates = (mpmath.libmp.to_str(raw, digits) for digits in range(1, precision + 3))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import sympy as sp
+from mpmath import mp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import arithmetic, calls, conditions, limits
@@ -13,6 +14,7 @@ from rmtsym.core.parsing.conditions import as_value, is_condition
 from rmtsym.core.parsing.expressions import rebuild
 from rmtsym.core.parsing.names import canonical_name, symbol
 from rmtsym.core.parsing.scalars import exact, rounded_constant
+from rmtsym.reference.isolation import users_precision
 
 
 class _Path:
@@ -188,7 +190,8 @@ def trace(function: Callable[..., Any]) -> tuple[sp.Basic, str]:
 
     def run(wrap: Callable[[sp.Symbol], Any]) -> sp.Basic:
         named = {name: wrap(symbol(name)) for name in keywords}
-        return _operand(function(*(wrap(symbol(name)) for name in positional), **named))
+        with mp.workprec(users_precision()):  # for any constants that the function computes
+            return _operand(function(*(wrap(symbol(name)) for name in positional), **named))
 
     try:
         return _explore(run), canonical_name(positional[0])

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import sympy as sp
 
-from rmtsym.core import printing
-from rmtsym.reference.isolation import Isolated
+from rmtsym.core import page, printing
+from rmtsym.core.result import Result
 
 Status = Literal["passed", "failed", "inconclusive"]
 _LISTED_VALUES = 6  # in a document; more points than these fill are only counted
@@ -42,7 +42,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, repr=False)
-class Report(Isolated):
+class Report(Result):
     """Comparisons of one or more formulas. Agreement is evidence, not proof."""
 
     comparisons: tuple[Comparison, ...]
@@ -83,8 +83,15 @@ class Report(Isolated):
         lines += [f"Too coarse to tell a 1% error from none: {row}." for row in self._undecided][:4]
         return [*lines, "Agreement is evidence, not proof."] if self.status == "passed" else lines
 
-    def latex(self) -> str:
+    def latex(self, notation: printing.Notation = None) -> str:
         """A short paragraph of text-mode LaTeX. Only a check that did not pass lists its comparisons."""
+        return printing.notated(notation, self._paragraph)
+
+    def markdown(self) -> str:
+        first, *others = map(page.Remark, self.lines())
+        return page.Lines(first, others).markdown()
+
+    def _paragraph(self) -> str:
         points = [point for point in self.points if point]
         place = f" at {len(points)} points" if points else ""
         if 0 < sum(map(len, points)) <= _LISTED_VALUES:
@@ -120,4 +127,4 @@ def _scientific(x: float) -> str:
 
 
 def _assignment(name: str, value: Any) -> str:
-    return f"${printing.latex(sp.Symbol(name))} = {_scientific(float(value))}$"
+    return f"${printing.typeset(sp.Symbol(name))} = {_scientific(float(value))}$"

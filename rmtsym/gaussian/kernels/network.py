@@ -18,6 +18,7 @@ from rmtsym.core.formula import Formula
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Values, exact
 from rmtsym.core.recursion import Recursion
+from rmtsym.core.result import Result
 from rmtsym.core.steps import Step
 from rmtsym.core.subterms import fresh
 from rmtsym.core.table import Table
@@ -26,7 +27,6 @@ from rmtsym.core.verification.compare import Reference
 from rmtsym.gaussian.activation import TAU, Activation, activation
 from rmtsym.gaussian.kernels import criticality
 from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12, VALID_COVARIANCE, Jump
-from rmtsym.reference.isolation import Isolated
 
 MAX_DEPTH = 10_000
 _SOURCE = "Neal 1996; Jacot, Gabriel and Hongler 2018"
@@ -77,7 +77,7 @@ class LayerByLayer:
 
 
 @dataclass(frozen=True, repr=False)
-class Network(Isolated):
+class Network(Result):
     """`depth` hidden layers and a linear readout. In its formulas q1, q2, q12 are x.x/d, y.y/d and x.y/d."""
 
     activation: Activation

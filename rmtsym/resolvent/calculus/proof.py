@@ -5,10 +5,10 @@ from typing import Any
 
 import sympy as sp
 
-from rmtsym.core import printing
+from rmtsym.core import page, printing
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.result import Result
 from rmtsym.core.verification.report import Report
-from rmtsym.reference.isolation import Isolated
 from rmtsym.resolvent.calculus import checks, columns, identities, limits, showing, stein
 from rmtsym.resolvent.calculus.moves import RELATION, Move, Validity
 from rmtsym.resolvent.calculus.nodes import Part, found
@@ -39,7 +39,7 @@ def proof(expr: sp.Expr, /, **names: sp.Expr) -> "Proof":
 
 
 @dataclass(frozen=True, repr=False)
-class Proof(Isolated):
+class Proof(Result):
     """An expression and the steps taken from it. Each rewrite returns a longer Proof, or refuses."""
 
     start: sp.Expr
@@ -192,15 +192,16 @@ class Proof(Isolated):
         """Check each step on numbers. The keywords set real scalars, and the smallest dimensions."""
         return checks.verify(self.steps, seed, values)
 
-    def latex(self, steps: bool = True) -> str:
+    def latex(self, steps: bool = True, notation: printing.Notation = None) -> str:
         """Paragraphs and align* displays, for amsmath and amssymb. Without the steps, the conclusion."""
-        return showing.latex(showing.blocks(self.start, self.steps, self.names, steps))
+        blocks = showing.on_page(showing.blocks(self.start, self.steps, self.names, steps))
+        return printing.notated(notation, lambda: page.as_latex(blocks))
 
     def __repr__(self) -> str:
         return showing.text(showing.blocks(self.start, self.steps, self.names))
 
     def _repr_markdown_(self) -> str:
-        return showing.markdown(showing.blocks(self.start, self.steps, self.names))
+        return page.as_markdown(showing.on_page(showing.blocks(self.start, self.steps, self.names)))
 
     @property
     def _normal(self) -> sp.Expr:
