@@ -15,7 +15,8 @@ from mpmath import mp
 
 from rmtsym.reference.progress import Bar
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _DEFAULT_BITS = 53
 
