@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from rmtsym.laws.spikes import spike as spike
     from rmtsym.plotting import plot as plot
     from rmtsym.report.document import document as document
+    from rmtsym.report.document import fragment as fragment
     from rmtsym.resolvent.calculus.proof import proof as proof
     from rmtsym.resolvent.calculus.reading import expectation as expectation
     from rmtsym.resolvent.equivalents.formula import equivalent as equivalent
@@ -99,7 +100,7 @@ _PUBLIC = {
     "resolvent.matrices": ("gaussian_matrix", "matrix", "symmetric_matrix", "vector", "wigner_matrix"),
     "resolvent.equivalents.formula": ("equivalent",),
     "resolvent.equivalents.spectrum": ("spectrum",),
-    "report.document": ("document",),
+    "report.document": ("document", "fragment"),
     "plotting": ("plot",),
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}

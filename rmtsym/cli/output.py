@@ -1,7 +1,6 @@
 """Checking a command's answer, and delivering it in the forms that were asked for."""
 
 import io
-import json
 import re
 import sys
 import textwrap
@@ -13,11 +12,14 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.page import Remark
 from rmtsym.core.table import Table
 from rmtsym.core.verification.report import Report
 from rmtsym.report import document, files
-from rmtsym.report.data import as_data
+from rmtsym.report.data import as_data, dumps
+from rmtsym.report.parts import distinct_steps
 
 Drawing = Callable[[Any, Any], object]  # takes the Axes, and the Report if there is one
 
@@ -52,45 +54,80 @@ def digits(x: float) -> str:
 
 def deliver(answer: Answer, options: Namespace) -> int:
     """Everything is made before anything is written, so bad input changes no file."""
-    if options.output and Path(options.output).suffix != ".tex":
-        raise RmtsymError(f"-o {options.output} must end in .tex; for other formats, redirect the output")
-    if options.plot and Path(options.plot).suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise RmtsymError(f"--plot {options.plot} must end in .png, .pdf or .svg")
+    _refuse_misfits(options)
+    notation = _notation(options.notation)
     report = None if options.no_check else (answer.check or answer.table.verify)(options.seed)
-    figure = _figure(answer, report, options.plot) if options.plot else None
+    contents = {Path(options.plot): _figure(answer, report, options.plot)} if options.plot else {}
     failed = report is not None and report.status == "failed"
-    shown = _render(answer, report, options)
-    outputs = [(options.plot, figure)] if figure else []
-    if options.output:
-        parts = answer.typeset or [*answer.opening[1:], answer.table, *answer.remarks]
-        parts = [*parts, *([report] if report else [])]
-        outputs.append(
-            (options.output, document.document(answer.title, *parts, steps=options.steps).source.encode())
-        )
-    for path, _ in outputs:
-        if not Path(path).expanduser().parent.is_dir() or Path(path).is_dir():
+    parts = answer.typeset or [*answer.opening[1:], answer.table, *answer.remarks]
+    whole = document.document(
+        answer.title,
+        *_remarked(parts),
+        *([report] if report else []),
+        steps=options.steps,
+        notation=notation,
+        label=options.label,
+    )
+    # One notation serves all the outputs, though each may show only some of its symbols.
+    shown = printing.notated(notation, lambda: _render(answer, report, options), whole.latex)
+    contents |= whole.files(options.output) if options.output else {}
+    for path in contents:
+        if not path.expanduser().parent.is_dir() or path.is_dir():
             raise RmtsymError(f"cannot write {path}: it is a folder, or its folder does not exist")
-    for path, content in () if failed else outputs:
-        files.write(path, content)
+    files.write_all({} if failed else contents)
     print(shown)
-    if report is not None and report.status != "passed" and (options.latex or options.code):
+    if (
+        report is not None
+        and report.status != "passed"
+        and (options.latex or options.markdown or options.code)
+    ):
         print(report, file=sys.stderr)
-    for path, _ in outputs:
+    for path in contents:
         print(
             f"Did not write {path}, since the check failed." if failed else f"Wrote {path}.", file=sys.stderr
         )
     return int(failed)
 
 
+def _refuse_misfits(options: Namespace) -> None:
+    suffix = Path(options.output or "").suffix.lower()
+    if options.output and suffix not in document.SUFFIXES:
+        raise RmtsymError(f"-o {options.output} must end in .tex, .md or .json")
+    if options.plot and Path(options.plot).suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise RmtsymError(f"--plot {options.plot} must end in .png, .pdf or .svg")
+    if options.notation and not (options.latex or options.markdown or options.json or options.output):
+        raise RmtsymError(
+            "--notation changes only typeset output; add --latex, --markdown, --json or -o FILE"
+        )
+    if options.label is not None and not (options.latex or suffix == ".tex"):
+        raise RmtsymError("--label numbers equations in LaTeX; add --latex or -o FILE.tex")
+
+
+def _notation(pairs: list[str]) -> dict[str, str] | None:
+    notation: dict[str, str] = {}
+    for pair in pairs:
+        name, sign, spelling = (x.strip() for x in pair.partition("="))
+        if not (name and sign):
+            raise RmtsymError(f"--notation {pair} is not of the form NAME=SYMBOL; try --notation tau=sigma^2")
+        if notation.setdefault(name, spelling) != spelling:
+            raise RmtsymError(f"--notation gives {name} two spellings; keep one of them")
+    return notation or None
+
+
+def _remarked(parts: list[Any]) -> list[Any]:
+    """A command's sentences are our own, so their symbols follow the notation."""
+    return [Remark(part) if isinstance(part, str) else part for part in parts]
+
+
 def _render(answer: Answer, report: Report | None, options: Namespace) -> str:
     table = answer.table
     if options.json:
         check = None if report is None else as_data(report)
-        return json.dumps(
-            {**answer.facts, "results": as_data(table, options.steps), "check": check}, indent=2
-        )
-    if options.latex:
-        return document.fragment(*(answer.typeset or [table]), steps=options.steps)
+        return dumps({**answer.facts, "results": as_data(table, options.steps), "check": check})
+    if options.latex or options.markdown:
+        parts = _remarked(answer.typeset or [table])
+        fragment = document.fragment(*parts, steps=options.steps, label=options.label)
+        return fragment.latex() if options.latex else fragment.markdown()
     if options.code:
         return _code(answer.exported or table)
     remarks = "\n".join(
@@ -103,7 +140,7 @@ def _render(answer: Answer, report: Report | None, options: Namespace) -> str:
 
 def _steps(table: Table) -> Iterator[str]:
     for label, row in (table.rows or {"": table}).items():
-        steps = (f"{k}. {step}" for k, step in enumerate(document.distinct_steps(row.formulas), start=1))
+        steps = (f"{k}. {step}" for k, step in enumerate(distinct_steps(row.formulas), start=1))
         yield "\n".join([f"Steps for {label}:" if label else "Steps:", *steps])
 
 

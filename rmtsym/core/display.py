@@ -146,7 +146,7 @@ def _condition_rows(views: Sequence[View]) -> Iterator[Row]:
     for condition, those in sorted(_needing(views).items(), key=lambda pair: bool(pair[1])):
         if not those:
             yield None, r"\quad\text{for }", condition.relation
-        names = [printing.latex(_label(f)) for f in those]
+        names = [printing.typeset(_label(f)) for f in those]
         for name in [", ".join(names)] if names and math_width(", ".join(names)) < LINE / 4 else names:
             yield None, rf"\quad\text{{with }} {name} \text{{ valid for }}", condition.relation
 
@@ -191,14 +191,25 @@ def stacked(parts: Sequence[Block]) -> str:
     return " \\\\\n".join(f"&{line}" for line in lines)
 
 
-def paragraphs(parts: Sequence[Block]) -> str:
-    """Blocks in text mode, where they can break across pages."""
-    return "\n".join(
-        printing.paragraph(part)
-        if isinstance(part, str)
-        else f"\\begin{{align*}}\n{printing.aligned(part)}\n\\end{{align*}}"
-        for part in parts
-    )
+def places(formulas: Sequence[Shown], parts: Sequence[Block]) -> list[tuple[int, int] | None]:
+    """The block and the row that state each formula. For an unknown, it is an equation that holds it."""
+    views = scoped(formulas)
+    stated = _stated(views)
+    free = {
+        (k, j): row
+        for k, part in enumerate(parts)
+        for j, row in enumerate([] if isinstance(part, str) else part)
+        if row[0] is not None and (k > 0 or j >= len(stated))
+    }
+    rows, found = iter(range(len(stated))), list[tuple[int, int] | None]()
+    for f in views:
+        if f in stated:
+            found.append((0, next(rows)))
+            continue
+        ranks = {at: (x != f.name, not sp.Tuple(x, y).has(f.name)) for at, (x, _, y) in free.items()}
+        found.append(min(ranks, key=ranks.__getitem__, default=None))
+        free = {at: row for at, row in free.items() if at != found[-1]}
+    return found
 
 
 def complete(formulas: Sequence[Shown], brief: bool = True) -> list[Block]:

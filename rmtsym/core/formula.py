@@ -165,9 +165,9 @@ class Formula:
     def __float__(self) -> float:
         return float(self())
 
-    def latex(self) -> str:
+    def latex(self, notation: printing.Notation = None) -> str:
         """Math-mode LaTeX for amsmath and amssymb, broken to fit the line, with the notes that it needs."""
-        return display.math(display.stacked(display.complete([self])))
+        return printing.notated(notation, lambda: display.math(display.stacked(display.complete([self]))))
 
     def code(self) -> str:
         """Stand-alone NumPy and SciPy source that defines one function."""

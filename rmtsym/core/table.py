@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from rmtsym.core import display, parameters, printing
+from rmtsym.core import display, page, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.scope import View, scoped
@@ -108,22 +108,26 @@ class Table(Mapping[str, Any]):
         }
         return rows, common
 
-    def latex(self) -> str:
-        """Text-mode LaTeX that fits the line: a tabular for a grid, and aligned equations otherwise."""
+    def on_page(self) -> list[page.Block]:
+        """The blocks that state it. Those of a grid begin with the table of its values."""
         if not self.rows:
-            return display.paragraphs(display.complete(self.shown))
+            return [page.Passage(page.passage(display.complete(self.shown)))]
         rows, common = self._grid()
         header = ["", *(f.name for f in next(iter(rows.values())))]
-        parts = [printing.tabular(header, [[label, *(f.body for f in row)] for label, row in rows.items()])]
+        values = page.Grid(header, [[label, *(f.body for f in row)] for label, row in rows.items()])
+        parts: list[page.Block] = [values]
         if common:
-            parts.append(
-                f"All are valid for {' and '.join(f'${printing.latex(x.relation)}$' for x in common)}."
-            )
+            valid: list[display.Row] = [(None, "", x.relation) for x in common]
+            parts.append(page.Passage(page.passage(["All are valid for", valid])))
         parts += _inputs(rows)
         for label, row in rows.items():
             if blocks := display.blocks(row, stated=False):
-                parts.append(f"For {printing.escape(label)},\n{display.paragraphs(blocks)}")
-        return "\n\n".join([*parts, *map(printing.paragraph, _notes(rows, with_given=True))])
+                parts.append(page.Passage([page.Text(f"For {label},"), *page.passage(blocks)]))
+        return [*parts, *page.passage(_notes(rows, with_given=True))]
+
+    def latex(self, notation: printing.Notation = None) -> str:
+        """Text-mode LaTeX that fits the line: a tabular for a grid, and aligned equations otherwise."""
+        return printing.notated(notation, lambda: page.as_latex(self.on_page()))
 
     def _repr_latex_(self) -> str:
         if not self.rows:
@@ -160,14 +164,14 @@ def _keyed(name: sp.Expr | None, key: str) -> sp.Expr:
     )
 
 
-def _inputs(rows: Mapping[str, list[View]]) -> list[str]:
+def _inputs(rows: Mapping[str, list[View]]) -> list[page.Block]:
     """How the input of each row was read, as a table of its own."""
     read = {label: dict(display.given(row)) for label, row in rows.items()}
     names = list(dict.fromkeys(x for pairs in read.values() for x in pairs))
     if not names:
         return []
     cells = [[label, *(pairs.get(x, "–") for x in names)] for label, pairs in read.items()]
-    return [f"The rows stand for these inputs.\n{printing.tabular(['', *names], cells)}"]
+    return [page.Passage([page.Text("The rows stand for these inputs."), page.Grid(["", *names], cells)])]
 
 
 def _notes(rows: Mapping[str, list[View]], with_given: bool = False) -> list[str]:

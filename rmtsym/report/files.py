@@ -1,24 +1,31 @@
-"""Writing a file whole or not at all."""
+"""Writing files whole or not at all."""
 
 import os
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from rmtsym.core.errors import RmtsymError
 
 
-def write(path: str | os.PathLike[str], content: bytes) -> Path:
-    """Write beside the target and rename, so that a failure leaves an existing file as it was."""
-    target = Path(path).expanduser().resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.part")
+def write_all(contents: Mapping[Path, bytes]) -> list[Path]:
+    """Write each beside its target and then rename them all, so that a failure changes no file."""
+    targets = {path: path.expanduser().resolve() for path in contents}
+    staged: dict[Path, Path] = {}
     try:
-        if target.exists() and not target.is_file():  # such as /dev/stdout, which must not be replaced
-            target.write_bytes(content)
-            return target
-        try:
-            partial.write_bytes(content)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with ExitStack() as cleanup:
+            for path, target in targets.items():
+                if target.is_dir() or not target.parent.is_dir():
+                    raise RmtsymError(f"cannot write {path}: it is a folder, or its folder does not exist")
+                if target.is_file() or not target.exists():  # not /dev/stdout, which must not be replaced
+                    staged[path] = target.with_name(f".{target.name}.{os.getpid()}.part")
+                    cleanup.callback(staged[path].unlink, missing_ok=True)
+                    staged[path].write_bytes(contents[path])
+            for path, target in targets.items():
+                if path in staged:
+                    staged[path].replace(target)
+                else:
+                    target.write_bytes(contents[path])
     except OSError as error:
         raise RmtsymError(f"cannot write {path}: {error.strerror}; choose another path") from None
-    return target
+    return list(targets.values())

@@ -8,22 +8,27 @@ import sympy as sp
 
 from rmtsym.core.printing import terminal, tex
 from rmtsym.core.printing.breaking import aligned
-from rmtsym.core.printing.characters import escape
+from rmtsym.core.printing.characters import escape, wrappable
 from rmtsym.core.printing.functions import glossary
 from rmtsym.core.printing.layout import law_is_understood, lay_out
 from rmtsym.core.printing.prose import paragraph, text_rows
+from rmtsym.core.printing.respelling import Notation, notated
 from rmtsym.core.printing.tables import tabular
 
 __all__ = [
+    "Notation",
     "aligned",
     "escape",
     "glossary",
     "latex",
     "law_is_understood",
+    "notated",
     "paragraph",
     "tabular",
     "text",
     "text_rows",
+    "typeset",
+    "wrappable",
 ]
 
 
@@ -35,6 +40,11 @@ def latex(expr: sp.Basic) -> str:
     \sqrt{\frac{\tau}{2 \pi}}
     """
     return tex.render(lay_out(expr)[0]).tex
+
+
+def typeset(expr: sp.Basic) -> str:
+    """The same for the page, where it follows the user's notation. It is not to be stored."""
+    return tex.render(lay_out(expr, notated=True)[0]).tex
 
 
 def text(expr: sp.Basic) -> str:

@@ -30,22 +30,28 @@ class _Break(NamedTuple):
     depth: int
 
 
-def aligned(rows: Sequence[tuple[sp.Expr | None, str, sp.Expr]], width: float = LINE) -> str:
+def aligned(
+    rows: Sequence[tuple[sp.Expr | None, str, sp.Expr]], width: float = LINE, labels: Sequence[str] = ()
+) -> str:
     r"""The inside of an align* environment, no wider than `width` points in 10 pt type.
 
     Each row is (lhs, relation, rhs). The relation is LaTeX, and an lhs of None continues a chain.
+    With `labels` it is for align: a row has one number, on its last line, unless its label is empty.
 
     >>> x, y = sp.symbols("x y")
     >>> print(aligned([(y, "=", x * (x + 1)), (None, r"\le", 2 * x**2)]))
     y &= x (x + 1) \\
     &\le 2 x^{2}
     """
-    nodes = iter(lay_out(*(side for lhs, _, rhs in rows for side in (lhs, rhs) if side is not None)))
+    sides = (side for lhs, _, rhs in rows for side in (lhs, rhs) if side is not None)
+    nodes = iter(lay_out(*sides, notated=True))
     laid = [(None if lhs is None else next(nodes), relation, next(nodes)) for lhs, relation, _ in rows]
-    return " \\\\\n".join(aligned_lines(laid, width))
+    return " \\\\\n".join(aligned_lines(laid, width, labels))
 
 
-def aligned_lines(rows: Sequence[tuple[Node | None, str, Node]], width: float) -> list[str]:
+def aligned_lines(
+    rows: Sequence[tuple[Node | None, str, Node]], width: float, labels: Sequence[str] = ()
+) -> list[str]:
     """The lines of an alignment, each with one &."""
     lefts = [render(lhs) if lhs else _NOTHING for lhs, _, _ in rows]
     signs = [Box(f"{relation} ", math_width(relation) + 5.6) for _, relation, _ in rows]
@@ -53,14 +59,16 @@ def aligned_lines(rows: Sequence[tuple[Node | None, str, Node]], width: float) -
         (sign.width + render(row[2]).width for sign, row in zip(signs, rows, strict=True)), default=0
     )
     column = max((left.width for left in lefts if left.width <= max(width / 4, width - widest)), default=0)
-    lines = []
-    for (lhs, _, rhs), left, sign in zip(rows, lefts, signs, strict=True):
+    lines, numbered = [], {}
+    for k, ((lhs, _, rhs), left, sign) in enumerate(zip(rows, lefts, signs, strict=True)):
         if lhs and left.width > column:
             lines += [f"&{line.tex}" for line in broken(lhs, width - column)]
             left = _NOTHING
         first, *rest = broken(rhs, width - column, sign)
         lines += [f"{left.tex} &{first.tex}".lstrip(), *(f"&{line.tex}" for line in rest)]
-    return lines
+        if labels and labels[k]:
+            numbered[len(lines) - 1] = rf" \label{{{labels[k]}}}"
+    return [line + numbered.get(k, r" \notag" if labels else "") for k, line in enumerate(lines)]
 
 
 def broken(node: Node, width: float, start: Box = _NOTHING) -> list[Box]:

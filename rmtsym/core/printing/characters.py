@@ -1,5 +1,6 @@
 """Characters that pdflatex cannot take as they are."""
 
+import re
 import unicodedata
 from itertools import pairwise
 from types import MappingProxyType
@@ -62,6 +63,13 @@ def escape(s: str) -> str:
     chars = unicodedata.normalize("NFC", s)
     # The empty group keeps TeX from joining -- into a dash, or two apostrophes into a quotation mark.
     return "".join(_escaped(a) + "{}" * (a == b and a in "-'") for a, b in pairwise(chars + " "))
+
+
+def wrappable(text: str) -> str:
+    """Escaped text that may also break inside a long word, and after a character shown by its code point."""
+    text = re.sub(r"\S{16}(?=\S{4})", "\\g<0>\0", unicodedata.normalize("NFC", text).replace("\0", " "))
+    tex = r"\allowbreak{}".join(map(escape, text.split("\0")))
+    return re.sub(r"U\+[0-9A-F]{4,6}\](?=\{\[\}U)", r"\g<0>\\hfil\\allowbreak\\hfilneg{}", tex)
 
 
 def _escaped(char: str) -> str:

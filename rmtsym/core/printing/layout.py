@@ -10,7 +10,7 @@ from rmtsym.core.contour import ContourIntegral, OverRoots, Residue
 from rmtsym.core.mean import Mean
 from rmtsym.core.notation import Applied, Written
 from rmtsym.core.numeric import Named
-from rmtsym.core.printing import arithmetic, conditions, names, tree
+from rmtsym.core.printing import arithmetic, conditions, names, respelling, tree
 from rmtsym.core.printing.characters import SUBSCRIPT
 from rmtsym.core.printing.functions import CONSTANTS, ELEMENTARY, FENCES, HEADS
 from rmtsym.core.printing.matrices import MatrixLayout, is_form, is_ordered
@@ -30,8 +30,11 @@ _RELATIONS = MappingProxyType(
 _MEAN = Atom(r"\mathbb{E}", "E", "head")
 
 
-def lay_out(*exprs: sp.Basic) -> list[Node]:
-    """Lay out expressions that are read together, so that no two of their names look alike."""
+def lay_out(*exprs: sp.Basic, notated: bool = False) -> list[Node]:
+    """Lay out expressions that are read together, so that no two of their names look alike.
+
+    Those that go on the page are `notated`: they follow the user's notation, if there is one.
+    """
     exprs = tuple(sp.sympify(expr, strict=True) for expr in exprs)
     symbols, functions, taken = set(), set(), set()
     stack = list(exprs)
@@ -46,7 +49,8 @@ def lay_out(*exprs: sp.Basic) -> list[Node]:
             taken.add(HEADS[type(expr)])
         elif isinstance(expr, sp.exp) or expr in CONSTANTS:
             taken.add(CONSTANTS.get(expr, CONSTANTS[sp.E]))
-    layout = _Layout(names.spell(symbols | functions, taken, frozenset(functions)))
+    kind = _NotatedLayout if notated and respelling.is_active() else _Layout
+    layout = kind(names.spell(symbols | functions, taken, frozenset(functions)))
     return [layout.node(expr) for expr in exprs]
 
 
@@ -311,7 +315,7 @@ class _Layout(MatrixLayout):
         for x, *ends in expr.limits:
             limits = self.nodes(ends) if len(ends) != 1 else [Row(()), self.node(ends[0])]
             items = [tree.Limits(sign, *limits) if ends else sign, Operator(" ", " "), *items]
-            items += [tree.SPACE, Row((Atom("d", "d"), self.node(x)), "tight")]
+            items += [tree.SPACE, Row((Atom("d", "d"), tree.as_base(self.node(x))), "tight")]
         return Row(tuple(items), "prefix")
 
     def _ContourIntegral(self, expr: ContourIntegral) -> Node:
@@ -319,7 +323,7 @@ class _Layout(MatrixLayout):
         below = self.circle(z, path, "==") if isinstance(path, sp.Tuple) else self.node(path)
         scale = tree.Fraction(tree.ONE, Row((Atom(r"2 \pi \mathrm{i}", "(2πi)"),), "tight"))
         sign, body = tree.Limits(Atom(r"\oint", "∮"), below), tree.as_factor(self.node(expr.body))
-        dz = Row((Atom("d", "d"), self.node(z)), "tight")
+        dz = Row((Atom("d", "d"), tree.as_base(self.node(z))), "tight")
         return Row((scale, Atom(" ", " "), sign, Operator(" ", " "), body, tree.SPACE, dz), "prefix")
 
     def circle(self, z: sp.Symbol, circle: sp.Tuple, relation: str) -> Node:
@@ -359,3 +363,15 @@ class _Layout(MatrixLayout):
 
     def tends(self, x: sp.Symbol, point: sp.Expr) -> Row:
         return Row((self.node(x), Operator(r" \to ", " → "), self.node(point)))
+
+
+class _NotatedLayout(_Layout):
+    def node(self, expr: sp.Basic) -> Node:
+        if expr is sp.E or isinstance(expr, sp.exp) or (isinstance(expr, sp.Pow) and expr.base is sp.E):
+            respelling.reserve("e")
+        if expr is sp.E:
+            return respelling.fixed(CONSTANTS[expr])
+        # Of a symbol with a spelling of its own, only a name such as "eigenvalue" is one that users know.
+        known = not isinstance(expr, Written) or (expr.name.isalpha() and len(expr.name) > 1)
+        named = isinstance(expr, sp.Symbol | sp.MatrixSymbol) and known
+        return respelling.respelled(super().node(expr), expr.name if named else None)

@@ -1,18 +1,14 @@
 """Matrix expressions in the layout tree. Factors that do not commute are never reordered."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from types import MappingProxyType
 
 import sympy as sp
 
 from rmtsym.core.printing import arithmetic, names, tree
 from rmtsym.core.printing.tree import Atom, Call, Fence, Node, Power, Row
 
-_ACCENTS = MappingProxyType({"bar": "\u0304", "tilde": "\u0303", "hat": "\u0302"})
-_ACCENTED = re.compile(rf"([^\W\d_]+?)({'|'.join(_ACCENTS)})((?:[0-9_].*)?)")
 _TRANSPOSED = Atom(r"\top", "ᵀ")
 
 
@@ -34,18 +30,6 @@ def _as_base(node: Node) -> Node:
 
 def _is_shift(term: sp.Expr) -> bool:
     return bool(term.is_Mul) and [type(f) for f in term.args if is_ordered(f)] == [sp.Identity]
-
-
-def _accented(name: str) -> Atom | None:
-    """Qbar_1 is Q with a bar, and the index 1."""
-    if not (match := _ACCENTED.fullmatch(name)):
-        return None
-    stem, accent, index = match.groups()
-    letter, whole = names.styled(stem), names.styled(stem + index)
-    if "word" in (letter.kind, whole.kind):
-        return None
-    tex = rf"\{accent}{{{letter.tex}}}" + whole.tex.removeprefix(letter.tex)
-    return Atom(tex, letter.text + _ACCENTS[accent] + whole.text.removeprefix(letter.text), "matrix")
 
 
 class MatrixLayout(ABC):
@@ -91,7 +75,7 @@ class MatrixLayout(ABC):
     def _MatrixSymbol(self, x: sp.MatrixSymbol) -> Node:
         if x.name == "I":
             return names.verbatim(x.name)
-        atom = _accented(x.name) or self.spelling.get(x.name) or names.styled(x.name)
+        atom = names.accented(x.name) or self.spelling.get(x.name) or names.styled(x.name)
         return atom if atom.kind == "word" else replace(atom, kind="matrix")
 
     def _Identity(self, _: sp.Identity) -> Node:

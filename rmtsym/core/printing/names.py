@@ -15,6 +15,8 @@ _LETTERS = MappingProxyType(
 _STEM = f"[A-Za-z]+|[{''.join(GREEK)}]"
 _NAME = re.compile(rf"({_STEM})([0-9]*|[₀-₉₊₋]+)((?:_(?:[A-Za-z0-9]+|{_STEM}|[-+]))*)(['′]*)")
 _HEADS = frozenset("DKLOTΓΦ")
+ACCENTS = MappingProxyType({"bar": "\u0304", "tilde": "\u0303", "hat": "\u0302"})
+_ACCENTED = re.compile(rf"([^\W\d_]+?)({'|'.join(ACCENTS)})((?:[0-9_].*)?)")
 # Parameters whose names are too long for a formula.
 SHORT = MappingProxyType({"weight_variance": "C_W", "bias_variance": "C_b"})
 
@@ -53,6 +55,18 @@ def styled(name: str) -> Atom:
     if text in _HEADS or text == "Φ₂":
         kind = "head"
     return Atom(tex + "'" * len(primes), text + "'" * len(primes), kind)
+
+
+def accented(name: str) -> Atom | None:
+    """Qbar_1 is Q with a bar, and the index 1."""
+    if not (match := _ACCENTED.fullmatch(name)):
+        return None
+    stem, accent, index = match.groups()
+    letter, whole = styled(stem), styled(stem + index)
+    if "word" in (letter.kind, whole.kind):
+        return None
+    tex = rf"\{accent}{{{letter.tex}}}" + whole.tex.removeprefix(letter.tex)
+    return Atom(tex, letter.text + ACCENTS[accent] + whole.text.removeprefix(letter.text), "matrix")
 
 
 def _part(part: str) -> tuple[str, str]:

@@ -1,6 +1,5 @@
 """Tables that fit the line, with no package beyond amsmath and amssymb."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -8,7 +7,7 @@ import sympy as sp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.printing.breaking import aligned_lines
-from rmtsym.core.printing.characters import escape
+from rmtsym.core.printing.characters import escape, wrappable
 from rmtsym.core.printing.layout import lay_out
 from rmtsym.core.printing.metrics import LINE, text_width
 from rmtsym.core.printing.tex import Box, render
@@ -32,14 +31,19 @@ def tabular(
             raise RmtsymError(
                 f"A row has {len(row)} cells but the header has {len(header)}: give one for each."
             )
-    nodes = iter(lay_out(*(cell for row in (header, *rows) for cell in row if not isinstance(cell, str))))
-    cells = [[cell if isinstance(cell, str) else next(nodes) for cell in row] for row in (header, *rows)]
+    cells = laid_out([header, *rows])
     boxes = [[_box(cell) for cell in row] for row in cells]
     needed = sum(max(box.width for box in column) + _COLUMN_GAP for column in zip(*boxes, strict=True))
     if needed <= width:
         return "\n".join(_grid(boxes[0], page) for page in _pages(boxes[1:]))
     groups = ["\n".join(_listed(cells[0], row, width)) for row in cells[1:]]
     return "\n".join([r"\begingroup\allowdisplaybreaks\raggedright", *groups, r"\par\medskip\endgroup"])
+
+
+def laid_out(rows: Sequence[Sequence[str | sp.Expr]]) -> list[list[_Cell]]:
+    """The cells, whose formulas share one set of names."""
+    nodes = iter(lay_out(*(cell for row in rows for cell in row if not isinstance(cell, str)), notated=True))
+    return [[cell if isinstance(cell, str) else next(nodes) for cell in row] for row in rows]
 
 
 def _box(cell: _Cell) -> Box:
@@ -77,7 +81,7 @@ def _listed(header: Sequence[_Cell], row: Sequence[_Cell], width: float) -> Iter
     """One row as a heading, and under it a line for each other cell."""
     pairs = list(zip(header, row, strict=True))
     if isinstance(row[0], str):
-        yield rf"\par\medskip\noindent\textbf{{{_wrappable(row[0])}}}"
+        yield rf"\par\medskip\noindent\textbf{{{wrappable(row[0])}}}"
         pairs = pairs[1:]
     for is_text, run in groupby(pairs, key=lambda pair: isinstance(pair[1], str)):
         if is_text:
@@ -99,9 +103,4 @@ def _label(name: _Cell) -> Node:
 
 
 def _inline(cell: _Cell) -> str:
-    return _wrappable(cell) if isinstance(cell, str) else f"${render(cell).tex}$"
-
-
-def _wrappable(text: str) -> str:
-    """Escaped text that may also break inside a long word, such as a typed formula."""
-    return r"\allowbreak{}".join(map(escape, re.sub(r"\S{16}(?=\S{4})", "\\g<0>\0", text).split("\0")))
+    return wrappable(cell) if isinstance(cell, str) else f"${render(cell).tex}$"

@@ -1,12 +1,12 @@
 """A proof on the page: its names, its steps and its hypotheses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 import sympy as sp
 
-from rmtsym.core import printing
+from rmtsym.core import page, printing
 from rmtsym.core.steps import RELATIONS
 from rmtsym.resolvent.calculus.moves import Move
 from rmtsym.resolvent.calculus.nodes import (
@@ -27,6 +27,7 @@ from rmtsym.resolvent.matrices import GaussianMatrix, WignerMatrix
 Name = tuple[sp.Expr, sp.Expr]
 Row = tuple[sp.Expr | None, str, sp.Expr]
 Block = tuple[str, list[Row]]  # a sentence, and the relations below it
+_NAMING = "Write"
 _LIMIT = (
     "The sign ≃ says that the difference vanishes as {} → ∞{}, with other scalars fixed. It assumes that "
     "deterministic matrices and inverses stay bounded in norm, and that denominators stay away from 0 once "
@@ -79,7 +80,7 @@ def blocks(start: sp.Expr, steps: Sequence[Move], names: Sequence[Name], worked:
         for symbol, value in names
     ]
     laws = " ".join(map(_law, sorted(found(whole, GaussianMatrix | WignerMatrix), key=_place)))
-    result: list[Block] = [(f"{laws} Write".strip(), definitions) if definitions else (laws, [])]
+    result: list[Block] = [(f"{laws} {_NAMING}".strip(), definitions) if definitions else (laws, [])]
     fresh = True
     for k, step in enumerate(shown, 1):
         before = abbreviated(step.before, names) if fresh or step.aside else None
@@ -136,10 +137,6 @@ def _hypotheses(whole: sp.Tuple, steps: Sequence[Move]) -> Iterator[str]:
         yield _LIMIT.format(", ".join(growing), " in proportion" * (len(growing) > 1))
 
 
-def _aligned(rows: list[Row]) -> str:
-    return printing.aligned([(lhs, RELATIONS.get(sign, ""), rhs) for lhs, sign, rhs in rows])
-
-
 def text(parts: Sequence[Block]) -> str:
     lines = []
     for sentence, rows in parts:
@@ -150,17 +147,12 @@ def text(parts: Sequence[Block]) -> str:
     return "\n".join(lines)
 
 
-def latex(parts: Sequence[Block]) -> str:
-    return "\n\n".join(
-        printing.escape(sentence)
-        + (f"\n\\begin{{align*}}\n{_aligned(rows)}\n\\end{{align*}}" if rows else "")
-        for sentence, rows in parts
-    )
-
-
-def markdown(parts: Sequence[Block]) -> str:
-    return "\n\n".join(
-        "".join(f"\\{char}" if char in "\\`*_[]<>$#." else char for char in sentence)
-        + (f"\n\n$$\\begin{{aligned}}{_aligned(rows)}\\end{{aligned}}$$" if rows else "")
-        for sentence, rows in parts
-    )
+def on_page(parts: Sequence[Block], label: Callable[[], str] = str) -> list[page.Block]:
+    """One paragraph for each block. `label` gives the label of each step in turn."""
+    result: list[page.Block] = []
+    for sentence, rows in parts:
+        is_step = bool(rows and rows[0][1]) and not sentence.endswith(_NAMING)
+        spelled = [(lhs, RELATIONS.get(sign, ""), rhs) for lhs, sign, rhs in rows]
+        display = page.Display(spelled, [label()] if is_step else ())
+        result.append(page.Passage([page.Remark(sentence), *[display] * bool(rows)]))
+    return result
