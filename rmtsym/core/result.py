@@ -6,12 +6,9 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any, SupportsIndex
 
-import sympy as sp
-
 from rmtsym.reference.isolation import isolated
 
 _PROTOCOL = 5
-_EVALUATING = (sp.Add, sp.Mul, sp.Pow, sp.Function, sp.Rel, sp.Min, sp.Max)
 
 
 class _Cached(cached_property[Any]):
@@ -54,9 +51,14 @@ class _Verbatim(pickle.Pickler):
     """SymPy evaluates an expression again when it unpickles it, which undoes the form that was chosen."""
 
     def reducer_override(self, x: Any) -> Any:
+        import sympy as sp  # Some results have no use for it.
+
         if isinstance(x, Result):
             return object.__reduce_ex__(x, _PROTOCOL)
-        if isinstance(x, _EVALUATING) and not x.is_Matrix:
+        if (
+            isinstance(x, sp.Add | sp.Mul | sp.Pow | sp.Function | sp.Rel | sp.Min | sp.Max)
+            and not x.is_Matrix
+        ):
             return _unevaluated, (type(x), *x.args)
         return NotImplemented
 
