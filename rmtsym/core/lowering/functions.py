@@ -142,6 +142,9 @@ FUNCTIONS: Mapping[str, Function] = {
     "erfinv": Function(
         "special.erfinv(x)", mp.erfinv, lambda a, v, x: (a.exp(v * v),), roundings=16, sign="x"
     ),
+    "LambertW": Function(
+        "special.lambertw(x, tol=1e-15).real", mp.lambertw, lambda a, v, x: (a.exp(-v) / (1 + v),), sign="x"
+    ),
     "Dawson": Function("special.dawsn(x)", precise.dawson, _lipschitz, INF, 200, condition=1.5, sign="x"),
     "VoigtK": _voigt("real", precise.voigt_k),
     "VoigtL": _voigt("imag", precise.voigt_l),

@@ -1,0 +1,71 @@
+"""The user's kernel, activation or loss: its derivatives for the theory, and its values for training."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from rmtsym.core import printing
+from rmtsym.core.algebra import express
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.quadrature.profile import profile
+from rmtsym.core.steps import Condition, conditions_of
+from rmtsym.gaussian.activation import Activation
+from rmtsym.gaussian.linearisation.checks import tidy
+from rmtsym.gaussian.pieces import Case, NoRule, Undecided, pieces
+
+_BRANCHED = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise, sp.floor, sp.ceiling)
+
+
+def with_values(f: Activation, point: Mapping[sp.Symbol, float]) -> Activation:
+    own = {x.name: y for x, y in point.items() if x.name in f.parameters}
+    return f.subs(**own) if own else f
+
+
+def on_arrays(f: Activation, point: Mapping[sp.Symbol, float]) -> Callable[[Any], Any]:
+    return partial(_apply, with_values(f, point))
+
+
+def _apply(f: Activation, x: Any) -> Any:
+    with np.errstate(all="ignore"):
+        return profile(f.expr, f.variable, ())(x)
+
+
+def smooth_pieces(f: Activation) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """The breakpoints in order, and an expression without branches for each stretch between them.
+
+    A parameter is taken to be positive if that decides the pieces.
+    """
+    t = f.variable
+    if not any(x.has(t) for x in f.expr.atoms(*_BRANCHED)):
+        return [], [f.expr]
+    try:
+        if (split := pieces(f.expr, t, Case())) is not None:
+            parts = [express(x) for x in split.parts]
+            if not any(x.has(t) for part in parts for x in part.atoms(*_BRANCHED)):
+                return [express(x) for x in split.cuts], parts
+    except (NoRule, Undecided):
+        pass
+    advice = "give its parameters values" if f.parameters else "write it as cases with explicit breakpoints"
+    raise RmtsymError(f"cannot find where {printing.text(f.expr)} has its kinks; {advice}")
+
+
+def smooth_derivatives(f: Activation, at: sp.Expr, order: int) -> tuple[list[sp.Expr], tuple[Condition, ...]]:
+    """f and its derivatives at a point, and the conditions under which they exist."""
+    cuts, parts = smooth_pieces(f)
+    kink = "the kernel has a kink just where its argument concentrates"
+    conditions = [Condition(sp.Abs(at - cut) > sp.Abs(cut) / 10**9, kink) for cut in cuts]
+    below = [*(at < cut for cut in cuts), sp.true]
+    found = [
+        sp.Piecewise(
+            *(
+                (tidy(x.diff(f.variable, k).xreplace({f.variable: at})), y)
+                for x, y in zip(parts, below, strict=True)
+            )
+        )
+        for k in range(order + 1)
+    ]
+    conditions += conditions_of(sp.Tuple(*found))
+    return found, tuple(x for x in conditions if x.relation is not sp.true)

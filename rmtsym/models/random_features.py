@@ -1,0 +1,232 @@
+"""Ridge regression on random features of the user's own data (Louart, Liao and Couillet 2018)."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from rmtsym.core import parameters
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.formula import Formula
+from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.notation import Written
+from rmtsym.gaussian.activation import Activation, activation
+from rmtsym.models import effective_ridge as effective
+from rmtsym.models.effective_ridge import KAPPA, SOURCE
+from rmtsym.models.fitting import read_samples
+from rmtsym.models.functions import on_arrays, with_values
+from rmtsym.models.model import LAM, RIDGE, Columns, Experiment, Model, N, Point, doublings, refusal
+from rmtsym.models.results import Predictions, predictions
+from rmtsym.models.sheet import Sheet
+from rmtsym.models.spectral import Spectrum
+from rmtsym.models.traces import Arrays, stacked
+from rmtsym.reference import learners
+from rmtsym.resolvent.calculus.nodes import product, total
+from rmtsym.resolvent.matrices import gaussian_matrix, matrix, symmetric_matrix
+
+MAX_SAMPLES = 20_000
+WIDTH = Written("features", "N", "N", positive=True)
+TESTED = Written("n_test", r"\hat{n}", "n̂", positive=True)
+_OUTPUTS = sp.Symbol("d", positive=True)
+K, K_CROSS, K_TEST = symmetric_matrix("K", N), matrix("Khat", N, TESTED), symmetric_matrix("Ktilde", TESTED)
+Y, Y_TEST = matrix("Y", _OUTPUTS, N), matrix("Yhat", _OUTPUTS, TESTED)
+_GAUSSIAN = "Louart, Liao and Couillet 2018"
+_SETTING = (
+    "The features are Σ = s(WX), for W with N rows of N(0, 1) entries, and β minimises ‖Y − βᵀΣ‖²/n + λ‖β‖². "
+    "The errors are squared, summed over the outputs and averaged over the samples. K is the kernel of s "
+    "on the training data. The limit is for n, p and N large, bounded ‖X‖ and a Lipschitz s."
+)
+_TESTING = (
+    "K̂ is the kernel between training and test data, and K̃ that on the n̂ test data. For test data that "
+    "are not drawn like the training data, the test error is a conjecture of the same authors."
+)
+
+
+@cache
+def _equivalents() -> tuple[effective.Effective, sp.MatrixExpr, sp.Expr]:
+    """The training error; the mean prediction on the test data; and the variance about it.
+
+    A test feature is B times the training feature, with B = K̂ᵀK⁻¹, plus an independent rest of covariance D.
+    """
+    width = sp.Symbol("N", positive=True)
+    B, D = matrix("B", TESTED, N), symmetric_matrix("D", TESTED)
+    F, rest = gaussian_matrix("F", N, width, covariance=K), gaussian_matrix("Z", TESTED, width, covariance=D)
+    G = (F * F.T / N + LAM * sp.Identity(N)).inverse()
+    fit = Y * G * F * (F.T * B.T + rest.T) / N
+    train = effective.effective(LAM**2 * sp.Trace(Y * G * G * Y.T) / N, K)
+    square = effective.effective(sp.Trace(fit * fit.T) / TESTED, K).value
+    put = {B: K_CROSS.T * sp.Inverse(K), D: K_TEST - K_CROSS.T * sp.Inverse(K) * K_CROSS}
+    mean = effective.merged(effective.effective(fit, K).value.xreplace(put), K)
+    variance = effective.rewritten(square - sp.Trace(mean * mean.T) / TESTED, K, put)
+    named = {width: WIDTH}
+    return (
+        effective.Effective(*(x.xreplace(named) for x in train)),
+        mean,
+        effective.factored(variance).xreplace(named),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class RandomFeatures(Model):
+    function: Activation
+    X: Array
+    Y: Array  # one row for each sample, as in X
+    X_test: Array | None
+    Y_test: Array | None
+
+    examples = {"lam": 0.1}
+
+    @property
+    def headline(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("train_mse",) if self.X_test is None else ("test_mse", "train_mse")
+
+    @property
+    def structural(self) -> tuple[sp.Symbol, ...]:
+        return parameters.ordered(self.function.expr.free_symbols - {self.function.variable})
+
+    @property
+    def sizes(self) -> dict[sp.Symbol, int]:
+        return {N: len(self.X)} | ({} if self.X_test is None else {TESTED: len(self.X_test)})
+
+    def example(self, name: str) -> Any:
+        return [len(self.X) // 2, 2 * len(self.X)] if name == WIDTH.name else super().example(name)
+
+    def derive(self) -> dict[str, Formula]:
+        given = ((sp.Function("s")(self.function.variable), self.function.expr),)
+        sheet = Sheet([WIDTH, RIDGE, *self.sizes], self.structural, given, (_SETTING,), reserved=[KAPPA])
+        train, mean, variance = _equivalents()
+        G, name = symmetric_matrix("G", N), sheet.letter("E_train")
+        rule = "with G = (ΣᵀΣ/n + λI)⁻¹, the residual is λYG"
+        sheet.step(rule, name, RIDGE**2 * sp.Trace(product(Y, G**2, Y.T)) / N)
+        finite = effective.introduce(sheet, K, train.penalty, WIDTH)
+        rule = "the rows of Σ act as Gaussians of covariance K; take the deterministic equivalent"
+        sheet.step(rule, name, train.value, _GAUSSIAN, "≃")
+        found = {"train_mse": sheet.result(name, train.value, "", finite)}
+        delta = sheet.let("delta", WIDTH * KAPPA / (N * RIDGE) - 1, "the same unknown, as Tr[K E G]/n")
+        others = {"effective_ridge": sheet.formula(KAPPA), "delta": sheet.formula(delta)}
+        if self.X_test is None:
+            return found | others
+        sheet.remarks += (_TESTING,)
+        M = sheet.let("M", total([Y_TEST, product(-1, mean)]), "the equivalent of the test residual", SOURCE)
+        bias = sheet.result("B", sp.Trace(M * M.T) / TESTED, "its square is the bias")
+        rule = "the equivalent of the squared prediction, less the square of its mean"
+        spread = sheet.result("V", variance, rule, finite)
+        test = sheet.result("E_test", bias.name + spread.name, "add the two", finite)
+        return {"test_mse": test, **found, "bias": bias, "variance": spread, **others}
+
+    def _decomposed(self, structure: Point) -> tuple[Spectrum, Arrays]:
+        s = with_values(self.function, structure)
+        spectrum = Spectrum.of(s.kernel_matrix(self.X))
+        given = {K: spectrum.values, Y: spectrum.rotated(self.Y).T}
+        if self.X_test is not None and self.Y_test is not None:
+            cross = spectrum.rotated(s.kernel_matrix(self.X, self.X_test))
+            cross[spectrum.values == 0] = 0  # A combination of features that vanishes is orthogonal to all.
+            blocks = np.array_split(self.X_test, -(-len(self.X_test) // 128))
+            diagonal = np.concatenate(
+                [s.kernel_matrix(x).diagonal() for x in blocks]
+            )  # Only its trace is used.
+            given |= {K_CROSS: cross, K_TEST: diagonal, Y_TEST: self.Y_test.T}
+        return spectrum, Arrays({x: stacked(y) for x, y in given.items()})
+
+    def solve(self, structure: Point, columns: Columns) -> Arrays:
+        spectrum, shared = self.remembered(
+            "basis", tuple(structure.items()), partial(self._decomposed, structure)
+        )
+        kappa = effective.effective_ridge(spectrum, columns[WIDTH], columns[N] * columns[RIDGE])
+        largest = spectrum.values.max()
+        if spectrum.least < 1e-11 * largest and np.any(lost := kappa < 1e-10 * largest):
+            reason = "the fit rests on eigenvalues of K that are lost in rounding; use a larger penalty"
+            raise refusal(columns, int(lost.argmax()), reason)
+        return Arrays({**columns, KAPPA: kappa}, shared)
+
+    def value(self, key: str, structure: Point, columns: Columns) -> Any:
+        found = effective.without_vanishing(super().value(key, structure, columns), columns[RIDGE])
+        return np.maximum(found, 0)  # A variance of 0 may round below it.
+
+    def experiments(self, point: Point, keys: Sequence[str]) -> Iterator[Experiment]:
+        """A larger problem has copies of the data in orthogonal subspaces. Large data are halved instead."""
+        n, width = len(self.X), point[WIDTH]
+        work = width * (sum(self.sizes.values()) * (2 * self.X.shape[1] + 100) + 2 * n * min(n, width)) + 3e6
+        factors = list(doublings(max(work, 3 * sum(self.sizes.values()) * n * n)))
+        for k in factors if len(factors) > 1 else (1, 0.5):
+            model, columns = self if k == 1 else self._resized(k), max(1, round(k * width))
+            trial = partial(_train, model, on_arrays(self.function, point), columns, point[RIDGE])
+            yield Experiment(
+                len(model.X), model, {**point, WIDTH: columns, **model.sizes}, trial, work * k**2.5
+            )
+
+    def _resized(self, k: Any) -> "RandomFeatures":
+        if k < 1:
+            half = np.random.default_rng(0).permutation(len(self.X))[::2]
+            return replace(self, X=self.X[half], Y=self.Y[half])
+        X, X_test = (None if x is None else np.kron(np.eye(k), x) for x in (self.X, self.X_test))
+        Y, Y_test = (None if y is None else np.tile(y, (k, 1)) for y in (self.Y, self.Y_test))
+        return RandomFeatures(self.function, X, Y, X_test, Y_test)  # type: ignore[arg-type]
+
+
+def _train(
+    data: RandomFeatures, s: Any, width: int, lam: float, rng: np.random.Generator
+) -> Mapping[str, float]:
+    W = rng.standard_normal((data.X.shape[1], width))
+    features = s(data.X @ W)
+    beta = learners.ridge(features, data.Y, lam)
+    found = {"train_mse": ((data.Y - features @ beta) ** 2).sum() / len(data.Y)}
+    if data.X_test is not None and data.Y_test is not None:
+        found["test_mse"] = ((data.Y_test - s(data.X_test @ W) @ beta) ** 2).sum() / len(data.Y_test)
+    return found
+
+
+def read_pair(X: Any, y: Any, suffix: str = "") -> tuple[Array, Array]:
+    """Samples, and their targets as a matrix."""
+    X = read_samples(X, f"X{suffix}").copy()
+    if np.asarray(y).dtype.kind in "US":
+        raise RmtsymError(
+            f"y{suffix} holds text, but regression needs numbers; code the classes as ±1, or one-hot"
+        )
+    targets = parameters.as_array(y, f"y{suffix}")
+    if targets.ndim not in (1, 2) or len(targets) != len(X):
+        raise RmtsymError(
+            f"y{suffix} has shape {targets.shape} and X{suffix} has {len(X)} rows; samples are the rows of "
+            "both"
+        )
+    if len(X) > MAX_SAMPLES:
+        raise RmtsymError(
+            f"X{suffix} has {len(X):,} rows, past the limit of {MAX_SAMPLES:,}; take a subsample"
+        )
+    return X, read_samples(targets.reshape(len(X), -1), f"y{suffix}").copy()
+
+
+def random_feature_ridge(
+    function: Any,
+    X: Any,
+    y: Any,
+    X_test: Any = None,
+    y_test: Any = None,
+    features: Any = None,
+    lam: Any = None,
+) -> Predictions:
+    """The `train_mse` and `test_mse` of ridge regression on `features` random features s(w·x), w ~ N(0, I).
+
+    The test error is split into `bias` and `variance` over the draw of the features. y has a column for each
+    output, and the errors are summed over those. Nothing is centred or scaled, and there is no intercept.
+    Leave out `features` or `lam` to sweep them, at the cost of one decomposition.
+
+    >>> X = np.eye(100)
+    >>> print(round(float(random_feature_ridge("t", X, np.ones(100), features=25, lam=0).train_mse), 9))
+    0.75
+    """
+    if (X_test is None) != (y_test is None):
+        raise RmtsymError("X_test and y_test go together; give both, or neither")
+    train = read_pair(X, y)
+    test = (None, None) if X_test is None else read_pair(X_test, y_test, "_test")
+    for name, a, b in zip("Xy", train, test, strict=True):
+        if b is not None and a.shape[1] != b.shape[1]:
+            raise RmtsymError(
+                f"{name} has {a.shape[1]} columns and {name}_test has {b.shape[1]}; make them agree"
+            )
+    model = RandomFeatures(activation(function), *train, *test)
+    table: Predictions = predictions(model, {WIDTH: features, RIDGE: lam, **model.sizes})
+    return table

@@ -1,0 +1,179 @@
+"""The check of a model: train the method on simulated data, at two sizes or more.
+
+A prediction is a limit, so at any one size it is off by a gap that should shrink. It fails if the gap is
+significant and too large to be shrinking like 1/√n. It passes if the gap is shown to be under 1%, either at a
+size that no larger one contradicts, or after extrapolating in 1/n.
+"""
+
+import math
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rmtsym.core import printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.verification.report import Comparison, Report, Status
+from rmtsym.models.model import WORK, Columns, Experiment, Model, Point
+from rmtsym.reference.runner import repeat
+
+TOLERANCE = 0.01
+MAX_POINTS = 200
+_FINE = 1e-3  # a standard error that is small enough to extrapolate from
+_DOUBT = 0.01  # the chance that a gap is above its bound
+_LISTED = 12  # runs, in print
+
+
+class Run(NamedTuple):
+    """A quantity as predicted, and its mean over trained models."""
+
+    key: str
+    name: str
+    point: Mapping[str, float]
+    size_name: str
+    size: int
+    predicted: float
+    trained: float
+    standard_error: float
+    count: int
+    scale: float
+
+    @property
+    def gap(self) -> float:
+        return (self.trained - self.predicted) / self.scale
+
+    def margin(self, risk: float) -> float:
+        """How far the gap may be from its mean, but for this chance. Rare events may not have shown yet."""
+        from scipy.special import stdtrit
+
+        return float(-stdtrit(self.count - 1, risk) * max(self.standard_error / self.scale, 1e-4))
+
+    @property
+    def bound(self) -> float:
+        return abs(self.gap) + self.margin(_DOUBT)
+
+    def __str__(self) -> str:
+        place = "".join(f", {x} = {y:.4g}" for x, y in self.point.items())
+        return (
+            f"{self.name} at {self.size_name} = {self.size:,}{place}: predicted {self.predicted:.5g}, "
+            f"trained {self.trained:.5g} ± {self.standard_error:.2g} ({self.count:,} runs)"
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Training(Report):
+    """`runs` holds each mean over trained models beside its prediction, the user's own size first."""
+
+    runs: tuple[Run, ...]
+    table: Any  # the predictions that were checked
+
+    def lines(self) -> list[str]:
+        judged = {row.name for row in self.comparisons}
+        runs = [f"{run}." for run in self.runs if run.name in judged]
+        lines, head = super().lines(), 1 + len(self.errors)
+        return [*lines[:head], *(runs if len(runs) <= _LISTED else ()), *lines[head:]]
+
+
+def _wanted(model: Model, keys: Sequence[str], measured: Container[str]) -> list[str]:
+    """An entry that training does not measure is judged by those that rest on it."""
+    found = (x for key in keys for x in ([key] if key in measured else model.checked_by(key)))
+    return [key for key in dict.fromkeys(found) if key in measured]
+
+
+class _Sample:
+    """The trials of one experiment so far."""
+
+    def __init__(self, experiment: Experiment, keys: Sequence[str], place: Any, seed: list[int]) -> None:
+        self.experiment, self.keys, self.place, self.seed = experiment, keys, place, seed
+        self.results = repeat(experiment.trial, int(np.clip(WORK / experiment.work, 4, 8)), [*seed, 0])
+        self.predicted = {}
+        for key in self.results[0]:
+            with suppress(*([] if key in keys else [RmtsymError])):
+                self.predicted[key] = experiment.model.at(key, experiment.point)
+
+    def run(self, key: str) -> Run:
+        model, value = self.experiment.model, self.predicted[key]
+        x = np.array([result[key] for result in self.results])
+        numbers = (
+            value,
+            float(x.mean()),
+            float(x.std(ddof=1) / math.sqrt(len(x))),
+            len(x),
+            model.scale(key, value),
+        )
+        name = printing.text(model.formulas[key].name)
+        return Run(key, name, self.place, model.size_name, self.experiment.size, *numbers)
+
+    def extend(self, keys: Sequence[str], work: float) -> None:
+        """Train until these entries agree or are finely measured, or the work is spent."""
+        while (left := int(work / self.experiment.work) - len(self.results)) > 0:
+            runs = [self.run(key) for key in keys if key in self.predicted]
+            if all(x.bound < TOLERANCE or x.margin(0.16) < _FINE for x in runs):
+                return
+            count = min(left, len(self.results) // 2 + 4)
+            self.results += repeat(self.experiment.trial, count, [*self.seed, len(self.results)])
+
+
+def _extrapolated(runs: Sequence[Run]) -> float:
+    """A bound on the gap at infinite size, from a weighted straight line in 1/n."""
+    margins = np.array([run.margin(_DOUBT) for run in runs])
+    design = np.array([[1, runs[0].size / run.size] for run in runs]) / margins[:, None]
+    intercept = np.linalg.pinv(design)[0]
+    return float(abs(intercept @ ([run.gap for run in runs] / margins)) + np.linalg.norm(intercept))
+
+
+def _judged(runs: Sequence[Run]) -> Comparison:
+    runs = sorted(runs, key=lambda run: run.size)
+    apart = [k for k, run in enumerate(runs) if abs(run.gap) - run.margin(_DOUBT) > TOLERANCE]
+    shown = min(runs[max(apart, default=0) :], key=lambda run: run.bound)
+    error, tolerance, method = shown.bound, TOLERANCE, "training"
+    status: Status = "passed" if error < TOLERANCE else "inconclusive"
+    if status != "passed" and len(runs) > 1 and (limit := _extrapolated(runs)) < TOLERANCE:
+        shown, status, error, method = runs[-1], "passed", limit, "training, extrapolated in the size"
+    for small, large in combinations(runs, 2):
+        shrinking = max((small.gap - large.gap) * np.sign(large.gap), 0)
+        shrinking += math.hypot(small.margin(1e-3), large.margin(1e-3))
+        allowed = large.margin(1e-4) + shrinking / (math.sqrt(large.size / small.size) - 1)
+        if not abs(large.gap) <= allowed:
+            shown, status, error, tolerance = large, "failed", abs(large.gap), allowed
+    return Comparison(
+        shown.name, shown.point, method, shown.predicted, shown.trained, error, tolerance, status
+    )
+
+
+def _at_point(
+    model: Model, point: Point, place: Any, keys: Sequence[str], seed: list[int]
+) -> Iterator[Run | Comparison]:
+    """Go through the sizes until all is decided, and if need be through them again with more work."""
+    samples: list[_Sample] = []
+    first = (
+        (_Sample(x, keys, place, [*seed, k]), WORK) for k, x in enumerate(model.experiments(point, keys))
+    )
+    again = ((sample, 8 * WORK) for sample in samples)
+    rows: dict[str, Comparison] = {}
+    for sample, work in chain(first, again):
+        samples += [sample] * (sample not in samples)
+        wanted = _wanted(model, keys, samples[0].predicted)
+        sample.extend([key for key in wanted if key not in rows or rows[key].status == "inconclusive"], work)
+        rows = {key: _judged([x.run(key) for x in samples if key in x.predicted]) for key in wanted}
+        if len(samples) > 1 and all(row.status != "inconclusive" for row in rows.values()):
+            break
+    yield from (x.run(key) for x in samples for key in x.predicted)
+    yield from rows.values()
+
+
+def verify(
+    model: Model, columns: Columns, shown: Mapping[str, Any], keys: Sequence[str], seed: int, table: Any
+) -> Training:
+    """`shown` has the values of the user's own free parameters, for each point of the sweep."""
+    if not 0 < (count := max(map(len, shown.values()), default=1)) <= MAX_POINTS:
+        raise RmtsymError(f"a check trains at 1 to {MAX_POINTS} points, and not at {count:,}; pass fewer")
+    found: list[Run | Comparison] = []
+    for k in range(count):
+        point = {x: float(y[k % len(y)]) for x, y in columns.items()}
+        found += _at_point(model, point, {x: float(y[k]) for x, y in shown.items()}, keys, [seed, k])
+    runs = tuple(x for x in found if isinstance(x, Run))
+    return Training(tuple(x for x in found if isinstance(x, Comparison)), seed, runs, table)
