@@ -46,6 +46,18 @@ if TYPE_CHECKING:
     from rmtsym.laws.contours import residue as residue
     from rmtsym.laws.law import Law as Law
     from rmtsym.laws.spikes import spike as spike
+    from rmtsym.models.clustering import kernel_clustering as kernel_clustering
+    from rmtsym.models.erm import erm as erm
+    from rmtsym.models.fitting import estimate_tau as estimate_tau
+    from rmtsym.models.fitting import fit_mixture as fit_mixture
+    from rmtsym.models.losses import proximal_map as proximal_map
+    from rmtsym.models.lssvm import lssvm as lssvm
+    from rmtsym.models.mixture import Mixture as Mixture
+    from rmtsym.models.mixture import mixture as mixture
+    from rmtsym.models.neyman_pearson import growth_rates as growth_rates
+    from rmtsym.models.neyman_pearson import neyman_pearson as neyman_pearson
+    from rmtsym.models.random_features import random_feature_ridge as random_feature_ridge
+    from rmtsym.models.ridge import ridge as ridge
     from rmtsym.plotting import plot as plot
     from rmtsym.report.document import document as document
     from rmtsym.report.document import fragment as fragment
@@ -101,6 +113,15 @@ _PUBLIC = {
     "resolvent.equivalents.formula": ("equivalent",),
     "resolvent.equivalents.spectrum": ("spectrum",),
     "report.document": ("document", "fragment"),
+    "models.mixture": ("Mixture", "mixture"),
+    "models.fitting": ("estimate_tau", "fit_mixture"),
+    "models.neyman_pearson": ("growth_rates", "neyman_pearson"),
+    "models.lssvm": ("lssvm",),
+    "models.ridge": ("ridge",),
+    "models.random_features": ("random_feature_ridge",),
+    "models.losses": ("proximal_map",),
+    "models.erm": ("erm",),
+    "models.clustering": ("kernel_clustering",),
     "plotting": ("plot",),
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
@@ -110,7 +131,13 @@ __all__ = sorted(_MODULES)
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'rmtsym' has no attribute {name!r}")
-    return getattr(import_module(f"rmtsym.{_MODULES[name]}"), name)
+    from rmtsym.reference.isolation import isolated
+
+    found = getattr(isolated(import_module)(f"rmtsym.{_MODULES[name]}"), name)
+    if not isinstance(found, type):
+        found = isolated(found)
+        found.__module__ = __name__  # so that it pickles
+    return globals().setdefault(name, found)
 
 
 def __dir__() -> list[str]:

@@ -3,10 +3,22 @@
 import io
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 
 from rmtsym.cli.arguments import parse
 from rmtsym.core.errors import RmtsymError
+
+
+def _workers(count: int) -> AbstractContextManager[object]:
+    if not 1 <= count <= 256:
+        raise RmtsymError(f"--workers is {count}, but must be from 1 to 256; try the number of your cores")
+    if count == 1:  # joblib is slow to import.
+        return nullcontext()
+    from joblib import parallel_config
+
+    config: AbstractContextManager[object] = parallel_config(n_jobs=count)
+    return config
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,7 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             return int(command.run(options))
         from rmtsym.cli import output
 
-        return output.deliver(command.answer(options), options)
+        with _workers(options.workers):
+            return output.deliver(command.answer(options), options)
     except RmtsymError as refusal:
         print(f"rmtsym: {refusal}", file=sys.stderr)
         return 2

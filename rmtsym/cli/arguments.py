@@ -50,6 +50,7 @@ def _common() -> _Parser:
     add("-o", "--output", metavar="FILE.tex", help="write a whole LaTeX document")
     add("--no-check", action="store_true", help="skip the check by mpmath and simulation")
     add("--seed", type=int, default=0, help="the seed of the check (default 0)")
+    add("--workers", type=int, default=1, metavar="N", help="simulate in N processes (default 1)")
     return common
 
 

@@ -14,6 +14,7 @@ from rmtsym.core.mean import Mean
 from rmtsym.core.notation import Remainder
 from rmtsym.core.numeric import Equations, forms, numerics
 from rmtsym.core.parsing import read_expression
+from rmtsym.core.result import Result
 from rmtsym.core.roots import Root
 from rmtsym.core.special import plain
 from rmtsym.core.steps import Condition, Step, Steps, conditions_of
@@ -23,7 +24,7 @@ MAX_DIGITS = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Formula:
+class Formula(Result):
     """A result: an expression with its derivation, the conditions for it, and a way to check it.
 
     >>> f = formula("exp(tau/2) erfc(sqrt(tau/2))")

@@ -11,6 +11,7 @@ from sympy.core.function import AppliedUndef
 from rmtsym.core import display, page, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
+from rmtsym.core.result import Result
 from rmtsym.core.scope import View, scoped
 from rmtsym.core.steps import Condition
 
@@ -22,7 +23,7 @@ class MissingEntry(RmtsymError, KeyError, AttributeError):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Table(Mapping[str, Any]):
+class Table(Result, Mapping[str, Any]):
     """Named Formulas, reachable as attributes or by key. In a grid, each entry is itself a Table."""
 
     entries: Mapping[str, "Formula | Table"]
