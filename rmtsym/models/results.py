@@ -89,6 +89,7 @@ class Prediction(Formula):
 
     setting: Setting
     key: str
+    reliable_digits = FLOAT_DIGITS
 
     def __init__(self, setting: Setting, key: str) -> None:
         general = setting.model.formulas[key]
@@ -103,7 +104,8 @@ class Prediction(Formula):
         return self.setting.model.formulas[self.key]
 
     @cached_property
-    def _exact(self) -> Formula | None:
+    def exact(self) -> Formula | None:
+        """The same as a plain Formula, unless it needs matrices."""
         return self.general.substituted(self.setting.fixed) if is_exact(self.general) else None
 
     @property
@@ -124,8 +126,8 @@ class Prediction(Formula):
     def unfolded(self) -> sp.Expr:
         return (
             self.general.unfolded.xreplace(self.setting.fixed)
-            if self._exact is None
-            else self._exact.unfolded
+            if self.exact is None
+            else self.exact.unfolded
         )
 
     @property
@@ -157,8 +159,8 @@ class Prediction(Formula):
             agreed = {x: y for x, y in given.items() if x not in new.symbols}
             return self.substituted(agreed)(**{x.name: y for x, y in given.items() if x not in agreed})
         parameters.bind(self.symbols, self._needed, (), {x.name: y for x, y in given.items()})
-        if self._exact is not None:
-            return self._exact(**{x.name: y for x, y in given.items()})
+        if self.exact is not None:
+            return self.exact(**{x.name: y for x, y in given.items()})
         columns, shape = self.setting.columns(given)
         if 0 in shape:
             return np.empty(shape)
@@ -169,8 +171,8 @@ class Prediction(Formula):
 
     def evalf(self, digits: int | None = None, /, **values: Any) -> Any:
         """Any number of digits if no array is involved, and otherwise up to 9."""
-        if self._exact is not None:
-            return self._exact.evalf(15 if digits is None else digits, **values)
+        if self.exact is not None:
+            return self.exact.evalf(15 if digits is None else digits, **values)
         digits = FLOAT_DIGITS if digits is None else parameters.whole_number(digits, "digits", 1, 10**6)
         if digits > FLOAT_DIGITS:
             raise RmtsymError(
@@ -193,12 +195,12 @@ class Prediction(Formula):
         return Prediction(self.setting.put(values), self.key)
 
     def code(self) -> str:
-        if self._exact is None:
+        if self.exact is None:
             raise RmtsymError(
                 f"{printing.text(self.name)} needs your matrices, so it has no stand-alone code; call it "
                 "instead"
             )
-        return self._exact.code()
+        return self.exact.code()
 
     def verify(self, seed: int = 0, **values: Any) -> training.Training:
         """Train the method on simulated data. `values` fix parameters, and an array is swept."""
