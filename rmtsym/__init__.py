@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rmtsym.checking.claims import check as check
+    from rmtsym.checking.claims import check_steps as check_steps
     from rmtsym.core.errors import RmtsymError as RmtsymError
     from rmtsym.core.formula import Formula as Formula
     from rmtsym.core.formula import formula as formula
@@ -112,6 +114,7 @@ _PUBLIC = {
     "resolvent.matrices": ("gaussian_matrix", "matrix", "symmetric_matrix", "vector", "wigner_matrix"),
     "resolvent.equivalents.formula": ("equivalent",),
     "resolvent.equivalents.spectrum": ("spectrum",),
+    "checking.claims": ("check", "check_steps"),
     "report.document": ("document", "fragment"),
     "models.mixture": ("Mixture", "mixture"),
     "models.fitting": ("estimate_tau", "fit_mixture"),

@@ -20,12 +20,14 @@ class Counterexample(NamedTuple):
     target: Any
 
     def __str__(self) -> str:
-        place = ", ".join(f"{printing.text(sp.Symbol(x))} = {_shown(y)}" for x, y in self.point.items())
-        sides = f"the claim is {_shown(self.claim)} and the target is {_shown(self.target)}"
+        place = ", ".join(f"{printing.text(sp.Symbol(x))} = {shown(y)}" for x, y in self.point.items())
+        sides = f"the claim is {shown(self.claim)} and the target is {shown(self.target)}"
         return f"at {place}, {sides}" if place else sides
 
 
-def _shown(value: Any) -> str:
+def shown(value: Any) -> str:
+    if isinstance(value, sp.MatrixBase):
+        return str(value.tolist()).replace("-", "−")
     return printing.text(value) if isinstance(value, sp.Basic) else str(value)
 
 
@@ -41,6 +43,7 @@ class Verdict:
     holds: str | None = None  # where a refuted claim is right, such as "c ≤ 1"
     hint: str | None = None
     repair: sp.Expr | None = None  # the claim with the hint applied
+    notes: tuple[str, ...] = ()  # the conventions by which it was read
 
     def __bool__(self) -> bool:
         return self.status in ("proved", "agrees")
@@ -48,6 +51,7 @@ class Verdict:
     def lines(self) -> list[str]:
         lines = [f"{self.status.capitalize()}: {self.reason}"]
         lines += [f"Claim:  {self.claim}"] * bool(self.claim) + [f"Target: {self.target}"] * bool(self.target)
+        lines += [f"Read with: {'; '.join(self.notes)}."] * bool(self.notes)
         lines += [f"Counterexample: {self.counterexample}."] * bool(self.counterexample)
         return (
             lines

@@ -8,9 +8,9 @@ from rmtsym.core.parsing.tree import refusal
 
 
 class Cursor:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, tokens: list[Token] | None = None) -> None:
         self.text = text
-        self.tokens = tokenize(text)
+        self.tokens = tokens or tokenize(text)
         self.index = 0
         self.depth = 0
         self.brackets: list[Token] = []

@@ -13,7 +13,7 @@ _CONSTANTS = ("pi", "e", "E", "inf", "oo", "nan")
 
 
 def read_statement(text: str) -> Statement:
-    parser = _Parser(text)
+    parser = Parser(text)
     if parser.token.kind == "end":
         raise RmtsymError("The text is empty. Give an expression, such as max(t, 0).")
     variable = parser.heading()
@@ -25,7 +25,7 @@ def read_statement(text: str) -> Statement:
     return Statement(text, body, variable)
 
 
-class _Parser(Operators):
+class Parser(Operators):
     def heading(self) -> str | None:
         """Skip a leading `f(u) =`, `y =` or `lambda u:`, and return the variable that it names."""
         end = next((i for i, token in enumerate(self.tokens) if token.kind in ("=", ":=", ":")), 0)

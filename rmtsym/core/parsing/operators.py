@@ -14,6 +14,7 @@ from abc import ABC, abstractmethod
 from rmtsym.core.parsing import ambiguity, calls
 from rmtsym.core.parsing.cursor import Cursor
 from rmtsym.core.parsing.names import VARIABLES
+from rmtsym.core.parsing.tokens import Token
 from rmtsym.core.parsing.tree import BRACKETS, Node, call
 
 # Functions when an argument follows, and otherwise parameters.
@@ -27,8 +28,8 @@ _OPERAND_STARTS = frozenset(
 
 
 class Operators(Cursor, ABC):
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
+    def __init__(self, text: str, tokens: list[Token] | None = None) -> None:
+        super().__init__(text, tokens)
         self.variables: tuple[str, ...] = VARIABLES
         # Whether a bar that was read as closing could also have opened, as the second does in |2|t|-1|.
         self.has_doubtful_bar = False

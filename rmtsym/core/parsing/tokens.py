@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rmtsym.core.errors import RmtsymError
@@ -20,7 +21,7 @@ class Token(NamedTuple):
     end: int
 
 
-# Alternatives are tried in order. The name of each is the method of `_Scanner` that handles it.
+# Alternatives are tried in order. The name of each is the method of `Scanner` that handles it.
 _PATTERNS = {
     "number": r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?",
     "word": r"(?:(?i:leaky|hard|soft|quick|squared|sparse)[ -](?=(?i:[rg]elu|tanh|s[hiw][a-z]+|plus|max)))?"
@@ -54,19 +55,25 @@ _LOST_BACKSLASH = re.compile(
 )
 
 
-def tokenize(text: str) -> list[Token]:
+def tokenize(text: str, dialect: "Callable[[str], Scanner] | None" = None) -> list[Token]:
+    """A dialect is a scanner that knows more symbols."""
     if len(text) > MAX_LENGTH:
         raise RmtsymError(f"The text has {len(text)} characters, and the limit is {MAX_LENGTH}. Shorten it.")
-    if lost := _LOST_BACKSLASH.search(text):
-        message = 'A backslash has become a control character. In Python, write LaTeX as r"\\tau".'
-        raise refusal(message, text, lost.start())
-    scanner = _Scanner(text if text.isascii() else "".join(map(_plain, text)))
+    require_whole(text)
+    scanner = (dialect or Scanner)(text if text.isascii() else "".join(map(_plain, text)))
     scanner.scan(0, len(text))
     tokens = scanner.tokens
     while tokens and tokens[-1].kind in (".", ",", ";", "\\\\"):
         tokens.pop()
     end = tokens[-1].end if tokens else 0
     return [*tokens, Token("end", "", end, end)]
+
+
+def require_whole(text: str) -> None:
+    """Refuse LaTeX that has lost a backslash to Python."""
+    if lost := _LOST_BACKSLASH.search(text):
+        message = 'A backslash has become a control character. In Python, write LaTeX as r"\\tau".'
+        raise refusal(message, text, lost.start())
 
 
 def _plain(character: str) -> str:
@@ -82,7 +89,7 @@ def _hides_variable(word: str) -> bool:
     return word[-1] in VARIABLES and (stem in spelling.WORDS or calls.find(stem) is not None)
 
 
-class _Scanner:
+class Scanner:
     """Each handler takes the span of a match, and returns the offset at which to go on."""
 
     def __init__(self, text: str) -> None:

@@ -43,7 +43,7 @@ class Statement(NamedTuple):
 
 
 def read_statements(text: str) -> list[Statement]:
-    parser, statements = _Parser(text), list[Statement]()
+    parser, statements = Parser(text), list[Statement]()
     while parser.token.kind != "end":
         if parser.accept(";"):
             continue
@@ -61,10 +61,9 @@ def read_statements(text: str) -> list[Statement]:
     return statements
 
 
-class _Parser(Cursor):
+class Parser(Cursor):
     def __init__(self, text: str) -> None:
-        super().__init__("")
-        self.text, self.tokens = text, tokenize(text)
+        super().__init__(text, tokenize(text))
 
     def after_bare_line_break(self) -> bool:
         back = 1

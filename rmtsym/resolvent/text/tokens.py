@@ -15,18 +15,23 @@ WORDS = GREEK_NAMES | {*VARIANTS, "lam", "eps", "snr"}  # the longer names that 
 
 _TOP = r"(?:T(?![0-9_]|r\b)|⊤|\\(?:top|intercal)|\\(?:mathsf|mathrm|text|rm|sf)\s*(?:\{T\}|T))"
 _FONT = r"\\(?:operatorname|math(?:rm|bf|sf|it)|text(?:rm|bf)?|bm|boldsymbol)"
+_ACCENT = r"\\(?:wide)?(hat|tilde|bar|overline)(?![A-Za-z])"
 _LETTER = f"[{''.join(GREEK)}]|\\\\[A-Za-z]+"
+_STYLED = rf"(?:{_FONT}|\\bf)(?![A-Za-z])\s*(?:\{{\s*\\?[A-Za-z]+\s*\}}|{_LETTER}|[A-Za-z])"
+_SINGLE = rf"(?:{_STYLED}|{_LETTER}|[A-Za-z])"
 _SUBSCRIPT = (
-    rf"(?:_\{{\s*[A-Za-z0-9]+\s*\}}|_(?:[0-9]+|[a-z][a-z0-9]*|[A-Z][0-9]*)|[{''.join(SUBSCRIPTS)}]+)?"
+    rf"(?:_\{{\s*-?[A-Za-z0-9]+\s*\}}|_(?:[0-9]+|[a-z][a-z0-9]*|[A-Z][0-9]*)|[{''.join(SUBSCRIPTS)}]+)?"
 )
 _PATTERNS = {
     "newline": r"\n",
     "skip": r"[ \r\u00a0\u200b$]+|\t(?![a-z]*(?:au|op|imes|ext|heta)\b)|\\[,;:! ]"
-    r"|\\(?:left|right|[bB]igg?[lr]?|q?quad)(?![A-Za-z])",
+    r"|\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle|rm)(?![A-Za-z])",
+    "norm": r"\\\||‖|\|\||\\[lr]?Vert",
+    "inverse_transpose": rf"\^\s*(?:\{{\s*-\s*{_TOP}\s*\}}|\(-T\)|-{_TOP})",
     "transpose": rf"['′’ᵀ⊤]|\.T(?![A-Za-z0-9_])|\^\s*(?:{_TOP}|\{{\s*{_TOP}\s*\}})",
     "number": r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?",
     "operator": r"\*\*|:=|\\(?:[dt]?frac|sqrt|cdot|times|sim)(?![A-Za-z])",
-    "word": rf"(?:{_FONT}\s*\{{\s*\\?[A-Za-z]+\s*\}}|(?:{_LETTER})[0-9]*"
+    "word": rf"(?:{_ACCENT}\s*(?:\{{\s*{_SINGLE}\s*\}}|{_SINGLE})|{_STYLED}|(?:{_LETTER})[0-9]*"
     rf"|column_cov(?:ariance)?|[a-z]+_matrix|[A-Za-z][A-Za-z0-9]*){_SUBSCRIPT}",
     "superscript": "⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+",
     "symbol": ".",
@@ -34,7 +39,7 @@ _PATTERNS = {
 _TOKEN = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items()), re.DOTALL)
 _KINDS = frozenset({*"+-*/^()[]{},;=√", "\\frac", "\\sqrt"})
 _RESPELT = {"@": "*", "**": "^", "~": "=", "∼": "=", "\\sim": "=", ":=": "="}
-_COMMANDS = WORDS | {"tr", "Tr"}
+_COMMANDS = WORDS | {"tr", "Tr", "det", "log", "ln"}
 _LOWER = "|".join([*sorted((x for x in WORDS if x.islower()), key=len, reverse=True), "[a-z]"])
 _RUN = re.compile(rf"(?:{_LOWER})?(?:[A-Z][0-9]*)+(?:_\w+|(?P<vector>[a-z]))?")
 _IN_RUN = re.compile(rf"{_LOWER}|[A-Z][0-9]*(?:_\w+)?")
@@ -63,9 +68,11 @@ def _scan(text: str) -> Iterator[Token]:
             continue
         if group == "superscript":
             yield Token("power", "".join(spelling.SUPERSCRIPTS[c] for c in found), at, end)
+        elif group == "inverse_transpose":
+            yield from (Token("'", found, at, end), Token("power", "-1", at, end))
         elif group == "word":
             yield Token("name", _name(found, text, at), at, end)
-        elif group in ("newline", "transpose", "number"):
+        elif group in ("newline", "transpose", "number", "norm"):
             yield Token({"newline": ";", "transpose": "'"}.get(group, group), found, at, end)
         elif (kind := _RESPELT.get(found) or spelling.OPERATORS.get(found, "")) in _KINDS:
             depth += (kind in "([{") - (kind in ")]}")
@@ -80,11 +87,13 @@ def _scan(text: str) -> Iterator[Token]:
 
 def _name(found: str, text: str, at: int) -> str:
     """The canonical spelling, in which λ is lam."""
+    if accent := re.match(_ACCENT, found):
+        return f"{_name(found[accent.end() :].strip(), text, at)}_{accent[1].replace('overline', 'bar')}"
     command = re.match(r"\\([A-Za-z]+)", found)
-    if command and command[1] not in _COMMANDS and not re.match(rf"{_FONT}\s*\{{", found):
+    if command and command[1] not in _COMMANDS and not re.match(_STYLED, found):
         message = f"The LaTeX command {command[0]} is not read in a matrix expression."
         raise refusal(f"{message} Write out what it stands for.", text, at)
-    return re.sub(r"^lambda(?![a-z])", "lam", canonical_name(re.sub(_FONT, "", found)))
+    return re.sub(r"^lambda(?![a-z])", "lam", canonical_name(re.sub(rf"{_FONT}|\\bf", "", found)))
 
 
 def _declared(tokens: list[Token]) -> Iterator[str]:

@@ -1,0 +1,245 @@
+"""Matrix expressions as trees, from text or SymPy. A tree assumes nothing, so nothing commutes by accident.
+
+The kinds are number, name, sum, negative, product, power, and a call of transpose, tr, det, log, norm, or
+over, which is the reciprocal of a scalar.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from rmtsym.checking.reading.context import SCALAR, Context, Definition
+from rmtsym.checking.reading.grammar import folded
+from rmtsym.core import printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.parsing import arithmetic, limits, read_number
+from rmtsym.core.parsing.tokens import Token
+from rmtsym.core.parsing.tree import Node, call, refusal
+from rmtsym.resolvent.text.grammar import FUNCTIONS, Parser
+from rmtsym.resolvent.text.tokens import WORDS
+
+MAX_NODES = 2_000
+VECTOR_LETTERS = ("u", "v", "w", "x", "y")
+_PREFIXES = ("tr", "det", "log", "ln")
+_BOLD = re.compile(r"\\(?:mathbf|bm|boldsymbol|bf)")
+_SIGNS = {"transpose": "{}ᵀ", "over": "(1/{})"}
+
+
+class Declared(NamedTuple):
+    kind: str  # scalar, vector, matrix or symmetric
+    sizes: tuple[str, ...] = ()
+
+
+def number(value: Any) -> Node:
+    return Node("number", 0, str(value))
+
+
+def power(base: Node, exponent: Any) -> Node:
+    return Node("power", base.at, "", (base, number(exponent)))
+
+
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    for arg in node.args:
+        yield from walk(arg)
+
+
+def is_identity(name: str) -> bool:
+    return name.partition("_")[0] == "I"
+
+
+class _Parser(Parser):
+    """Adds det, log, norms, tr without brackets, and runs of letters such as uv."""
+
+    def __init__(self, text: str, context: Context) -> None:
+        super().__init__(text)
+        self.tokens = [part for x in self.tokens if x.text != "\n" for part in _letters(x, context)]
+        is_open = False
+        for k, token in enumerate(self.tokens):
+            if token.kind == "norm":
+                self.tokens[k], is_open = token._replace(kind=")" if is_open else "(", text="‖"), not is_open
+
+    def operand(self) -> Node:
+        token = self.token
+        if token.text == "‖" and token.kind == "(":
+            return call("norm", token.at, super().operand())
+        if token.kind == "name" and (name := FUNCTIONS.get(token.text, token.text)) in _PREFIXES:
+            self.take()
+            return call(name.replace("ln", "log"), token.at, self.prefixed(name))
+        if token.kind == "name" and self.peek().kind in ("(", "[") and token.text not in FUNCTIONS:
+            inside = self.peek(2 + (self.peek(2).kind == "-"))
+            is_lone = inside.kind == "name" and ")" in (
+                self.peek(3).kind,
+                self.peek(4 if self.peek(2).kind == "-" else 3).kind,
+            )
+            if token.text in ("E", "f", "g") or (
+                is_lone and token.text[0].isupper() != inside.text[0].isupper()
+            ):
+                raise self.refusal(
+                    f"{token.text}(...) could be a function or a product. Write it out, or add *."
+                )
+        return super().operand()
+
+    def prefixed(self, name: str) -> Node:
+        """tr(A) is a call, and tr A B the trace of the product."""
+        if self.token.kind in ("(", "[", "{"):
+            node = self.operand()
+            if name == "tr" and self.token.kind in ("^", "power"):
+                raise self.refusal("The power could be inside the trace or outside. Add brackets.")
+            return node
+        self.descend()
+        factors = [self.factor()]
+        while (
+            name == "tr"
+            and self.token.kind in ("name", "(")
+            and FUNCTIONS.get(self.token.text, self.token.text) not in _PREFIXES
+        ):
+            factors.append(Node("beside", self.token.at, "", (self.factor(),)))
+        self.depth -= 1
+        return Node("product", factors[0].at, "", tuple(factors))
+
+
+def _letters(token: Token, context: Context) -> list[Token]:
+    stem, mark, label = token.text.partition("_")
+    is_known = stem in (*WORDS, *FUNCTIONS, *_PREFIXES) or folded(token.text) in context.definitions
+    if token.kind != "name" or is_known or not (stem.isalpha() and (len(stem) == 2 or not stem.islower())):
+        return [token]
+    return [token._replace(text=x) for x in (*stem[:-1], stem[-1] + mark + label)]
+
+
+class Trees:
+    """Reads the sides of one claim, and gathers what they declare."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.declared: dict[str, Declared] = {}
+        self.used: list[Definition] = []
+        self.size = 0
+
+    def read(self, source: Any, inside: tuple[str, ...] = ()) -> Node:
+        with limits.refusing():
+            if not isinstance(source, str):
+                return self.converted(
+                    source if isinstance(source, sp.Basic) else read_number(source, "a side")
+                )
+            parser = _Parser(source, self.context)
+            tree = parser.sum()
+            if parser.token.kind != "end":
+                raise parser.unexpected()
+            for token in parser.tokens:
+                if token.text[:1].islower() and _BOLD.search(source[token.at : token.end]):
+                    self.declared.setdefault(token.text, Declared("vector"))
+            return self.plain(tree, source, inside)
+
+    def plain(self, node: Node, text: str, inside: tuple[str, ...]) -> Node:
+        self.size += 1
+        if self.size > MAX_NODES:
+            raise RmtsymError(f"The identity has more than {MAX_NODES} parts, which is the limit. Split it.")
+        if node.kind == "name":
+            return self.named(node, text, inside)
+        if node.kind == "number":
+            return number(arithmetic.decimal(node.text))
+        for before, after in zip(node.args, node.args[1:], strict=False):
+            name = after.args[0].text if (before.kind, after.kind) == ("/", "beside") else ""
+            if name[:1].islower() and after.args[0].kind == "name" and name[0] not in VECTOR_LETTERS:
+                raise refusal(
+                    "This factor could be above or below the line. Add brackets, or *.", text, after.at
+                )
+        args = tuple(self.plain(x, text, inside) for x in node.args)
+        if node.kind in ("group", "beside", "*") or (node.kind == "product" and len(args) == 1):
+            return args[0]
+        if node.kind == "/":
+            return call("over", node.at, *args)
+        if node.kind == "call" and len(args) == 1 and node.text in ("inv", "sqrt"):
+            return power(args[0], -1 if node.text == "inv" else "1/2")
+        if node.kind == "call" and node.text == "eye":
+            return Node("name", node.at, f"I_{args[0].text}")
+        if node.kind == "keyword" or (
+            node.kind == "call" and (args[1:] or node.text not in (*_PREFIXES, "transpose", "norm"))
+        ):
+            raise refusal(
+                "This cannot stand in an identity. Declare matrices first, with ';'.", text, node.at
+            )
+        if node.kind == "power" and args[1].kind == "negative" and args[1].args[0].kind == "number":
+            return power(args[0], -sp.Rational(args[1].args[0].text))
+        return node._replace(args=args)
+
+    def named(self, node: Node, text: str, inside: tuple[str, ...]) -> Node:
+        name, found = node.text, self.context.definitions.get(folded(node.text))
+        if folded(name) in self.context.renaming and not inside:
+            return self.read(self.context.renaming[folded(name)], ("",))
+        if found is None:
+            if len(stem := re.split(r"[_0-9]", name)[0]) > 1 and stem not in WORDS:
+                raise refusal(
+                    f"'{name}' is not read in a matrix identity. Put spaces between factors.", text, node.at
+                )
+        elif found.kind:
+            kind = {"wigner": "symmetric", "gaussian": "matrix"}.get(found.kind, found.kind)
+            sizes = [x.strip() for x in re.split("[(),]", found.value)[1:] if x.strip() and "=" not in x]
+            self.declared[name] = Declared("scalar" if kind in SCALAR else kind, tuple(sizes))
+        elif name in inside:
+            raise RmtsymError(f"{name} is defined in terms of itself. Give it explicitly.")
+        else:
+            self.used.append(found)
+            return self.read(found.value, (*inside, name))
+        return node
+
+    def converted(self, x: sp.Basic) -> Node:
+        if x.is_Rational or isinstance(x, sp.ZeroMatrix):
+            return number(x if x.is_Rational else 0)
+        if x.is_Float:
+            return number(read_number(x, "a coefficient"))
+        if isinstance(x, sp.Identity):
+            return number(1) if x.rows == 1 else Node("name", 0, f"I_{x.rows}")
+        if isinstance(x, sp.MatrixSymbol | sp.Symbol):
+            name, shape = x.name.replace("lambda", "lam"), tuple(map(str, getattr(x, "shape", "11")))
+            kind = "scalar" if shape == ("1", "1") else "symmetric" if x == x.T else "matrix"
+            self.declared[name] = Declared(kind, shape)
+            return (
+                self.named(Node("name", 0, name), name, ("",))
+                if folded(name) in self.context.definitions
+                else Node("name", 0, name)
+            )
+        if isinstance(x, sp.matrices.expressions.matexpr.MatrixElement) and x.parent.shape == (1, 1):
+            return self.converted(x.parent)
+        calls = {sp.Transpose: "transpose", sp.Trace: "tr", sp.Determinant: "det", sp.log: "log"}
+        if type(x) in calls:
+            return call(calls[type(x)], 0, self.converted(x.args[0]))
+        if isinstance(x, sp.MatPow | sp.Pow):
+            return Node("power", 0, "", (self.converted(x.base), self.converted(x.exp)))
+        if isinstance(x, sp.Add | sp.Mul):
+            return Node(
+                "sum" if isinstance(x, sp.Add) else "product", 0, "", tuple(map(self.converted, x.args))
+            )
+        raise RmtsymError(f"SymPy's {type(x).__name__} is not read in a matrix identity. Use matrix symbols.")
+
+
+def shown(node: Node, tightness: int = 0) -> str:
+    """Bracketed as a term (0), a factor (1) or a base (2) needs."""
+    own, text = 2, node.text
+    if node.kind == "name":
+        text = printing.text(sp.Symbol(node.text))
+    elif node.kind == "number":
+        own, text = (2 if text.isdigit() else 0), text.replace("-", "−")
+    elif node.kind == "sum":
+        own, text = 0, " + ".join(map(shown, node.args)).replace("+ −", "− ")
+    elif node.kind == "negative":
+        own, text = 0, f"−{shown(node.args[0], 1)}"
+    elif node.kind == "product":
+        parts = [
+            f"/{shown(x.args[0], 2)}" if k and x.text == "over" and x is node.args[-1] else f" {shown(x, 1)}"
+            for k, x in enumerate(node.args)
+        ]
+        own, text = 1, "".join(parts).strip().replace("(−1) ", "−", int(parts[0] == " (−1)"))
+    elif node.kind == "power":
+        raised = {"-1": "⁻¹", "2": "²", "3": "³", "-2": "⁻²"}.get(
+            node.args[1].text, f"^{shown(node.args[1], 2)}"
+        )
+        own, text = 1, shown(node.args[0], 2) + raised
+    elif node.text in _SIGNS:
+        own, text = 1, _SIGNS[node.text].format(shown(node.args[0], 2))
+    else:
+        text = f"‖{shown(node.args[0])}‖" if node.text == "norm" else f"{node.text}({shown(node.args[0])})"
+    return f"({text})" if own < tightness else text

@@ -1,0 +1,182 @@
+"""Every display of a paper. Unlike a pasted chain, a paper also holds equations that are not identities."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from string import ascii_letters
+from typing import Any
+
+from rmtsym.checking.claims import assuming
+from rmtsym.checking.layout import Chain, Side, chains
+from rmtsym.checking.reading.context import Context, definition, heading
+from rmtsym.checking.reading.grammar import folded
+from rmtsym.checking.sides import Outcome
+from rmtsym.checking.source import Part, parts
+from rmtsym.checking.steps import PARAMETERS, Found, Step, Walk, as_identity
+from rmtsym.checking.verdict import Verdict
+from rmtsym.core.errors import RmtsymError
+from rmtsym.laws import catalogue
+
+_UNKNOWNS = re.compile(r"(?:m|g|G|delta|q)(?:tilde|bar|hat|star)?(?:[a-z]|mu|nu)?")
+_POSITIVE = ("c", "n", "p", "lam", "ell", "sigma", "gamma", "q")
+_LAWS = {"mp": catalogue.marchenko_pastur, "sc": catalogue.semicircle, "semicircle": catalogue.semicircle}
+_DIRECTIVES = "assume CONDITION, where NAME = MEANING, law mp, law sc, identity, skip or reset"
+
+
+class _Paper(Walk):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.start = context
+        self.is_identity = False  # whether a directive vouches for the display
+        self.has_held = False  # whether an earlier step of the chain did
+
+    def chain(self, chain: Chain) -> Iterator[Found]:
+        self.has_held = False
+        for found in super().chain(chain):
+            self.has_held |= bool(found.verdict)
+            yield found
+
+    def is_new(self, name: str, is_function: bool, value: Any) -> bool:
+        """A name that the paper itself defined may be defined anew, as for another activation."""
+        known = self.context.definitions.get(folded(name))
+        return known is None or (
+            bool(known.origin) and not self.is_identity and not self.holds(name, is_function, value)
+        )
+
+    def holds(self, name: str, is_function: bool, value: Any) -> bool:
+        try:
+            return not is_function and bool(
+                as_identity(value, self.context.definitions[folded(name)].value, self.context).verdict
+            )
+        except RmtsymError:
+            return False
+
+    def settled(self, outcome: Outcome, before: Side, side: Side, unread: list[str]) -> tuple[str, Verdict]:
+        kind, verdict = super().settled(outcome, before, side, unread)
+        if self.is_identity or verdict or kind != "checked":
+            return kind, verdict
+        if reason := self.equation(outcome, before):
+            return "not checked", Verdict("inconclusive", f"it is not an identity, and {reason}.")
+        if verdict.status == "refuted" and (reason := self.tacit(outcome, before, side)):
+            return kind, Verdict("inconclusive", reason)
+        return kind, verdict
+
+    def equation(self, outcome: Outcome, before: Side) -> str | None:
+        """Why a step that is false in general need not be a mistake."""
+        new, lost = outcome.claim - outcome.target, outcome.target - outcome.claim
+        name = heading(before.source)
+        if name and folded(name[0]) not in self.context.definitions:
+            return f"is read as an equation for {name[0]}"
+        if outcome.verdict.status != "refuted" and not new:
+            return None
+        if new:
+            return f"may rest on what {', '.join(sorted(new))} stand{'s' * (len(new) == 1)} for"
+        if self.has_held and not outcome.is_matrix:
+            return None
+        unknowns = sorted(filter(_UNKNOWNS.fullmatch, outcome.target)) if not outcome.is_matrix else []
+        is_slip = (outcome.has_operator and lost <= {"tau", "c"}) or (
+            outcome.verdict.hint and not outcome.is_matrix and not outcome.has_operator and not unknowns
+        )
+        if (lost and not is_slip) or unknowns:
+            return f"is read as an equation in {', '.join(unknowns or sorted(outcome.target))}"
+        return None
+
+    def tacit(self, outcome: Outcome, before: Side, side: Side) -> str | None:
+        """What the paper may have said in words, and would make the step true."""
+        verdict = outcome.verdict
+        if outcome.is_matrix:
+            return verdict.holds and f"it holds only for {verdict.holds}; declare that with a directive."
+        if any(note.startswith("φ") for note in verdict.notes):
+            return "it fails if φ is the normal density; define φ with a directive."
+        positive = [f"{x} > 0" for x in _POSITIVE if x in outcome.target]
+        if positive and as_identity(side.source, before.source, self.context.assuming(*positive)).verdict:
+            return f"it holds only if {' and '.join(positive)}; assume that with a directive."
+        return None
+
+    def direct(self, text: str) -> None:
+        word, _, rest = (x.strip() for x in text.partition(" "))
+        name, equals, value = rest.partition("=")
+        if word == "assume" and rest:
+            self.context = assuming(self.context, rest)
+        elif word == "where" and equals:
+            self.context = self.context.defining(definition(name.strip(), value.strip()))
+        elif word == "law" and rest.lower() in _LAWS:
+            self.context = replace(self.context, law=_LAWS[rest.lower()]())  # type: ignore[operator]
+        elif text == "reset":
+            self.context = self.start
+        else:
+            raise RmtsymError(f"The directive '{text}' is not known. Write {_DIRECTIVES}.")
+
+    def inline(self, text: str) -> None:
+        """Running text is not checked, but it may declare a variable, define a function or reuse a name."""
+        for chain in chains(text):
+            found = (
+                heading(chain.sides[0].source)
+                if [x.relation for x in chain.sides[1:2]] in (["="], [":="])
+                else None
+            )
+            known = found and self.context.definitions.get(folded(found[0]))
+            if chain.is_declaration:
+                self.display([chain])
+            elif found and (not known or known.origin):
+                self.context = self.context.forgetting(found[0])
+                meaning = definition(chain.sides[0].source, chain.sides[1].source, self.place(chain.sides[0]))
+                if meaning.parameters and self.defines(chain.sides[0].source, "=", chain.sides[1].source):
+                    self.context = self.context.defining(meaning)
+
+    def displayed(self, part: Part) -> Iterator[Step]:
+        found = chains(part.text)
+        for side, *rest in self.display(found):
+            yield Step(0, _line(part, side), *rest)  # type: ignore[arg-type]
+        for chain in found:
+            name = (
+                heading(chain.sides[0].source) if chain.sides[1:] and chain.sides[1].relation == "=" else None
+            )
+            if (
+                name
+                and (key := folded(name[0])) in PARAMETERS
+                and self.context.definitions.get(key, definition("a", 0)).origin
+            ):
+                self.context = self.context.forgetting(key)
+
+
+def _line(part: Part, side: Side) -> int:
+    return part.line + part.text.count("\n", 0, side.at)
+
+
+def _place(part: Part, side: Side) -> str:
+    return f"on line {_line(part, side)}"
+
+
+def check_paper(text: str, context: Context) -> list[Step]:
+    """A step for each relation of each display, and for whatever could not be read."""
+    paper, steps, mark = _Paper(replace(context, letters=ascii_letters)), list[Step](), ""
+    for part in parts(text):
+        paper.place = partial(_place, part)
+        if part.kind == "directive" and part.text.partition(" ")[0] in ("skip", "identity"):
+            mark = part.text.partition(" ")[0]
+        elif part.kind == "directive":
+            try:
+                paper.direct(part.text)
+            except RmtsymError as refusal:
+                raise RmtsymError(f"line {part.line}: {refusal}") from None
+        elif part.kind == "inline":
+            paper.inline(part.text)
+        else:
+            paper.is_identity = mark == "identity"
+            steps += _steps(paper, part, mark == "skip")
+            mark = ""
+    return [step._replace(index=k) for k, step in enumerate(steps)]
+
+
+def _steps(paper: _Paper, part: Part, is_skipped: bool) -> list[Step]:
+    problem = "a directive says to skip it." if is_skipped else part.problem
+    try:
+        if not problem:
+            return list(paper.displayed(part))
+    except RmtsymError as refusal:
+        problem = str(refusal)
+    return [
+        Step(0, part.line, part.text, "skipped" if is_skipped else "unread", Verdict("inconclusive", problem))
+    ]

@@ -1,0 +1,110 @@
+"""The symbols of calculus and probability, on top of the ordinary alphabet."""
+
+import re
+from collections.abc import Collection
+from types import MappingProxyType
+
+from rmtsym.core.parsing import calls
+from rmtsym.core.parsing.names import GREEK_NAMES, canonical_name
+from rmtsym.core.parsing.spelling import KEYWORDS, WORDS
+from rmtsym.core.parsing.tokens import Scanner
+
+BINDERS = ("𝔼", "ℙ", "Var", "Cov", "∫", "∮", "∑", "∏", "∂")
+_SPELLINGS = {
+    "𝔼": r"\E",
+    "ℙ": r"\Pr Pr Prob",
+    "Var": r"var \Var",
+    "Cov": r"cov \Cov",
+    "∫": r"\int int",
+    "∮": r"\oint \ointctrclockwise oint",
+    "∑": r"\sum sum",
+    "∏": r"\prod prod",
+    "∂": r"\partial",
+    "'": r"′ ’ \prime",
+    "sim": r"\sim ∼",
+    "\\binom": r"\dbinom \tbinom",
+}
+_KINDS = MappingProxyType({s: kind for kind, more in _SPELLINGS.items() for s in (kind, *more.split())})
+_NAMES = MappingProxyType({"𝒩": "N", "ℝ": "R", "\\imath": "i", "\\Re": "Re", "\\Im": "Im"})
+_FONTS = ("\\mathbb", "\\mathcal", "\\mathscr", "\\mathbf", "\\mathds", "\\mathrm", "\\rm")
+_LETTER = re.compile(r"\s*(?:\{\s*(\\[A-Za-z]+|[A-Za-z])\s*\}|(\\[A-Za-z]+|[A-Za-z]))")
+_ACCENT = re.compile(r"\\(?:wide)?(hat|tilde|bar|overline|underline|check)")
+# What follows the E of a mean: a bracket, perhaps after a subscript. E_+ and E_1 are names.
+_OPENS = r"\s*(?:\\[,!]|\\left|\\[bB]igg?l?)*\s*"
+_AVERAGES = re.compile(rf"{_OPENS}(?:[\[(]|\\\{{)|_\{{[^=]*?(?:\\sim|[~∼])|_\{{?\\?[a-z]+\}}?{_OPENS}\[")
+_LAW_FOLLOWS = re.compile(r"\s*(?:\\mathcal\s*\{?N\}?|N|Normal|𝒩)\s*(?:\\left)?\(|\s*mu\b")
+_BEFORE_LIMIT = re.compile(r"(?:int|sum|prod)(?:\\limits)?\s*\^(?:\{[^{}]*\}|\\[a-z]+|.)\s*$")
+_HAS_CALCULUS = re.compile(r"[∫∮]|\bo?int(?![a-z])|\bd(?:\^\d)? ?/ ?d")
+
+
+class PaperScanner(Scanner):
+    """In typed text, 2ab is a product if a and b are among the `letters`, and ab is not among the `names`."""
+
+    def __init__(self, text: str, letters: Collection[str] = (), names: Collection[str] = ()) -> None:
+        super().__init__(text)
+        self.known_letters, self.names = letters, names
+
+    def word(self, text: str, at: int, end: int) -> int:
+        stem = text.partition("_")[0]
+        after = at + len(stem)
+        if stem in ("E", "P") and _AVERAGES.match(self.text, after):
+            return self.emit("𝔼" if stem == "E" else "ℙ", stem, at, after)
+        if stem in _KINDS and stem != "sim":
+            return self.emit(_KINDS[stem], stem, at, after)
+        is_differential = stem[0] == "d" and (
+            stem[1:] in (*GREEK_NAMES, "lam") or (stem[1:].isalpha() and len(stem) == 2)
+        )
+        if is_differential and _HAS_CALCULUS.search(self.text):
+            return self.emit("name", "d", at, at + 1)
+        if stem in ("Re", "Im"):
+            return self.emit("name", stem, at, after)
+        is_word = stem in (*WORDS, *KEYWORDS, *self.names) or calls.find(stem) or text in self.names
+        if not is_word and 1 < len(stem) < 4 and all(x in self.known_letters for x in stem):
+            for k, letter in enumerate(stem, at):
+                self.emit("name", letter, k, k + 1)
+            return after
+        return super().word(text, at, end)
+
+    def whole_word(self, word: str, at: int, end: int) -> int:
+        if word in _KINDS or (word in ("E", "P") and _AVERAGES.match(self.text, end)):
+            return self.emit(_KINDS.get(word) or ("𝔼" if word == "E" else "ℙ"), word, at, end)
+        return super().whole_word(word, at, end)
+
+    def font(self, braced: re.Match[str], at: int) -> int:
+        word = braced[1].strip()
+        if word in (*_KINDS, "Re", "Im", "d") or (word in ("E", "P") and self.text.startswith("\\op", at)):
+            return self.whole_word({"E": "𝔼", "P": "ℙ"}.get(word, word), at, braced.end())
+        return super().font(braced, at)
+
+    def command(self, text: str, at: int, end: int) -> int:
+        if text in ("\\limits", "\\nolimits"):
+            return end
+        if text in _KINDS or text in _NAMES:
+            return self.symbol(text, at, end)
+        letter = _LETTER.match(self.text, end)
+        name = canonical_name(letter[1] or letter[2]) if letter else ""
+        if letter and (len(name) == 1 or name in GREEK_NAMES):
+            if accent := _ACCENT.fullmatch(text):
+                return self.emit("name", f"{name}_{accent[1].replace('overline', 'bar')}", at, letter.end())
+            if text in ("\\mathbb", "\\mathds") and name in ("E", "P", "V"):
+                return self.emit({"E": "𝔼", "P": "ℙ", "V": "Var"}[name], name, at, letter.end())
+            if text in _FONTS and (text != "\\mathbf" or name in ("E", "P")):
+                return self.whole_word(name, at, letter.end())
+        return super().command(text, at, end)
+
+    def string(self, text: str, at: int, end: int) -> int:
+        """The quotes in f'g' are primes, unless they give an option."""
+        is_option = self.tokens and self.tokens[-1].kind in ("=", ",")
+        return super().string(text, at, end) if is_option else self.symbol(text[0], at, at + 1)
+
+    def subscript(self, text: str, at: int, end: int) -> int:
+        """On an operator it is a limit or a variable, and not part of a name."""
+        is_limit = (self.tokens and self.tokens[-1].kind in BINDERS) or _BEFORE_LIMIT.search(self.text[:at])
+        return self.emit("_", text, at, end) if is_limit and text == "_" else super().subscript(text, at, end)
+
+    def symbol(self, text: str, at: int, end: int) -> int:
+        if text in _KINDS or (text == "~" and _LAW_FOLLOWS.match(self.text, end)):
+            return self.emit(_KINDS.get(text, "sim"), text, at, end)
+        if text in _NAMES:
+            return self.emit("name", _NAMES[text], at, end)
+        return super().symbol(text, at, end)

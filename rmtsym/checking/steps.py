@@ -1,0 +1,203 @@
+"""Chains of equalities: a verdict for each step, and the first that fails."""
+
+import html
+import re
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from rmtsym.checking import decimals
+from rmtsym.checking.layout import Chain, Side
+from rmtsym.checking.reading.context import Context, Definition, definition, heading
+from rmtsym.checking.reading.formulas import relation
+from rmtsym.checking.reading.grammar import folded
+from rmtsym.checking.sides import Outcome, judge
+from rmtsym.checking.verdict import Status, Verdict
+from rmtsym.core.errors import RmtsymError
+
+# A name such as these is set to a value in passing; that does not define it for good.
+PARAMETERS = frozenset({"c", "tau", "z", "x", "t", "n", "p", "N", "lam", "ell", "k", "i", "xi"})
+_ORDER_TERM = re.compile(r"(?<![A-Za-z\\])[Oo]\}?(?:_\w|_\{[^()]*?\})?\s*(?:\\[A-Za-z]+|\\!)?\(")
+_WORST_FIRST: tuple[Status, ...] = ("refuted", "inconclusive", "agrees", "proved")
+# Decides a step, from the claim, the target and what is known.
+Judge = Callable[[Any, Any, Context], Outcome]
+
+
+class Step(NamedTuple):
+    """One relation of a chain. `kind` is "checked", "definition", "not checked" or "unread"."""
+
+    index: int  # of its right side: in the list, or among all the sides of a text
+    line: int  # of the text, from 1
+    text: str
+    kind: str
+    verdict: Verdict
+
+    @property
+    def status(self) -> str:
+        return self.verdict.status if self.kind == "checked" else self.kind
+
+    def lines(self, place: str) -> list[str]:
+        text = textwrap.shorten(self.text, 150, placeholder=" ...")
+        details = self.verdict.lines()[1:] if self.kind == "checked" else []
+        is_quiet = self.verdict or self.kind == "definition"
+        details = (
+            [x for x in details if x.startswith("Read")] if is_quiet else [self.verdict.reason, *details]
+        )
+        return [
+            f"{place}: {self.status}: {text}",
+            *(textwrap.indent(x[0].upper() + x[1:], "    ") for x in details),
+        ]
+
+
+@dataclass(frozen=True, repr=False)
+class Derivation:
+    """The verdicts on a chain. It is true only if every step is "proved" or "agrees"."""
+
+    steps: tuple[Step, ...]  # definitions included
+
+    @property
+    def verdicts(self) -> tuple[Verdict, ...]:
+        """One for each step that is not a definition. One that was not checked is "inconclusive"."""
+        return tuple(x.verdict for x in self.steps if x.kind != "definition")
+
+    @property
+    def first_error(self) -> int | None:
+        """The index of the first line that differs from the one before it."""
+        return next((x.index for x in self.steps if x.status == "refuted"), None)
+
+    @property
+    def status(self) -> Status:
+        return worst(self.verdicts).status if self.verdicts else "inconclusive"
+
+    def __bool__(self) -> bool:
+        return self.status in ("proved", "agrees")
+
+    def __repr__(self) -> str:
+        count, undecided = len(self.verdicts), sum(x.status == "inconclusive" for x in self.verdicts)
+        summary = {
+            "refuted": f"step {self.first_error} is the first that fails",
+            "inconclusive": f"{undecided} of {count} steps could not be decided"
+            if count
+            else "there is nothing to check",
+        }.get(self.status, f"all {count} steps hold" if count > 1 else "the step holds")
+        lines = (line for step in self.steps for line in step.lines(f"step {step.index}"))
+        return "\n".join([f"{self.status.capitalize()}: {summary}.", *lines])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+
+def worst(verdicts: Sequence[Verdict]) -> Verdict:
+    return min(verdicts, key=lambda x: _WORST_FIRST.index(x.status))
+
+
+def as_identity(claim: Any, target: Any, context: Context) -> Outcome:
+    """A decimal is the claim, on whichever side it stands."""
+    if decimals.rounded(target) is not None and decimals.rounded(claim) is None:
+        claim, target = target, claim
+    return judge(claim, target, context, is_equation=True)
+
+
+class Found(NamedTuple):
+    side: Side
+    text: str
+    kind: str
+    verdict: Verdict
+
+
+class Walk:
+    """Goes through chains in order, and keeps the definitions that they make."""
+
+    def __init__(
+        self, context: Context, decide: Judge = as_identity, place: Callable[[Side], str] = lambda _: "above"
+    ) -> None:
+        self.context, self.decide, self.place = context, decide, place
+
+    def display(self, chains: Sequence[Chain]) -> list[Found]:
+        """Declarations and the definitions that trail a chain come first, since the chain may use them."""
+        declared = [x.text for x in chains if x.is_declaration]
+        self.context = replace(self.context, random=(*self.context.random, *declared))
+        chains = [x for x in chains if not x.is_declaration]
+        early = [x for x in chains if x.is_aside and len(x.sides) == 2 and heading(x.sides[0].source)]
+        found = [y for x in (*early, *(x for x in chains if x not in early)) for y in self.chain(x)]
+        return sorted(found, key=lambda x: x.side.at)
+
+    def chain(self, chain: Chain) -> Iterator[Found]:
+        if len(chain.sides) == 1 or chain.sides[0].relation:
+            reason = "there is no equality in it." if not chain.sides[0].relation else "it has no left side."
+            yield Found(chain.sides[0], chain.text, "not checked", Verdict("inconclusive", reason))
+        for k, (before, side) in enumerate(pairwise(chain.sides)):
+            text = f"{before.source} {side.relation} {side.source}"
+            name, value = (side, before) if side.relation == "=:" else (before, side)
+            if (k == 0 or side.relation == "=:") and (
+                names := self.defines(name.source, side.relation, value.source)
+            ):
+                self.context = self.context.defining(
+                    *(definition(x, value.source, self.place(side)) for x in names)
+                )
+                yield Found(side, text, "definition", Verdict("inconclusive", "it is a definition."))
+            else:
+                yield Found(side, text, *self.step(before, side, chain))
+
+    def defines(self, left: Any, sign: str, right: Any) -> list[str]:
+        """The names that an equality defines: new ones on its left, which its right does not mention."""
+        if sign not in ("=", ":=", "=:") or not isinstance(left, str):
+            return []
+        if Definition("", (), right).kind:
+            return left.split(",")
+        if (found := heading(left)) is None or mentions(right, found[0]):
+            return []
+        return [left] if sign != "=" or self.is_new(found[0], bool(found[1]), right) else []
+
+    def is_new(self, name: str, is_function: bool, value: Any) -> bool:
+        return folded(name) not in (*self.context.definitions, *self.context.renaming)
+
+    def step(self, before: Side, side: Side, chain: Chain) -> tuple[str, Verdict]:
+        is_rounded = side.relation == "≈" and decimals.rounded(side.source) is not None
+        if side.relation not in ("=", ":=", "=:") and not is_rounded:
+            return "not checked", Verdict(
+                "inconclusive", f"the relation is {side.relation}, not an equality."
+            )
+        if any(isinstance(x.source, str) and _ORDER_TERM.search(x.source) for x in (before, side)):
+            return "not checked", Verdict("inconclusive", "it holds an order term, so it is not exact.")
+        unread = [x for x in chain.conditions if not self.can_assume(x)]
+        context = self.context.assuming(*(x for x in chain.conditions if x not in unread))
+        try:
+            outcome = self.decide(side.source, before.source, context)
+        except RmtsymError as refusal:
+            return "unread", Verdict("inconclusive", str(refusal))
+        return self.settled(outcome, before, side, unread)
+
+    def settled(self, outcome: Outcome, before: Side, side: Side, unread: list[str]) -> tuple[str, Verdict]:
+        verdict = outcome.verdict
+        used = dict.fromkeys(f"{x.name} as defined {x.origin}" for x in outcome.used if x.origin)
+        if verdict.status == "refuted" and side.relation == "≈" and outcome.target:
+            return "not checked", Verdict("inconclusive", "the relation is ≈, not an equality.")
+        if verdict.status == "refuted" and unread:
+            verdict = Verdict(
+                "inconclusive", f"it fails in general, and the condition {unread[0]} is not read."
+            )
+        return "checked", replace(verdict, notes=(*verdict.notes, *used))
+
+    def can_assume(self, condition: str) -> bool:
+        try:
+            relation(condition, self.context)
+        except RmtsymError:
+            return False
+        return True
+
+
+def mentions(source: Any, name: str) -> bool:
+    """Whether a side holds this name, in any spelling."""
+    if not isinstance(source, str):
+        return any(folded(x.name) == folded(name) for x in getattr(source, "free_symbols", ()))
+    if name == "tau" and "E" in source and mentions(source, "t"):  # By convention, t ~ N(0, tau).
+        return True
+    words = re.findall(
+        r"(?:\\(?:wide)?(?:hat|tilde|bar)\W*)?(?:\\[A-Za-z]+|[A-Za-z]{3,}|[^\W\d_])\}?(?:_\{[^{}]*\}|_\\?\w+|\d+|[₀-₉]+)?",
+        source,
+    )
+    spelled = (heading(x if x.count("{") == x.count("}") else x.replace("}", "", 1)) for x in words)
+    return any(found and folded(found[0]) == folded(name) for found in spelled)
