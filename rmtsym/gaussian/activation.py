@@ -246,12 +246,17 @@ def table(activations: Iterable[Any], quantities: Iterable[str] = ("d0", "d1", "
     exp(-tau)
     """
     quantities = _as_list(quantities, "quantities")
+    return Table({name: s.table(quantities) for name, s in labelled(activations).items()})
+
+
+def labelled(activations: Iterable[Any]) -> dict[str, Activation]:
+    """Activations under their names, or under the keys of a dict."""
     sources = _as_list(
         activations.values() if isinstance(activations, Mapping) else activations, "activations"
     )
     read = [activation(source) for source in sources]
     labels = map(str, activations) if isinstance(activations, Mapping) else map(label, sources, read)
-    return Table({name: s.table(quantities) for name, s in zip(labels, read, strict=True)})
+    return dict(zip(labels, read, strict=True))
 
 
 def label(source: Any, act: Activation) -> str:
