@@ -7,6 +7,7 @@ import sympy as sp
 
 import rmtsym as rs
 from rmtsym.laws.models.basic import Semicircle
+from rmtsym.laws.models.composite import Covariance
 
 MP = rs.marchenko_pastur
 FORMULAS = {
@@ -56,3 +57,17 @@ def test_a_law_whose_matrices_are_a_tenth_too_large_fails():
 
 def test_a_threshold_of_zero_at_an_atom_is_not_failed():
     assert rs.spike(rs.wachter(2, 0.5)).threshold.verify().status != "failed"
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_kernel_far_from_its_limit_is_not_failed(seed):
+    """With 25 and 100 dimensions, the bias beside the lower edge hardly falls between the sizes."""
+    assert rs.inner_product_kernel("t - (t^2 - 1)/2", c="1/8").verify(seed).status != "failed"
+
+
+def test_an_error_of_scale_is_seen_when_an_atom_holds_most_of_the_mass():
+    class Stretched(Covariance):
+        def sample(self, rng, size, entries):
+            return 1.04 * super().sample(rng, size, entries)
+
+    assert rs.Law(Stretched(*MP(8).model.args)).verify().status == "failed"
