@@ -48,10 +48,13 @@ if TYPE_CHECKING:
     from rmtsym.laws.contours import residue as residue
     from rmtsym.laws.law import Law as Law
     from rmtsym.laws.spikes import spike as spike
+    from rmtsym.models.choosing import rank_activations as rank_activations
+    from rmtsym.models.choosing import tune as tune
     from rmtsym.models.clustering import kernel_clustering as kernel_clustering
     from rmtsym.models.erm import erm as erm
     from rmtsym.models.fitting import estimate_tau as estimate_tau
     from rmtsym.models.fitting import fit_mixture as fit_mixture
+    from rmtsym.models.kernel_matrices.table import linearised_kernel as linearised_kernel
     from rmtsym.models.losses import proximal_map as proximal_map
     from rmtsym.models.lssvm import lssvm as lssvm
     from rmtsym.models.mixture import Mixture as Mixture
@@ -125,6 +128,8 @@ _PUBLIC = {
     "models.losses": ("proximal_map",),
     "models.erm": ("erm",),
     "models.clustering": ("kernel_clustering",),
+    "models.kernel_matrices.table": ("linearised_kernel",),
+    "models.choosing": ("rank_activations", "tune"),
     "plotting": ("plot",),
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -17,9 +17,13 @@ _FIGURES = {
     "Table": ("figures", "curves"),
     "Report": ("tails", "report"),
     "Convergence": ("convergence", "convergence"),
+    "NormReport": ("norms", "norms"),
     "Law": ("spectra", "spectrum"),
     "Density": ("spectra", "density"),
     "SpectrumReport": ("spectra", "simulated"),
+    "Prediction": ("models", "predictions"),
+    "Predictions": ("models", "predictions"),
+    "Training": ("models", "trained"),
     "Spike": ("spikes", "spike"),
 }
 
@@ -48,6 +52,9 @@ def plot(result: Any, ax: "Axes | None" = None, **values: Any) -> "Axes":
     A law is drawn as its density and atoms, with any `eigenvalues` as a histogram and `outliers` marked;
     its Report, over the eigenvalues that were simulated. A spike is drawn as location and alignment
     against strength, with the simulated points of a `report`; given `ell`, as the spectrum with its outliers.
+
+    A learning model is drawn as its predicted errors against one parameter, with the trained points of a
+    `report`. Its Report draws the same.
     """
     draw = _figure(result)
     if values and isinstance(result, Report):

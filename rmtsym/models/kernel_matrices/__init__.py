@@ -1,0 +1,1 @@
+"""Kernel matrices of Gaussian classes, and simpler matrices that are equivalent in operator norm."""
