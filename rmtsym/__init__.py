@@ -51,10 +51,12 @@ if TYPE_CHECKING:
     from rmtsym.models.choosing import rank_activations as rank_activations
     from rmtsym.models.choosing import tune as tune
     from rmtsym.models.clustering import kernel_clustering as kernel_clustering
+    from rmtsym.models.deep_linear import deep_linear as deep_linear
     from rmtsym.models.erm import erm as erm
     from rmtsym.models.fitting import estimate_tau as estimate_tau
     from rmtsym.models.fitting import fit_mixture as fit_mixture
     from rmtsym.models.kernel_matrices.table import linearised_kernel as linearised_kernel
+    from rmtsym.models.gradient_flow import gradient_flow as gradient_flow
     from rmtsym.models.losses import proximal_map as proximal_map
     from rmtsym.models.lssvm import lssvm as lssvm
     from rmtsym.models.mixture import Mixture as Mixture
@@ -130,6 +132,8 @@ _PUBLIC = {
     "models.clustering": ("kernel_clustering",),
     "models.kernel_matrices.table": ("linearised_kernel",),
     "models.choosing": ("rank_activations", "tune"),
+    "models.gradient_flow": ("gradient_flow",),
+    "models.deep_linear": ("deep_linear",),
     "plotting": ("plot",),
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -33,7 +33,12 @@ MAX_LOST_DIGITS = 3000  # to cancellation in a closed form
 MAX_LOST_DIGITS_IN_INTEGRALS = 400
 _PATIENCE = 370  # lost digits, after which another form is tried; enough to show an underflow
 _BLOCK = 16_384  # entries, so that a program's temporaries stay in the cache
+_FAR = 39  # standard deviations, beyond which a Gaussian tail underflows
 _UNDERFLOW = mp.ldexp(1, -1080)
+
+
+class Vectorised(Numeric):
+    """A node whose `estimates` are the quickest way even to one value, so that they are always tried first."""
 
 
 def _numerics(expr: sp.Basic) -> list[Numeric]:
@@ -138,9 +143,7 @@ def on_arrays(
         x: y.reshape(())[()] if y.size == 1 else np.broadcast_to(y, inner).ravel() for x, y in used.items()
     }
     count = math.prod(inner)
-    result, failed = (
-        (np.empty(count), np.arange(count)) if _numerics(expr) else _in_floats(expr, columns, signs, count)
-    )
+    result, failed = (_with_nodes if _numerics(expr) else _in_floats)(expr, columns, signs, count)
 
     def table() -> dict[sp.Symbol, Array]:
         return {x: np.broadcast_to(y, result.shape)[failed] for x, y in columns.items()}
@@ -157,6 +160,64 @@ def on_arrays(
     if len(failed):
         result[failed] = _recompute(expr, table(), equal_to)
     return result.reshape(shape) if len(result) == math.prod(shape) else np.full(shape, result.reshape(inner))
+
+
+def estimates(expr: sp.Basic, columns: Mapping[sp.Symbol, Any]) -> Estimate | None:
+    """Values and bounds on their errors in float64, if every node has a way to give its own on arrays."""
+    inputs = _float_inputs(expr, columns, {x: 1 for x in columns if x.is_nonnegative})
+    return None if inputs is None else _guarded(expr, inputs)
+
+
+def _float_inputs(
+    expr: sp.Basic, columns: Mapping[sp.Symbol, Any], signs: Mapping[sp.Symbol, int]
+) -> dict[sp.Expr, Ball] | None:
+    if not all(isinstance(node, Vectorised) for node in _numerics(expr)):
+        return None
+    inputs = {x: Ball(y, sign=signs.get(x, 0)) for x, y in columns.items()}
+    for node in _numerics(expr):
+        if (found := node.estimates(columns)) is None:
+            return None
+        with np.errstate(over="ignore"):
+            inputs[node] = Ball(found.value, 0, found.error / Floats.unit)
+    return inputs
+
+
+def _guarded(expr: sp.Basic, inputs: Mapping[sp.Expr, Ball]) -> Estimate:
+    arithmetic = GuardedFloats()
+    with np.errstate(all="ignore"):
+        ball = arithmetic.rounded(run(expr, arithmetic, inputs))
+        return Estimate(ball.value, ball.error() * arithmetic.unit)
+
+
+def _with_nodes(
+    expr: sp.Basic, columns: Mapping[sp.Symbol, Any], signs: Mapping[sp.Symbol, int], count: int
+) -> tuple[Array, Any]:
+    """As `_in_floats`, with the nodes' own estimates for inputs."""
+    if not count or (inputs := _float_inputs(expr, columns, signs)) is None:
+        return np.empty(count), np.arange(count)
+    value, error = (np.broadcast_to(x, count) for x in _guarded(expr, inputs))
+    good = np.isfinite(value) & (error <= INTEGRAL_TOLERANCE * abs(value))
+    if not good.all() and (indicator := _underflows(expr)) != 0:
+        holds, doubt = _guarded(indicator, inputs)
+        is_zero = (holds == 1) & (doubt < 0.5)
+        value, good = np.where(is_zero, 0, value), good | is_zero
+    return np.array(value, dtype=float), np.flatnonzero(~good)
+
+
+@lru_cache(maxsize=64)
+def _underflows(expr: sp.Basic) -> sp.Expr:
+    """1 where a Gaussian tail is below every float. That can be told even if a denominator has no digit."""
+    if isinstance(expr, sp.Piecewise):
+        return sp.Piecewise(*((_underflows(x), case) for x, case in expr.args), evaluate=False)
+    if not isinstance(expr, Phi):
+        return sp.S.Zero
+    factors = sp.Mul.make_args(expr.args[0])
+    if choice := next((x for x in factors if isinstance(x, sp.Piecewise)), None):
+        branches = ((_underflows(expr.xreplace({choice: x})), case) for x, case in choice.args)
+        return sp.Piecewise(*branches, evaluate=False)
+    roots = [x for x in factors if x.is_Pow and x.exp == -sp.S.Half]
+    gap = sp.Mul(*(x for x in factors if x not in roots)) + _FAR * sp.Mul(*(1 / x for x in roots))
+    return sp.Piecewise((1, sp.Lt(gap, 0, evaluate=False)), (0, True), evaluate=False)
 
 
 def _in_floats(

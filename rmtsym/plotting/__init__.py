@@ -18,6 +18,7 @@ _FIGURES = {
     "Report": ("tails", "report"),
     "Convergence": ("convergence", "convergence"),
     "NormReport": ("norms", "norms"),
+    "FlowReport": ("deep_linear", "losses"),
     "Law": ("spectra", "spectrum"),
     "Density": ("spectra", "density"),
     "SpectrumReport": ("spectra", "simulated"),
