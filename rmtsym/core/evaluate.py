@@ -38,7 +38,7 @@ _UNDERFLOW = mp.ldexp(1, -1080)
 
 
 class Vectorised(Numeric):
-    """A node whose `estimates` are the quickest way even to one value, so that they are always tried first."""
+    """A node whose `estimates` are the quickest way even to one value, so they are tried first."""
 
 
 def _numerics(expr: sp.Basic) -> list[Numeric]:

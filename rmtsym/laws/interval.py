@@ -56,6 +56,11 @@ class IntervalMean(Named, evaluate.Vectorised):
     def free_symbols(self) -> set[sp.Symbol]:
         return set(sp.Tuple(*self.args[1:]).free_symbols - {X})
 
+    def _xreplace(self, rule: Mapping[Any, Any]) -> Any:
+        if any(X in getattr(rule[x], "free_symbols", ()) for x in self.free_symbols if x in rule):
+            raise RmtsymError("x is the variable of the means in this formula; choose another name")
+        return super()._xreplace(rule)
+
     @property
     def equations(self) -> Equations:
         return ()

@@ -49,7 +49,7 @@ class Entry(Formula):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Invariant(Entry):
-    """The matrix that is conserved at a hidden layer. It converts to an array, and its steps are the proof."""
+    """The matrix that is conserved at a hidden layer. It converts to an array; its steps are the proof."""
 
     layer: int = 0
 

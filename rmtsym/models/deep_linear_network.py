@@ -19,7 +19,7 @@ MAX_VALUES = 14  # singular values, for all their subsets to be listed
 
 
 class Saddle(NamedTuple):
-    """It fits the singular values at these indices. The eigenvalue is the Hessian's at the balanced `weights`.
+    """It fits the singular values at these indices. The eigenvalue is that at the balanced `weights`.
 
     No other critical point with the same product has a lower one. Without numbers there are no weights.
     """
@@ -52,7 +52,7 @@ class Network:
         """The first hidden layer that is narrower than the next, which leaves no rate."""
         for j, (d, above) in enumerate(pairwise(self.widths[1:]), start=1):
             if (above - d).is_positive:
-                return f"hidden layer {j} has the width {d} and the next has {above}, but the widths must not grow"
+                return f"hidden layer {j} has width {d} and the next {above}, but widths must not grow"
         return None
 
     def subsets(self) -> list[tuple[int, ...]]:
@@ -74,7 +74,7 @@ class Network:
         if not sp.Tuple(*self.values, *self.widths).free_symbols:
             roots = [float(s) ** 0.5 * (i in fitted) for i, s in enumerate(self.values)]
             above = target(roots, int(self.widths[1]))
-            weights = np.eye(*map(int, self.widths[1::-1])) * above.sum(axis=0)[:, None], above
+            weights = np.eye(above.shape[1], int(self.widths[0])) * above.sum(axis=0)[:, None], above
         return Saddle(fitted, self.critical_value(fitted), eigenvalue, weights)
 
     def example(self, seed: int) -> "Network":

@@ -41,7 +41,7 @@ def imbalance(below: Any, above: Any) -> Any:
     return above.T @ above - below @ below.T
 
 
-def target(values: Sequence[Any], columns: int) -> Any:
+def target(values: Any, columns: int) -> Any:
     """[diag(values) | 0]."""
     return np.eye(len(values), columns, dtype=int) * np.array(values)[:, None]
 

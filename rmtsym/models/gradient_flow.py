@@ -121,10 +121,11 @@ def _final(sheet: Sheet) -> dict[str, Formula]:
         else 0
         for *_, mean, square in (below, above)
     )
+    limit = sp.Piecewise(*((Phi(-x), case) for x, case in laws.final_ratio().args))
     fitted = sp.Piecewise(*zip(errors, (C < 1, True), strict=True))
     return {
         "final_test_error": sheet.result(
-            test, Phi(-laws.final_ratio()), "put these in; at c = 1, V diverges and the error is 1/2"
+            test, limit, "put these in; at c = 1, V diverges and the error is 1/2"
         ),
         "final_train_error": sheet.result(train, fitted, "put these in; from c = 1 on, every margin is 1"),
     }

@@ -146,7 +146,7 @@ def test_one_step_matches_the_flow_to_first_order_and_taylor_to_second() -> None
     c, variance, s, t = general.V.symbols
     assert sp.expand(general.one_step_E.expr - s * t) == 0
     assert sp.expand(general.one_step_V.expr - (s + c + c * variance) * t**2 - variance * (1 - t) ** 2) == 0
-    model, u = rs.gradient_flow(4, 0.5, 0.1, 1), np.array([1e-3, 2e-3])
+    model, u = rs.gradient_flow(4, 0.5, 0.1, 1), np.array([2e-5, 4e-5])
     for key in "EV":
         for kind, ratio in (("one_step", 4), ("small_time", 8)):
             gaps = model[key](t=u) - model[f"{kind}_{key}"](t=u)
@@ -171,6 +171,12 @@ def test_a_mixture_gives_the_signal_and_the_ratio() -> None:
 def test_values_outside_the_model_are_refused(values: dict[str, float]) -> None:
     with pytest.raises(rs.RmtsymError, match=next(iter(values))):
         rs.gradient_flow(**values)
+
+
+def test_a_parameter_is_not_captured_by_the_means() -> None:
+    assert rs.gradient_flow("u", 0.5, 0.1, 1).test_error(u=4, t=1) == pytest.approx(0.048399, abs=1e-6)
+    with pytest.raises(rs.RmtsymError, match="another name"):
+        rs.gradient_flow(4, 0.5, 0.1, 1, sp.Symbol("x", real=True)).test_error(x=1)
 
 
 def test_training_agrees_and_catches_a_wrong_clock() -> None:
