@@ -256,7 +256,8 @@ def _unmatched(problem: Problem) -> Verdict:
     """A symbol that the target lacks is most often another name for one that it has."""
     names = ", ".join(map(printing.text, problem.extra))
     known = [x for x in problem.domain.symbols if x not in problem.extra]
-    reason = f"the claim has {names}, which the target lacks; its symbols are: {', '.join(x.name for x in known) or 'none'}."
+    listed = ", ".join(x.name for x in known) or "none"
+    reason = f"the claim has {names}, which the target lacks; its symbols are: {listed}."
     own, hint = (
         replace(
             problem, domain=Domain(known, [x for x in problem.domain.relations if not x.has(*problem.extra)])

@@ -17,7 +17,7 @@ _LAW = (
 LAW_OPTIONS = {
     "c": "the ratio p/n",
     "variance": "of the entries (default 1)",
-    "population": "eigenvalues such as 1,3,7; a .npy, .txt or .csv file of them or of a matrix; or a law",
+    "population": "eigenvalues such as 1,3,7; a file of them or of a matrix; cov:FILE for data; or a law",
     "values": "the atoms of a discrete law, as a list or a file",
     "weights": "one for each eigenvalue or atom (default equal)",
     "covariances": "of a mixture's classes, as multiples of the identity or as files",
@@ -27,6 +27,17 @@ LAW_OPTIONS = {
     "a": "samples for each dimension in Wachter's first matrix",
     "b": "the same in the second",
 }
+_MODELS = (
+    "neyman-pearson",
+    "lssvm",
+    "clustering",
+    "random-features",
+    "ridge",
+    "erm",
+    "gradient-flow",
+    "rank",
+)
+MODEL_OPTIONS = ("c", "snr", "lam", "n", "features", "signal", "noise", "t", "threshold")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,11 +54,17 @@ def _common() -> _Parser:
     formats.add_argument("--markdown", action="store_true", help="print Markdown")
     formats.add_argument("--json", action="store_true", help="print JSON")
     formats.add_argument("--code", action="store_true", help="print stand-alone NumPy functions")
-    add("--notation", action="append", default=[], metavar="NAME=SYMBOL", help="print a symbol your own way")
+    add(
+        "--notation",
+        action="append",
+        default=[],
+        metavar="NAME=SYMBOL",
+        help="print a symbol your own way; may be repeated",
+    )
     add("--label", metavar="PREFIX", help="number the equations of --latex and -o, with labels from this")
     add("--steps", action="store_true", help="show the derivation")
     add("--plot", metavar="FILE", help="save a figure (.png, .pdf or .svg)")
-    add("-o", "--output", metavar="FILE.tex", help="write a whole LaTeX document")
+    add("-o", "--output", metavar="FILE", help="write a whole document (.tex, .md or .json)")
     add("--no-check", action="store_true", help="skip the check by mpmath and simulation")
     add("--seed", type=int, default=0, help="the seed of the check (default 0)")
     add("--workers", type=int, default=1, metavar="N", help="simulate in N processes (default 1)")
@@ -77,7 +94,9 @@ def _kernel(parser: argparse.ArgumentParser) -> None:
 
 def _naming_a_law(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("law", nargs="+", metavar="LAW", help=_LAW)
-    parser.add_argument("--overlay", metavar="FILE", help="your own eigenvalues, to draw with --plot")
+    parser.add_argument(
+        "--overlay", metavar="FILE", help="your own eigenvalues, matrix or cov:FILE, to draw with --plot"
+    )
     group = parser.add_argument_group("parameters of the law", "A number that is left out stays a symbol.")
     for name, summary in LAW_OPTIONS.items():
         group.add_argument(
@@ -106,9 +125,34 @@ def _equivalent(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("expression", help='for example "Q = inv(X X\'/n + lam I); tr(Q A Q B)/p"')
     parser.epilog = (
         "Declare matrices first, as in X = gaussian(p, n, covariance=C); W = wigner(p); A = symmetric(p); "
-        "M = matrix(p, n); u = vector(p). --set gives a matrix a .npy, .txt or .csv file, and one scalar "
-        "a list such as 0.1,1,10 to sweep."
+        "M = matrix(p, n); u = vector(p). --set gives a matrix a .npy, .npz, .mat or text file, and one "
+        "scalar a list such as 0.1,1,10 to sweep."
     )
+
+
+def _predict(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", choices=_MODELS, metavar="MODEL", help=", ".join(_MODELS))
+    add("functions", nargs="*", metavar="FUNCTION", help="the kernel, activation or loss; several, to rank")
+    add = parser.add_argument_group(
+        "your data", "Files are .npy, .npz, .mat or text, with a sample a row."
+    ).add_argument
+    add("--data", metavar="FILE", help="the training samples")
+    add("--labels", metavar="COLUMN", help="a column's name or number, or a file")
+    add("--test-data", metavar="FILE")
+    add("--test-labels", metavar="COLUMN", help="by default as for the training data")
+    add("--classes", metavar="LIST", help="keep only the samples with these labels, as in 3,8")
+    add("--standardise", action="store_true", help="centre the data, and scale them as the model expects")
+    add = parser.add_argument_group(
+        "or Gaussian classes", "Each entry is a file, a number or a list."
+    ).add_argument
+    add("--means", nargs="+", metavar="MEAN", help="one for each class; for erm μ, and for ridge β")
+    add("--covariances", nargs="+", metavar="COV", help="one for each class; for ridge C, and then any T")
+    add("--sizes", metavar="LIST", help="the number of samples in each class")
+    summary = "One that is left out stays a symbol. A list such as 0.1,1,10 is swept, and LOW:HIGH is tuned."
+    group = parser.add_argument_group("parameters", f"{summary} Others go in by --set.")
+    for name in MODEL_OPTIONS:
+        group.add_argument(f"--{name}", metavar="VALUE")
 
 
 def _check(parser: argparse.ArgumentParser) -> None:
@@ -136,6 +180,7 @@ _COMMANDS: tuple[tuple[str, Callable[[argparse.ArgumentParser], None], str], ...
     ("law", _law, "the equation, density, support, atoms and moments of a limiting spectrum"),
     ("spike", _spike, "the threshold, location and alignment of an isolated eigenvalue"),
     ("equivalent", _equivalent, "the deterministic equivalent of a matrix expression"),
+    ("predict", _predict, "the training and test error of a learning method, before it is trained"),
 )
 
 

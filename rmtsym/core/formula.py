@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 from mpmath import mp
 
-from rmtsym.core import display, parameters, printing
+from rmtsym.core import display, parameters, printing, subterms
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.mean import Mean
 from rmtsym.core.notation import Remainder
@@ -50,9 +50,7 @@ class Formula(Result):
     def unfolded(self) -> sp.Expr:
         """The body with each named subterm written out."""
         body = self.body.xreplace(dict.fromkeys(self.body.atoms(Remainder), sp.S.Zero))
-        for name, value in reversed(self.definitions):
-            body = body.xreplace({name: value})
-        return body
+        return subterms.unfolded(body, self.definitions)
 
     @cached_property
     def expr(self) -> sp.Expr:

@@ -1,6 +1,7 @@
 """Formulas that are shown together share one set of names, so no name may stand for two things."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import sympy as sp
@@ -9,7 +10,7 @@ from rmtsym.core.algebra import Reader
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.numeric import Equations, Named, numerics
 from rmtsym.core.steps import Condition
-from rmtsym.core.subterms import fresh
+from rmtsym.core.subterms import fresh, unfolded
 
 
 class Shown(Protocol):
@@ -56,9 +57,7 @@ class View(NamedTuple):
         return sp.Tuple(self.body, *(value for _, value in self.definitions))
 
     def unfold(self, expr: sp.Expr) -> sp.Expr:
-        for name, value in reversed(self.definitions):
-            expr = expr.xreplace({name: value})
-        return expr
+        return unfolded(expr, self.definitions)
 
     def renamed(self, old: sp.Symbol, new: sp.Symbol) -> "View":
         put = {old: new}
@@ -95,9 +94,13 @@ def _same(a: sp.Basic, b: sp.Basic) -> bool:
 
 def scoped(formulas: Sequence[Shown]) -> list[View]:
     """The formulas, with a prime on each subterm or unknown whose name already means something else."""
-    views = [View.of(f) for f in formulas]
-    if len(views) < 2:
-        return views
+    views = tuple(View.of(f) for f in formulas)
+    return list(_scoped(views) if len(views) > 1 else views)
+
+
+@lru_cache(maxsize=16)
+def _scoped(given: tuple[View, ...]) -> tuple[View, ...]:
+    views = list(given)
     meanings = {x.name: x for f in views for x in f.unfold(f.body).free_symbols}
     meanings |= {str(f.name): f.unfold(f.body) for f in views if f.name is not None and not f.is_unknown}
     for k, f in enumerate(views):
@@ -109,4 +112,4 @@ def scoped(formulas: Sequence[Shown]) -> list[View]:
             else:
                 f = f.renamed(x, fresh(x, f.parts.atoms(sp.Symbol) | {y for y, _ in own}))
         views[k] = f
-    return views
+    return tuple(views)

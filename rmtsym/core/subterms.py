@@ -1,7 +1,9 @@
 """Naming what repeats in a long formula."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
 
 import sympy as sp
 
@@ -18,6 +20,32 @@ def fresh(symbol: sp.Symbol, taken: Iterable[sp.Symbol]) -> sp.Symbol:
     while symbol.name.replace("_", "") in names:
         symbol = sp.Symbol(symbol.name + "'", **symbol.assumptions0)
     return symbol
+
+
+def unfolded(expr: sp.Basic, definitions: Sequence[tuple[sp.Expr, sp.Expr]]) -> sp.Basic:
+    """With each name written out. Matrices go in last, since SymPy's scalar algebra trips over their sums."""
+    scalars, matrices = _written_out(tuple(definitions))
+    expr = expr.xreplace(scalars)
+    return _with_matrices(expr, tuple(matrices.items())) if matrices else expr
+
+
+@lru_cache(maxsize=1024)
+def _written_out(definitions: tuple[tuple[sp.Expr, sp.Expr], ...]) -> tuple[dict[Any, Any], dict[Any, Any]]:
+    """The scalars in terms of the named matrices, and the matrices in full."""
+    if not definitions:
+        return {}, {}
+    (scalars, matrices), (name, value) = _written_out(definitions[:-1]), definitions[-1]
+    if name.is_Matrix:
+        return scalars, {**matrices, name: value.xreplace(scalars).xreplace(matrices)}
+    return {**scalars, name: value.xreplace(scalars)}, matrices
+
+
+@lru_cache(maxsize=4096)
+def _with_matrices(expr: sp.Basic, matrices: tuple[tuple[sp.Expr, sp.Basic], ...]) -> sp.Basic:
+    if not isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Function | sp.Rel) or expr.is_Matrix:
+        return expr.xreplace(dict(matrices))
+    args = tuple(_with_matrices(x, matrices) for x in expr.args)
+    return expr if args == expr.args else expr.func(*args, evaluate=False)
 
 
 def _parts(expr: sp.Basic) -> Iterator[sp.Expr]:

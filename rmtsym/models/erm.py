@@ -163,7 +163,7 @@ class ConvexClassifier(MixtureModel):
         (spectrum, shared), sheet = self._decomposed(structure), self._sheet
         loss, mean = losses.loss_of(with_values(self.function, structure)), shared(MEAN).ravel()
         n, penalty = np.broadcast_arrays(columns[N], columns[RIDGE])
-        if not (slope := loss.on_arrays(1)(np.zeros(1))[0]) < 0:
+        if not (slope := loss.initial_slope) < 0:
             raise RmtsymError(
                 f"the loss {printing.text(self.function.expr)} does not fall as the margin rises from 0, so "
                 "it does not reward a right answer; write it in the margin t = y·βᵀx"
@@ -180,7 +180,7 @@ class ConvexClassifier(MixtureModel):
             )
             return np.array([at.rough(x) for x in sides])
 
-        stiffness = max(-slope, loss.on_arrays(2)(np.linspace(-0.1, 0.1, 40)).mean())
+        stiffness = max(-slope, loss.curvature(np.linspace(-0.1, 0.1, 40)).mean())
         start = 10 * stiffness * (mean @ mean + spectrum.values.max() + spectrum.values.sum() / n.min())
         found = margins.fixed_point(loss, close, penalty, start, 1e-12 * -slope * spectrum.least)
         if np.isnan(found).any():
@@ -221,7 +221,7 @@ def _without_minimiser(loss: losses.Loss, spectrum: Spectrum, mean: Array, n: fl
     is_spanned, c = spectrum.values > 0, np.count_nonzero(spectrum.values) / n
     if mean[~is_spanned].any():
         return "the data are separable along a direction with no variance"
-    if loss.on_arrays(1)(np.geomspace(1e-3, 1e9, 50)).max() > 0:
+    if loss.slope(np.geomspace(1e-3, 1e9, 50)).max() > 0:
         return (
             f"the data are separable and fitted exactly, as p/n = {c:.4g}, so no minimiser is unique"
             * bool(c >= 1)

@@ -11,12 +11,13 @@ import sympy as sp
 from mpmath import mp
 
 from rmtsym.core import evaluate, parameters, printing
+from rmtsym.core.algebra import Reader, express
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
+from rmtsym.core.lowering.arithmetic import Raw
 from rmtsym.core.lowering.interpolate import Array
-from rmtsym.core.lowering.run import number, precise_function
+from rmtsym.core.lowering.run import number, precise_function, run
 from rmtsym.core.numeric import Equations, Estimate, Named, Values
-from rmtsym.core.quadrature.profile import profile
 from rmtsym.core.steps import Condition, Step
 from rmtsym.core.subterms import fresh
 from rmtsym.core.transcendental import precision
@@ -78,8 +79,29 @@ class Loss:
             *zip((part.diff(self.t).xreplace({self.t: x}) for part in self.parts), below, strict=True)
         )
 
-    def on_arrays(self, order: int) -> Any:
-        return profile(_derivative(self, order), self.t, ())
+    def _rough(self, order: int, x: Array) -> tuple[Array, Any]:
+        """A derivative in plain float64, and where it overflowed."""
+        with np.errstate(all="ignore"):
+            y = run(_derivative(self, order), Raw(), {self.t: x}) + np.zeros(x.shape)
+        return y, np.isnan(y)
+
+    def slope(self, x: Array) -> Array:
+        y, lost = self._rough(1, x)
+        if lost.any():
+            y[lost] = evaluate.on_arrays(_derivative(self, 1), {self.t: x[lost]}, {})
+        return y
+
+    def curvature(self, x: Array) -> Array:
+        """Where its formula overflows, far out, the loss is nearly a polynomial and a difference will do."""
+        y, lost = self._rough(2, x)
+        if lost.any():
+            with np.errstate(all="ignore"):
+                y[lost] = (self.slope(x[lost] + 1e-3) - self.slope(x[lost] - 1e-3)) / 2e-3
+        return y
+
+    @property
+    def initial_slope(self) -> float:
+        return float(self.slope(np.zeros(1))[0])
 
 
 @lru_cache(maxsize=64)
@@ -89,7 +111,7 @@ def _derivative(loss: Loss, order: int) -> sp.Expr:
 
 def _stable(x: sp.Expr) -> sp.Expr:
     """As one fraction, in which the terms of a derivative have already cancelled."""
-    return sp.factor(x) if x.has(sp.exp) and sp.count_ops(x) < 60 else x
+    return express(Reader()(x).normal()) if x.has(sp.exp) else x
 
 
 @lru_cache(maxsize=64)
@@ -113,7 +135,7 @@ def _fault(f: Activation, loss: Loss) -> str | None:
             return f"has a concave kink at {printing.text(cut)}"
     try:
         f(np.array([-30, -1, 0, 1, 30]))
-        slope, curvature = (loss.on_arrays(k)(_GRID) for k in (1, 2))
+        slope, curvature = loss.slope(_GRID), loss.curvature(_GRID)
     except RmtsymError:
         return "is not a real number everywhere"
     if (concave := curvature < -1e-12 * (np.abs(slope) + np.abs(curvature[:3200]).min())).any():
@@ -123,14 +145,13 @@ def _fault(f: Activation, loss: Loss) -> str | None:
 
 def prox(loss: Loss, r: Array, kappa: Array, steps: int = 64) -> Array:
     """The root of x + κL′(x) = r. The left side has slope 1 or more, which brackets it from x = 0."""
-    slope = loss.on_arrays(1)
-    width = r - kappa * slope(np.zeros(1))
+    width = r - kappa * loss.initial_slope
     x: Array = width / 2
     width = np.abs(width) / 2
     with np.errstate(over="ignore"):
         for _ in range(steps):
             width = width / 2
-            x = x - np.copysign(width, x + kappa * slope(x) - r)
+            x = x - np.copysign(width, x + kappa * loss.slope(x) - r)
     return x
 
 
@@ -173,7 +194,7 @@ class Proximal(Named):
             return None
         r, kappa = np.broadcast_arrays(*(evaluate.on_arrays(x, arrays, {}) for x in self.args[1:]))
         x = prox(self._loss(), r, kappa)
-        return Estimate(x, 1e-15 * np.abs(r) + 1e-17 * kappa * np.abs(self._loss().on_arrays(1)(np.zeros(1))))
+        return Estimate(x, 1e-15 * np.abs(r) + 1e-17 * kappa * abs(self._loss().initial_slope))
 
 
 def _solved(slope: sp.Expr, t: sp.Symbol, r: sp.Symbol, kappa: sp.Symbol) -> sp.Expr | None:

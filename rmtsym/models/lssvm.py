@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from rmtsym.core import printing
+from rmtsym.core import parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.notation import Written
@@ -17,7 +17,7 @@ from rmtsym.core.parsing import read_number
 from rmtsym.core.special import Phi
 from rmtsym.core.steps import Condition
 from rmtsym.gaussian.activation import TAU, Activation, activation
-from rmtsym.models.fitting import estimate_tau
+from rmtsym.models.fitting import estimate_tau, read_classes, read_samples
 from rmtsym.models.functions import on_arrays, smooth_derivatives, with_values
 from rmtsym.models.mixture import MixtureModel, mixture
 from rmtsym.models.model import LAM, Experiment, P, Point, doublings
@@ -42,6 +42,7 @@ class LeastSquaresSVM(MixtureModel):
     function: Activation | None  # None for any f with given derivatives
     kind: str
     threshold: sp.Expr | None
+    refined: bool
 
     headline = ("test_error", "error_1", "error_2", "best_error")
     examples = {"lam": 1, "p": 200, "n_1": 100, "n_2": 150, "f1": -0.5, "f2": 0.5}
@@ -63,7 +64,9 @@ class LeastSquaresSVM(MixtureModel):
             V.append(sheet.let(f"V_{a + 1}", spreads[a], "its variance", _SOURCE, positive=True))
             found |= {f"mean_{a + 1}": sheet.formula(G[a]), f"variance_{a + 1}": sheet.formula(V[a])}
         flat = "the kernel has no slope or curvature that these classes could show"
-        sheet.conditions += tuple(Condition(x > 0, flat) for x in map(sheet.names.get, W))
+        sheet.conditions += tuple(
+            Condition(sp.Gt(x, 0, evaluate=False), flat) for x in map(sheet.names.get, W)
+        )
         offset = 0 if self.threshold is None else centre - self.threshold
         errors = [
             sheet.result(
@@ -125,10 +128,26 @@ class LeastSquaresSVM(MixtureModel):
             linear = 2 * SLOPE**2 * (tr(d.T, C[a], d) + overlaps / n) / P**2
             quadratic = CURVATURE**2 * tr(Delta) ** 2 * tr(C[a], C[a]) / P**4
             rule = f"on class {a + 1}, g is linear in the sample and in its squared norm"
-            W.append(sheet.let(f"W_{a + 1}", linear + quadratic, rule, _SOURCE, positive=True))
+            name, kept = sheet.letter(f"W_{a + 1}", positive=True), linear + quadratic
+            sheet.step(rule, name, kept, _SOURCE)
+            dropped = CURVATURE**2 * sum(self._noise(tr, a, b) / c[b] for b in (0, 1)) / (n * P**4)
+            if self.refined:
+                dropped += 4 * CURVATURE**2 * tr(Delta, C[a], Delta, C[a]) / P**4
+                rule = "add the variance of the quadratic terms, which is of lower order unless f′ is near 0"
+                W.append(sheet.let(name, kept + dropped, rule))
+            else:
+                W.append(sheet.let(name, kept))
+                reason = "f′(τ) is so small that the theorem misses most of the variance; pass refined=True"
+                sheet.conditions += (Condition(sp.Le(dropped, kept, evaluate=False), reason),)
         return D, W
 
-    def _kernel(self, point: Point) -> Callable[..., Any]:
+    def _noise(self, tr: Any, a: int, b: int) -> sp.Expr:
+        """From products of ωᵀωᵢ and the squared norms, for ω of class a and ωᵢ of class b (Isserlis)."""
+        C = self.mixture.covariance_terms
+        x, own, other = tr(C[min(a, b)], C[max(a, b)]), tr(C[a], C[a]), tr(C[b], C[b])
+        return 4 * x**2 + 2 * own * other + (self.kind == "distance") * 4 * x * (own + other)
+
+    def kernel(self, point: Point) -> Callable[..., Any]:
         if self.function is None:
             t = sp.Symbol("t", real=True)
             x = t - sp.Rational(self.at("tau", point))
@@ -148,13 +167,11 @@ class LeastSquaresSVM(MixtureModel):
             given = centre if self.threshold is None else float(self.threshold.xreplace(point))
             thresholds = {"test_error": centre + (given - centre) / k}  # g shrinks like 1/p about its centre
             if self.threshold is not None:
-                model = LeastSquaresSVM(
-                    model.mixture, self.function, self.kind, sp.Rational(thresholds["test_error"])
-                )
+                model = replace(model, threshold=sp.Rational(thresholds["test_error"]))  # type: ignore[call-arg]
                 own = {x: y for x, y in own.items() if x in model.formulas["tau"].symbols}
             with suppress(RmtsymError):
                 thresholds["best_error"] = model.at("best_threshold", own)
-            trial = partial(_train, classes, self._kernel(point), point[LAM], thresholds, self.kind)
+            trial = partial(_train, classes, self.kernel(point), point[LAM], thresholds, self.kind)
             yield Experiment(sum(classes.sizes), model, own, trial, work * k**2.3)
 
 
@@ -212,6 +229,29 @@ def _train(
     return found
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class SVM(Predictions):
+    def train(self, X: Any, y: Any, X_test: Any, y_test: Any) -> float:
+        """The test error of the same classifier, trained on your own data. λ is 1 if it has no value."""
+        model: Any = self.setting.model
+        X, X_test = read_samples(X, "X"), read_samples(X_test, "X_test")
+        labels, index = read_classes(y, len(X))
+        if (
+            len(labels) != 2
+            or not np.isin(y_test, labels).all()
+            or X_test.shape != (np.size(y_test), X.shape[1])
+        ):
+            raise RmtsymError(
+                "the training and test data must have the same columns and the same two classes"
+            )
+        free = parameters.bind(self.setting.symbols, [x for x in self.setting.symbols if x != LAM], (), {})
+        point = {LAM: 1.0} | {x: float(v[0]) for x, v in self.setting.columns(free)[0].items()}
+        kernel, signs = model.kernel(point), 2.0 * index - 1
+        alpha, b = learners.lssvm(kernel(X, X), signs, point[LAM])
+        theta = signs.mean() if model.threshold is None else float(model.threshold.xreplace(point))
+        return float(np.mean((kernel(X_test, X) @ alpha + b > theta) != (np.ravel(y_test) == labels[1])))
+
+
 def lssvm(
     kernel: Any = None,
     means: Any = None,
@@ -220,12 +260,14 @@ def lssvm(
     lam: Any = None,
     threshold: Any = None,
     kind: str = "distance",
-) -> Predictions:
+    refined: bool = False,
+) -> SVM:
     """The errors of an LS-SVM with the kernel f(‖x − y‖²/p), on two Gaussian classes or a `mixture`.
 
     `lam` is an inverse penalty: the weights solve (K + (n/λ)I)α = y − b. The `threshold` is c₂ − c₁ unless
     given, and there the errors do not depend on λ. With `kind="features"` the first argument is an
-    activation, and the kernel is that of its random features on x/√p.
+    activation, and the kernel is that of its random features on x/√p. `refined` adds to the variances the
+    terms of next order, which matter when f′(τ) is near 0.
 
     The entries are `test_error`, `error_1`, `error_2`, the law of the decision function (`mean_1`,
     `variance_1`, `mean_2`, `variance_2`), `best_threshold`, `best_error` and `tau`.
@@ -243,5 +285,7 @@ def lssvm(
     if f is not None and "tau" in f.parameters:
         raise RmtsymError("tau has its own meaning in this model; give the kernel's parameter another name")
     theta = None if threshold is None else read_number(threshold, "threshold")
-    table: Predictions = predictions(LeastSquaresSVM(classes, f, kind, theta), {**classes.values, LAM: lam})
+    table: SVM = predictions(
+        LeastSquaresSVM(classes, f, kind, theta, refined), {**classes.values, LAM: lam}, SVM
+    )
     return table

@@ -37,21 +37,25 @@ def _density(z: Array) -> Any:
     return np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
 
 
-def _mesh(loss: Loss, m: Array, sigma: Array, kappa: Array, order: int) -> tuple[Any, Array, Array]:
-    """Panels on the scales of the Gaussian and of the loss: the row of each, its nodes and its weights."""
-    edges = prox(loss, m[:, None] + sigma[:, None] * _DEVIATIONS, kappa[:, None], 52)
+def _mesh(loss: Loss, m: Array, sigma: Array, kappa: Array, order: int) -> tuple[Any, ...]:
+    """Panels on the scales of the Gaussian and of the loss: each one's row, start, offsets and weights."""
+    # A large κ widens the bracket and narrows the range, each in proportion.
+    steps = 24 + 2 * int(np.log2(1 + kappa[kappa < 1e30].max(initial=0) * max(1, -loss.initial_slope)))
+    m, sigma, kappa = (np.nan_to_num(y, posinf=0, neginf=0) for y in (m, sigma, kappa))
+    edges = prox(loss, m[:, None] + sigma[:, None] * _DEVIATIONS, kappa[:, None], min(steps, 120))
     marks = np.concatenate([_MARKS, -_MARKS, [float(x) for x in loss.cuts]])
     edges = np.sort(np.hstack([edges, np.clip(marks, edges[:, :1], edges[:, -1:])]), axis=1)
     widths = np.diff(edges, axis=1)
-    row, column = np.nonzero(widths > 1e-13 * np.abs(edges[:, 1:]))
+    row, column = np.nonzero(widths > 0)
     u, w = _rule(order)
-    return row, edges[row, column, None] + widths[row, column, None] * u, widths[row, column, None] * w
+    return row, edges[row, column, None], widths[row, column, None] * u, widths[row, column, None] * w
 
 
 def means(loss: Loss, m: Array, sigma: Array, kappa: Array, order: int) -> Array:
     """η = −E f, γ = E f² and τ = E f′. The first axis holds near neighbours, which share one mesh."""
-    row, x, w = _mesh(loss, m[0], sigma[0], kappa[0], order)
-    f, curvature = loss.on_arrays(1)(x), loss.on_arrays(2)(x)
+    row, start, offset, w = _mesh(loss, m[0], sigma[0], kappa[0], order)
+    curvature = loss.curvature(x := start + offset)
+    f = loss.slope(x) + curvature * (offset - (x - start))  # κ would magnify the rounding of x.
     k, centre, scale = (y[:, row, None] for y in (kappa, m, sigma))
     weight = _density((x + k * f - centre) / scale) * w / scale
     stretched = weight * (1 + k * curvature)
@@ -106,7 +110,7 @@ def _newton_step(loss: Loss, close: Closure, y: Array, penalty: Array, rows: Any
 def _follow(loss: Loss, close: Closure, penalty: Array, start: float, floor: float) -> Array:
     """Lower the penalty from `start`, where β is along the mean. A step that Newton loses is halved."""
     rows = np.arange(len(penalty))
-    slope = float(loss.on_arrays(1)(np.zeros(1))[0])
+    slope = loss.initial_slope
     current = np.maximum(penalty, start)
     y = _coordinates(*close(np.outer([-slope, slope**2, 0], np.ones(len(rows))), current, rows))
     known, reached, drift = y.copy(), current * 2, np.zeros_like(y)

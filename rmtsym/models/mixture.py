@@ -243,7 +243,7 @@ def mixture(means: Any = None, covariances: Any = None, sizes: Any = None) -> Mi
     >>> mixture([[0, 0, 1], 0], [1, "1 + a"], [40, 60])
     A Gaussian mixture in dimension 3
       class 1: 40 samples from N(μ₁, I)
-      class 2: 60 samples from N(0, (a + 1)·I)
+      class 2: 60 samples from N(0, (a + 1)I)
     """
     if isinstance(means, Mixture):
         if covariances is not None:

@@ -89,6 +89,11 @@ class Model(Result):
         return Arrays(columns)
 
     @property
+    def plotted(self) -> tuple[str, ...]:
+        """The main entries that share one scale."""
+        return tuple(key for key in self.headline if key not in ("location", "best_error"))
+
+    @property
     def structural(self) -> tuple[sp.Symbol, ...]:
         """The parameters whose every value needs its own matrices. A sweep of the others shares them."""
         return ()

@@ -91,6 +91,10 @@ class RandomFeatures(Model):
     def sizes(self) -> dict[sp.Symbol, int]:
         return {N: len(self.X)} | ({} if self.X_test is None else {TESTED: len(self.X_test)})
 
+    def scale(self, key: str, predicted: float) -> float:
+        """An error that is small beside the targets is judged against a tenth of their mean square."""
+        return max(predicted, float((self.Y**2).sum()) / len(self.Y) / 10, 1e-300)
+
     def example(self, name: str) -> Any:
         return [len(self.X) // 2, 2 * len(self.X)] if name == WIDTH.name else super().example(name)
 
@@ -149,7 +153,7 @@ class RandomFeatures(Model):
     def experiments(self, point: Point, keys: Sequence[str]) -> Iterator[Experiment]:
         """A larger problem has copies of the data in orthogonal subspaces. Large data are halved instead."""
         n, width = len(self.X), point[WIDTH]
-        work = width * (sum(self.sizes.values()) * (2 * self.X.shape[1] + 100) + 2 * n * min(n, width)) + 3e6
+        work = width * (sum(self.sizes.values()) * (2 * self.X.shape[1] + 300) + 2 * n * min(n, width)) + 3e6
         factors = list(doublings(max(work, 3 * sum(self.sizes.values()) * n * n)))
         for k in factors if len(factors) > 1 else (1, 0.5):
             model, columns = self if k == 1 else self._resized(k), max(1, round(k * width))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from rmtsym.core import display, evaluate, parameters, printing
+from rmtsym.core import display, evaluate, parameters, printing, subterms
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Digits, Formula
 from rmtsym.core.parsing import read_number
@@ -124,11 +124,10 @@ class Prediction(Formula):
 
     @cached_property
     def unfolded(self) -> sp.Expr:
-        return (
-            self.general.unfolded.xreplace(self.setting.fixed)
-            if self.exact is None
-            else self.exact.unfolded
-        )
+        return self._written(self.body) if self.exact is None else self.exact.unfolded
+
+    def _written(self, x: sp.Expr) -> sp.Expr:
+        return subterms.unfolded(x, (*self.setting.fixed.items(), *self.definitions))
 
     @property
     def unknowns(self) -> tuple[sp.Symbol, ...]:
@@ -138,11 +137,10 @@ class Prediction(Formula):
     @property
     def equations(self) -> tuple[sp.Eq, ...]:
         pairs = dict.fromkeys(pair for node in self.unfolded.atoms(Solved) for pair in node.equations)
-        view = View.of(self.general)
 
         def written(x: sp.Expr) -> sp.Expr:
-            x = view.unfold(x)
-            return plain(x.xreplace({y: y.symbol for y in x.atoms(Solved)}).xreplace(self.setting.fixed))
+            x = self._written(x)
+            return plain(x.xreplace({y: y.symbol for y in x.atoms(Solved)}))
 
         return (*(sp.Eq(*map(written, pair), evaluate=False) for pair in pairs), *super().equations)
 

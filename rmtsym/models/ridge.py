@@ -181,7 +181,7 @@ class Ridge(MixtureModel):
         base = math.ceil(max(60, 60 * c) / own.dimension)
         p = base * own.dimension
         work = p * p / c * (2 * min(p, p / c) + 2 * p * (own.covariances[0].ndim - 1) + 1500) + 5e6
-        work *= 20 if "best_penalty" in keys else 1 if point[RIDGE] else 6
+        work *= 60 if "best_penalty" in keys else 1 if point[RIDGE] else 6
         for k in (base * k for k in doublings(work)):
             p = k * own.dimension
             n, beta = max(1, round(p / c)), np.tile(own.means[0], k) / k**0.5
@@ -210,18 +210,20 @@ def _train(
     tunes: bool,
     rng: np.random.Generator,
 ) -> Mapping[str, float]:
-    """The fit is linear in y, so the signal and the noise are fitted apart."""
+    """The fit is linear in y, so the signal and the noise are fitted apart.
+
+    To tune, the targets are whole bases, whose average is that over all directions.
+    """
     X, _ = population.sample(rng)
     given = signal if np.ndim(signal) else np.sqrt([signal])
-    directions = rng.standard_normal(
-        (X.shape[1] // len(given), _TARGETS)
-    )  # All mixes of the copies are alike.
-    beta = np.kron(directions / np.linalg.norm(directions, axis=0), given[:, None])
-    Y = np.hstack([X @ beta, np.sqrt(noise) * rng.standard_normal((len(X), _TARGETS))])
+    sizes = X.shape[1] // len(given), len(X)  # All mixes of the copies of a given β are alike.
+    mixes, errors_in_y = (np.eye(k) * k**0.5 if tunes else rng.standard_normal((k, _TARGETS)) for k in sizes)
+    beta = np.kron(mixes / np.linalg.norm(mixes, axis=0), given[:, None])
+    Y = np.hstack([X @ beta, np.sqrt(noise) * errors_in_y])
 
     def errors(penalty: float) -> Any:
-        error = (learners.ridge(X, Y, penalty) - np.hstack([beta, 0 * beta])).T
-        return np.vecdot(times(error, test), error).reshape(2, -1).mean(axis=1)
+        of_signal, of_noise = np.split(learners.ridge(X, Y, penalty).T, [beta.shape[1]])
+        return np.array([np.vecdot(times(x, test), x).mean() for x in (of_signal - beta.T, of_noise)])
 
     bias, variance = errors(lam)
     found = {"risk": bias + variance, "bias": bias, "variance": variance}

@@ -12,7 +12,7 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.numeric import Equations, Named, Passage
 from rmtsym.core.steps import Condition, Step
-from rmtsym.core.subterms import fresh
+from rmtsym.core.subterms import fresh, unfolded
 
 
 class System(sp.Atom):  # type: ignore[misc]
@@ -138,9 +138,7 @@ class Sheet:
     def unfolded(self, expr: sp.Basic) -> sp.Basic:
         if isinstance(expr, sp.Rel):  # SymPy would take seconds to find that it cannot decide a long one.
             return expr.func(*map(self.unfolded, expr.args), evaluate=False)
-        for name, value in reversed(self.names.items()):
-            expr = expr.xreplace({name: value})
-        return expr
+        return unfolded(expr, tuple(self.names.items()))
 
     def _needed(self, expr: sp.Basic) -> set[sp.Basic]:
         found: set[sp.Basic] = set()

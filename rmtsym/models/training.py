@@ -108,9 +108,11 @@ class _Sample:
         return Run(key, name, self.place, model.size_name, self.experiment.size, *numbers)
 
     def extend(self, keys: Sequence[str], work: float) -> None:
-        """Train until these entries agree or are finely measured, or the work is spent."""
+        """Train until these entries agree or are finely measured, if the work allows that."""
         while (left := int(work / self.experiment.work) - len(self.results)) > 0:
             runs = [self.run(key) for key in keys if key in self.predicted]
+            reach = math.sqrt(len(self.results) / (len(self.results) + left))
+            runs = [x for x in runs if x.margin(0.16) * reach < TOLERANCE / 4]  # The rest are out of reach.
             if all(x.bound < TOLERANCE or x.margin(0.16) < _FINE for x in runs):
                 return
             count = min(left, len(self.results) // 2 + 4)

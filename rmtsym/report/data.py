@@ -47,18 +47,28 @@ def as_data(result: Formula | Table | Report, steps: bool = False) -> dict[str, 
             "points": [{name: str(x) for name, x in point.items()} for point in result.points],
             "errors": _finite(result.errors),
             "failures": [str(row) for row in result.comparisons if row.status == "failed"],
-        }
+        } | ({"runs": [run._asdict() for run in result.runs]} if hasattr(result, "runs") else {})
     return {
         "expr": str(result.expr),
         "text": display.text([result]),
         "latex": result.latex(),
         "form": result.form,
+        "value": _value(result),
         "parameters": list(result.parameters),
         "conditions": [str(x.relation) for x in result.conditions],
         "given": {printing.text(x): printing.text(y) for x, y in result.given},
         "unknowns": [str(x) for x in result.unknowns],
         "equations": _equations(result),
     } | ({"steps": _steps(result.steps)} if steps else {})
+
+
+def _value(f: Formula) -> Any:
+    """The number or the array, once no parameter is free."""
+    try:
+        value = None if f.parameters else f()
+    except RmtsymError:  # An entry such as the best threshold need not exist.
+        return None
+    return value.tolist() if value is not None and value.dtype.kind == "f" and value.size <= 10**4 else None
 
 
 def _equations(f: Formula) -> list[str] | None:

@@ -202,10 +202,8 @@ class Search:
         k = np.outer([1, 0.5, 2, -1], np.ones(count))
         for _ in range(9):
             here = np.broadcast_to(values(k), (*k.shape, len(self.wanted)))
-            residual, slope = (
-                (here - self.wanted) / self.scale,
-                (values(k + 1e-6) - here) / (1e-6 * self.scale),
-            )
+            here, near, wanted = (np.arcsinh(y / self.scale) for y in (here, values(k + 1e-6), self.wanted))
+            residual, slope = here - wanted, (near - here) / 1e-6
             usable = np.isfinite(residual + slope)
             step = np.sum(residual * slope, axis=-1, where=usable) / np.sum(slope**2, axis=-1, where=usable)
             k = k - np.nan_to_num(step, posinf=0, neginf=0)
