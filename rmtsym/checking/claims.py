@@ -10,11 +10,12 @@ import sympy as sp
 
 from rmtsym.checking.layout import Chain, Side, chains
 from rmtsym.checking.reading.context import Context, definition, heading
-from rmtsym.checking.reading.formulas import relation
+from rmtsym.checking.reading.formulas import declaring, relation
 from rmtsym.checking.reading.grammar import folded
 from rmtsym.checking.sides import judge
 from rmtsym.checking.steps import Derivation, Step, Walk, as_identity, worst
 from rmtsym.checking.verdict import Verdict
+from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import calls
 from rmtsym.core.parsing.tokens import require_whole
@@ -44,8 +45,8 @@ def check(
     context = context_of(symbols, assume, where, law)
     if target is None:
         return _equation(_chains(claim), context.for_text(claim))
-    context, targets = _sides(target, context)
-    context, claims = _sides(claim, context)
+    context, targets = _sides(target, context.for_text(claim, target))
+    context, claims = _sides(claim, context, getattr(target, "name", None))
     if targets[1:]:
         raise RmtsymError(f"The target {reprlib.repr(target)} is an equation. Give one side of it.")
     return worst([judge(x, targets[0], context, is_equation=False).verdict for x in claims])
@@ -77,13 +78,13 @@ def check_steps(
         raise RmtsymError("There is no step to check. Give at least two lines, or text such as 'a = b = c'.")
     order = sorted(side.at for chain in found if not chain.is_declaration for side in chain.sides)
     steps = []
-    for side, *rest in Walk(context.for_text(*sources)).display(found):
+    for side, text, kind, verdict in Walk(context.for_text(*sources)).display(found):
         place = (
             (order.index(side.at), lines.count("\n", 0, side.at) + 1)
             if isinstance(lines, str)
             else (side.at, side.at + 1)
         )
-        steps.append(Step(*place, *rest))  # type: ignore[arg-type]
+        steps.append(Step(*place, text, kind, verdict))
     return Derivation(tuple(steps))
 
 
@@ -106,7 +107,7 @@ def assuming(context: Context, source: Any) -> Context:
         return context.defining(*(definition(x, symmetric[2]) for x in re.split(r",|\band\b", symmetric[1])))
     for chain in chains(source) if isinstance(source, str) else [Chain([Side("", source, 0)])]:
         if chain.is_declaration:
-            context = replace(context, random=(*context.random, chain.text))
+            context = declaring(context, chain.text)
             continue
         for condition in (chain.text if isinstance(source, str) else source, *chain.conditions):
             relation(condition, context)
@@ -158,6 +159,8 @@ def _from_list(lines: Sequence[Any]) -> list[Chain]:
 
 def _prepared(found: list[Chain], context: Context) -> tuple[Context, list[Chain]]:
     """Take in the declarations and definitions that stand round a claim, and return the other chains."""
+    for chain in (x for x in found if x.is_declaration):
+        context = declaring(context, chain.text)
     walk, claims = Walk(context, place=lambda _: "beside it"), []
     equations = [x for x in found if not x.is_declaration]
     is_definition = [
@@ -169,14 +172,13 @@ def _prepared(found: list[Chain], context: Context) -> tuple[Context, list[Chain
             walk.display([chain])
         else:
             claims.append(chain)
-    walk.display([x for x in found if x.is_declaration])
     context = walk.context
     for condition in (x for chain in claims for x in chain.conditions):
         context = assuming(context, condition)
     return context, claims
 
 
-def _sides(source: Any, context: Context) -> tuple[Context, list[Any]]:
+def _sides(source: Any, context: Context, name: Any = None) -> tuple[Context, list[Any]]:
     """What a claim or a target says, without a name on its left."""
     context, found = _prepared(_chains(source), context)
     if len(found) != 1 or not {x.relation for x in found[0].sides} <= {"", "=", ":=", "≈"}:
@@ -186,7 +188,11 @@ def _sides(source: Any, context: Context) -> tuple[Context, list[Any]]:
     first, *others = (x.source for x in found[0].sides)
     if not others and isinstance(first, str) and calls.find(first) and first not in ("phi", "Gamma"):
         return context, [f"{first}(t)"]
-    return context, others if others and heading(first) else [first, *others]
+    spellings = (printing.latex(name), printing.text(name)) if isinstance(name, sp.Basic) else ()
+    is_name = others and (
+        heading(first) or "".join(str(first).split()) in ("".join(x.split()) for x in spellings)
+    )
+    return context, others if is_name else [first, *others]
 
 
 def _equation(found: list[Chain], context: Context) -> Verdict:

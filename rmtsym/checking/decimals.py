@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,23 +15,14 @@ from rmtsym.core.evaluate import precisely
 from rmtsym.core.formula import Digits, Formula
 from rmtsym.core.numeric import exact
 
+_DOTS = r"(?:\.\.\.|…|\\[lc]?dots)"
 _BARE = re.compile(
     r"(?P<mantissa>[-+]?(?:\d+\.\d+|\.\d+|\d+\.?(?=[eE]-)))"
-    r"(?:[eE](?P<e>[-+]?\d+)|(?:\\times|\\cdot|[×·*])10(?:\^|\*\*)[{(]?(?P<ten>[-+]?\d+)[})]?)?(?:\.\.\.|…|\\[lc]?dots)?"
+    rf"(?:[eE](?P<e>[-+]?\d+)|(?:\\times|\\cdot|[×·*])10(?:\^|\*\*)[{{(]?(?P<ten>[-+]?\d+)[}})]?)?{_DOTS}?"
 )
 _PLAIN = str.maketrans("−⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "-0123456789-")
-_FACTORS = (
-    -1,
-    2,
-    sp.S.Half,
-    4,
-    sp.Rational(1, 4),
-    sp.sqrt(2),
-    1 / sp.sqrt(2),
-    sp.pi,
-    1 / sp.pi,
-    10,
-    sp.Rational(1, 10),
+_FACTORS = tuple(
+    x**k for x in (sp.Integer(2), sp.Integer(4), sp.sqrt(2), sp.pi, sp.Integer(10)) for k in (1, -1)
 )
 
 
@@ -50,33 +42,34 @@ def rounded(source: Any) -> Decimal | None:
     return Decimal(f"{found['mantissa']}e{found['e'] or found['ten'] or 0}")
 
 
-def compare(claim: Decimal, target: Formula, is_float: bool) -> Verdict:
-    """Right to its own digits. A float may also be off by its own rounding, as float(f) is."""
+def compare(source: Any, claim: Decimal, target: Formula) -> Verdict:
+    """Right to its own digits. Before dots they may be cut off, and a float may be off by its rounding."""
     _, figures, place = claim.as_tuple()
     value, unit, digits = sp.Rational(*claim.as_integer_ratio()), sp.Integer(10) ** int(place), len(figures)
-    sides = {"claim": str(claim), "target": printing.text(target.unfolded)}
+    verdict = partial(Verdict, claim=str(claim), target=printing.text(target.unfolded))
     if target.unfolded == value:
-        return Verdict("proved", "the two sides are the same number.", **sides)  # type: ignore[arg-type]
-    found = precisely(target.unfolded, (), digits + 12, mp.mpf(10) ** (int(place) - 12), target.equal_to)
-    true = target.unfolded if target.unfolded.is_Rational else exact(found)
+        return verdict("proved", "the two sides are the same number.")
+    if type(target).evalf is Formula.evalf:
+        found = precisely(target.unfolded, (), digits + 12, mp.mpf(10) ** (int(place) - 12), target.equal_to)
+    else:
+        found = target.evalf(max(digits + 4, 10))
+    true, shown = (
+        target.unfolded if target.unfolded.is_Rational else exact(found),
+        Digits.of(found, digits + 4),
+    )
+    is_float = isinstance(source, float) or (isinstance(source, sp.Float) and source._prec <= 53)
     slack = max(unit / 2, abs(value) / 2**51 if is_float else 0)
-    if abs(true - value) <= slack:
-        reason = f"{claim} is right to its {digits} digit{'s' * (digits > 1)}; the value is {Digits.of(found, digits + 4)}."
-        return Verdict("agrees", reason, **sides)  # type: ignore[arg-type]
-    factor = next((k for k in _FACTORS if digits > 2 and abs(k * true - value) <= slack), None)
+    is_cut = re.search(_DOTS, str(source)) and 0 <= (true - value) * (-1 if claim.is_signed() else 1) < unit
+    if is_cut or abs(true - value) <= slack:
+        return verdict("agrees", f"{claim} is right to its own digits; the value is {shown}.")
     hint = f"to these digits the value is {Decimal(f'{round(true / unit)}e{place}')}"
-    if factor is not None:
-        hint = (
-            "the sign is wrong"
-            if factor == -1
-            else f"the claim is {printing.text(sp.S(factor))} times the derived value"
-        )
-    example = Counterexample({}, claim, Digits.of(found, digits + 4))
-    return Verdict(
+    if (
+        factor := next((k for k in _FACTORS if digits > 2 and abs(k * true - value) <= slack), None)
+    ) is not None:
+        hint = f"the claim is {printing.text(factor)} times the derived value"
+    return verdict(
         "refuted",
         f"{claim} is not right to its own digits.",
-        sides["claim"],
-        sides["target"],
-        example,
-        hint=hint,
+        counterexample=Counterexample({}, claim, shown),
+        hint="the sign is wrong" if abs(true + value) <= slack else hint,
     )

@@ -8,7 +8,10 @@ from rmtsym.checking.layout import MAX_DISPLAY
 from rmtsym.core.errors import RmtsymError
 
 MAX_EXPANSIONS = 2_000  # in one display
-DEFINES = r"\\(?:(?:re)?newcommand|providecommand|DeclareMathOperator|DeclarePairedDelimiter|[gex]?def|let)(?![A-Za-z])\*?"
+DEFINES = (
+    r"\\(?:(?:new|renew|provide)command|Declare(?:MathOperator|PairedDelimiter|RobustCommand)|[gex]?def|let)"
+    r"(?![A-Za-z])\*?"
+)
 _COMMAND = re.compile(r"\\(?:[A-Za-z@]+|.)", re.DOTALL)
 _OPTION = re.compile(r"\s*\[([^\]]*)\]")
 _TOKEN = re.compile(r"\s*(\\[A-Za-z@]+|\\?\S)")
@@ -17,7 +20,7 @@ _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 
 class Macro(NamedTuple):
     body: str | None  # None if its definition is beyond these rules
-    count: int = 0
+    arity: int = 0
     default: str | None = None  # of an optional first argument
     is_delimiter: bool = False
 
@@ -51,7 +54,7 @@ def read_definition(command: str, text: str, at: int) -> tuple[str, Macro, int]:
     if command == "\\let":
         other, end = argument(text, at + text.startswith("=", at))
         return name, Macro(other), end
-    options = []
+    options: list[str] = []
     while option := _OPTION.match(text, at):
         options, at = [*options, option[1]], option.end()
     body, at = argument(text, at)
@@ -107,7 +110,7 @@ def _arguments(macro: Macro, text: str, at: int) -> tuple[list[str], int]:
         option = _OPTION.match(text, at)
         found, at = [option[1] if option else macro.default or ""], option.end() if option else at
     found = [] if macro.is_delimiter else found
-    while len(found) < macro.count:
+    while len(found) < macro.arity:
         value, at = argument(text, at)
         found.append(value)
     return found, at

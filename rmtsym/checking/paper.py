@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from string import ascii_letters
@@ -10,6 +11,7 @@ from typing import Any
 from rmtsym.checking.claims import assuming
 from rmtsym.checking.layout import Chain, Side, chains
 from rmtsym.checking.reading.context import Context, definition, heading
+from rmtsym.checking.reading.formulas import read_side
 from rmtsym.checking.reading.grammar import folded
 from rmtsym.checking.sides import Outcome
 from rmtsym.checking.source import Part, parts
@@ -18,8 +20,8 @@ from rmtsym.checking.verdict import Verdict
 from rmtsym.core.errors import RmtsymError
 from rmtsym.laws import catalogue
 
-_UNKNOWNS = re.compile(r"(?:m|g|G|delta|q)(?:tilde|bar|hat|star)?(?:[a-z]|mu|nu)?")
-_POSITIVE = ("c", "n", "p", "lam", "ell", "sigma", "gamma", "q")
+_UNKNOWNS = re.compile(r"(?!mu$)(?:m|g|G|delta|q)(?:tilde|bar|hat|star)?(?:[a-z]|mu|nu)?")
+_POSITIVE = ("ell", "gamma", "q", "s", "r")
 _LAWS = {"mp": catalogue.marchenko_pastur, "sc": catalogue.semicircle, "semicircle": catalogue.semicircle}
 _DIRECTIVES = "assume CONDITION, where NAME = MEANING, law mp, law sc, identity, skip or reset"
 
@@ -37,20 +39,30 @@ class _Paper(Walk):
             self.has_held |= bool(found.verdict)
             yield found
 
-    def is_new(self, name: str, is_function: bool, value: Any) -> bool:
-        """A name that the paper itself defined may be defined anew, as for another activation."""
-        known = self.context.definitions.get(folded(name))
-        return known is None or (
-            bool(known.origin) and not self.is_identity and not self.holds(name, is_function, value)
-        )
+    def is_new(self, name: str, left: str, right: Any) -> bool:
+        """A name that the paper defined may be defined anew, as for another activation.
 
-    def holds(self, name: str, is_function: bool, value: Any) -> bool:
+        It is a claim if it is true, or if it gives the value of a mean or an integral that is general or
+        that one edit would match.
+        """
+        known = self.context.definitions.get(folded(name))
+        if known is None or not known.origin or self.is_identity:
+            return known is None
         try:
-            return not is_function and bool(
-                as_identity(value, self.context.definitions[folded(name)].value, self.context).verdict
-            )
+            outcome = as_identity(right, left, self.context)
+            is_closed = outcome.has_operator and not read_side(right, self.context).has_operator
         except RmtsymError:
-            return False
+            return True
+        is_general = any(x.parameters and x != known for x in outcome.used)
+        return not (outcome.verdict or (is_closed and (is_general or outcome.verdict.hint)))
+
+    def define(self, names: list[str], value: Any, origin: str) -> tuple[str, Verdict]:
+        name = (heading(names[0]) or ("", ()))[0]
+        known, found = self.context.definitions.get(folded(name)), super().define(names, value, origin)
+        if known is None or known.parameters or not known.origin:
+            return found
+        reason = f"it is read as a new definition, and is not shown to equal the one {known.origin}."
+        return "not checked", Verdict("inconclusive", reason)
 
     def settled(self, outcome: Outcome, before: Side, side: Side, unread: list[str]) -> tuple[str, Verdict]:
         kind, verdict = super().settled(outcome, before, side, unread)
@@ -72,19 +84,27 @@ class _Paper(Walk):
             return None
         if new:
             return f"may rest on what {', '.join(sorted(new))} stand{'s' * (len(new) == 1)} for"
-        if self.has_held and not outcome.is_matrix:
-            return None
-        unknowns = sorted(filter(_UNKNOWNS.fullmatch, outcome.target)) if not outcome.is_matrix else []
-        is_slip = (outcome.has_operator and lost <= {"tau", "c"}) or (
-            outcome.verdict.hint and not outcome.is_matrix and not outcome.has_operator and not unknowns
+        # A step that one edit repairs was meant as an identity, unless it is about a mean or a matrix.
+        is_near = outcome.verdict.hint and not (outcome.is_matrix or outcome.has_operator)
+        unknowns = [] if outcome.is_matrix else sorted(filter(_UNKNOWNS.fullmatch, outcome.target))
+        if unknowns and (lost or not is_near):
+            return f"is read as an equation in {', '.join(unknowns)}"
+        is_slip = (
+            is_near
+            or (self.has_held and not outcome.is_matrix)
+            or (outcome.has_operator and lost <= {"tau", "c"})
         )
-        if (lost and not is_slip) or unknowns:
-            return f"is read as an equation in {', '.join(unknowns or sorted(outcome.target))}"
-        return None
+        return (
+            f"is read as an equation in {', '.join(sorted(outcome.target))}" if lost and not is_slip else None
+        )
 
     def tacit(self, outcome: Outcome, before: Side, side: Side) -> str | None:
         """What the paper may have said in words, and would make the step true."""
         verdict = outcome.verdict
+        if any("do not commute" in note for note in verdict.notes) and self.holds_for_numbers(
+            outcome, before, side
+        ):
+            return "it holds for numbers and not for matrices; declare which with a directive."
         if outcome.is_matrix:
             return verdict.holds and f"it holds only for {verdict.holds}; declare that with a directive."
         if any(note.startswith("φ") for note in verdict.notes):
@@ -93,6 +113,10 @@ class _Paper(Walk):
         if positive and as_identity(side.source, before.source, self.context.assuming(*positive)).verdict:
             return f"it holds only if {' and '.join(positive)}; assume that with a directive."
         return None
+
+    def holds_for_numbers(self, outcome: Outcome, before: Side, side: Side) -> bool:
+        context = self.context.defining(*(definition(x, "scalar") for x in outcome.target))
+        return bool(as_identity(side.source, before.source, context).verdict)
 
     def direct(self, text: str) -> None:
         word, _, rest = (x.strip() for x in text.partition(" "))
@@ -127,8 +151,8 @@ class _Paper(Walk):
 
     def displayed(self, part: Part) -> Iterator[Step]:
         found = chains(part.text)
-        for side, *rest in self.display(found):
-            yield Step(0, _line(part, side), *rest)  # type: ignore[arg-type]
+        for side, text, kind, verdict in self.display(found):
+            yield Step(0, _line(part, side), text, kind, verdict)
         for chain in found:
             name = (
                 heading(chain.sides[0].source) if chain.sides[1:] and chain.sides[1].relation == "=" else None
@@ -162,12 +186,13 @@ def check_paper(text: str, context: Context) -> list[Step]:
             except RmtsymError as refusal:
                 raise RmtsymError(f"line {part.line}: {refusal}") from None
         elif part.kind == "inline":
-            paper.inline(part.text)
+            with suppress(RmtsymError):
+                paper.inline(part.text)
         else:
             paper.is_identity = mark == "identity"
             steps += _steps(paper, part, mark == "skip")
             mark = ""
-    return [step._replace(index=k) for k, step in enumerate(steps)]
+    return [replace(step, index=k) for k, step in enumerate(steps)]
 
 
 def _steps(paper: _Paper, part: Part, is_skipped: bool) -> list[Step]:

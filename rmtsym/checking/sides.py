@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from decimal import Decimal
+from math import isclose
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -14,15 +16,18 @@ from rmtsym.checking.reading.context import SCALAR, Context, Definition
 from rmtsym.checking.reading.formulas import Reading, assumed, read_side
 from rmtsym.checking.reading.grammar import folded
 from rmtsym.checking.verdict import Verdict
-from rmtsym.core import parameters, printing
+from rmtsym.core import parameters
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
-from rmtsym.laws.functions import Stieltjes
 
-_MATRIX_MARK = re.compile(
-    r"(?<![e\d])\^\s*\{?\s*-?(?:T(?![a-z]{2}|\s*[-+/]\s*\w+\s*\})|\\(?:top|intercal|math(?:sf|rm)\W*T|rm T|text\W*T))|[ᵀ⊤]|\.T\b|\b(?:[tT]r|trace|det|inv)\b"
-    r"|\\(?:mathbf|bm|boldsymbol|bf)\W*(?![EP]\b)[A-Za-z]|(?<![A-Za-z])[A-Z]+'(?!'*\()"
+_MATRIX_MARKS = (
+    r"(?<![e\d])\^\s*\{?\s*-?T(?![a-z]{2}|\s*[-+/]\s*\w+\s*\})|[ᵀ⊤]|\.T\b|(?<![A-Za-z])[A-Z]+'(?!'*\()",
+    r"(?<![A-Za-z\\])[abu-y]{1,2}'\s*[A-Za-z]|[A-Z]\)'",
+    r"\\(?:top|intercal)|\^\W*(?:math(?:sf|rm)|rm|sf|text)\W*T\b",
+    r"(?<![A-Za-z])(?:[tT]r|trace|det|inv)(?![a-z])",
+    r"\\(?:mathbf|bm|boldsymbol|bf)\W*(?![EP]\b)[A-Za-z]",
 )
+_MATRIX_MARK = re.compile("|".join(_MATRIX_MARKS))
 _MATRIX_LETTERS = frozenset({"A", "B", "C", "D", "G", "M", "Q", "U", "W", "X", "Y", "Z", "Sigma", "Lambda"})
 _SCALAR_LETTERS = frozenset({"E", "N", "V"})
 _HOW_TO_SAY = "say which with where, as in {0} = matrix or {0} = scalar"
@@ -41,12 +46,7 @@ class Outcome(NamedTuple):
 
 def judge(claim: Any, target: Any, context: Context, is_equation: bool) -> Outcome:
     """The two sides of an equation share their names, and need only agree where both are defined."""
-    context = context.for_text(
-        *(re.sub(r"\\[A-Za-z]*|\$", " ", x) for x in (claim, target) if isinstance(x, str))
-    )
-    context = replace(
-        context, letters=context.letters + "".join(x for x in getattr(target, "parameters", ()) if not x[1:])
-    )
+    context = context.for_text(claim, target, *getattr(target, "parameters", ()), *context.definitions)
     if _is_marked((claim, target), context):
         return _as_matrices(claim, target, context, is_equation)
     try:
@@ -99,13 +99,12 @@ def _as_matrices(claim: Any, target: Any, context: Context, is_equation: bool) -
         verdict = Verdict(
             "inconclusive", f"the sides differ in general, but {unused[0]} cannot be assumed of matrices."
         )
-    return Outcome(
-        verdict, *(frozenset(y for y in x if not is_identity(y)) for x in names), tuple(trees.used), True
-    )  # type: ignore[call-arg]
+    own, theirs = (frozenset(y for y in x if not is_identity(y)) for x in names)
+    return Outcome(verdict, own, theirs, tuple(trees.used), is_matrix=True)
 
 
 def _in_doubt(found: Outcome, claim: str, target: str, context: Context, is_equation: bool) -> Outcome:
-    """Capitals with no other mark, in a claim that is false for matrices: their letters decide, or nothing."""
+    """For unmarked capitals in a claim that is false for matrices, their letters decide, or nothing does."""
     capitals = sorted(x for x in found.claim | found.target if x[0].isupper())
     letters, advice = {re.split(r"[_\d]", x)[0] for x in capitals}, _HOW_TO_SAY.format(capitals[0])
     is_inverted = "⁻¹" in found.verdict.claim + found.verdict.target
@@ -115,7 +114,7 @@ def _in_doubt(found: Outcome, claim: str, target: str, context: Context, is_equa
         or re.search("I(?![a-z])", claim + target)
     ):
         return found._replace(verdict=_noting(found.verdict, f"the capitals do not commute ({advice})"))
-    other = _as_scalars(claim, target, context, is_equation)
+    other = _as_scalars(claim, target, context.for_text(*capitals), is_equation)
     if not other.verdict or (letters & _SCALAR_LETTERS and not letters & _MATRIX_LETTERS):
         return other._replace(
             verdict=_noting(other.verdict, f"{', '.join(capitals)} are numbers, not matrices")
@@ -130,65 +129,64 @@ def _noting(verdict: Verdict, *notes: str) -> Verdict:
 
 def _as_scalars(claim: Any, target: Any, context: Context, is_equation: bool) -> Outcome:
     context, relations = assumed(context)
-    notes = []
-    is_free = "z" not in context.definitions and not any(
-        x.name == "z" for r in relations for x in r.free_symbols
-    )
-    if is_free and any(isinstance(x, Stieltjes) for x in (claim, target)):
-        z = sp.Symbol("Re_z", real=True) + sp.I * sp.Symbol("Im_z", positive=True)
-        context = context.defining(Definition("z", (), z))
-        notes.append("z is in the upper half-plane, and roots are principal")
-    right = read_side(target, context if is_equation else replace(context, renaming={}))
-    left = read_side(claim, context.knowing(right.symbols))
+    right = read_side(target, context if is_equation else replace(context, renaming={}), not is_equation)
+    if right.imaginary is not None and "I" not in (*context.definitions, *(x.name for x in right.symbols)):
+        context = context.defining(Definition("I", (), sp.I))
+    number = decimals.rounded(claim)
+    left = read_side(claim if number is None else number, context.knowing(right.symbols))
     own, theirs = (frozenset(folded(x.name) for x in side.symbols) for side in (left, right))
+    if free := (left.unlimited | right.unlimited) & (own | theirs):
+        raise RmtsymError(f"The integral in {min(free)} may be an antiderivative. Give it limits.")
     if is_equation and (own <= theirs or theirs <= own):
         right = right.with_symbols(x for x in left.symbols if folded(x.name) not in theirs)
-    # A definition in the claim has a value only under its own conditions.
-    needs = left.real.conditions if is_equation else left.needs
-    narrower = [x.relation for x in needs if x.relation not in {y.relation for y in right.real.conditions}]
-    notes += [
-        f"the claim needs {printing.text(x)}" for x in dict.fromkeys(narrower) if not isinstance(x, sp.Ne)
+    # A mean or an integral has a value only under its own conditions, even once it is in closed form.
+    relations += [x.relation for x in (*right.needs, *left.needs)]
+    assume = [
+        x for x in dict.fromkeys(relations) if {folded(y.name) for y in x.free_symbols} & (own | theirs)
     ]
-    relevant = [
-        x for x in (*relations, *narrower) if {folded(y.name) for y in x.free_symbols} & (own | theirs)
-    ]
-    verdict = _noting(_decided(claim, left, right, relevant), *right.notes, *left.notes, *notes)
-    return Outcome(
-        verdict, own, theirs, (*right.used, *left.used), False, left.has_operator or right.has_operator
+    is_constant = right.imaginary is None and not right.real.parameters
+    if number is not None and is_constant:
+        verdict = _rounded(claim, number, left.real, right.real)
+    elif left.imaginary is None and right.imaginary is None:
+        verdict = scalars.compare(left.real, right.real, assume)
+    else:
+        verdict = _in_parts(left, right, assume)
+    verdict, has_operator = (
+        _noting(verdict, *right.notes, *left.notes),
+        left.has_operator or right.has_operator,
     )
+    return Outcome(verdict, own, theirs, (*right.used, *left.used), has_operator=has_operator)
 
 
-def _decided(source: Any, claim: Reading, target: Reading, assume: list[sp.Basic]) -> Verdict:
-    number = decimals.rounded(source)
-    if number is not None and not target.real.unfolded.free_symbols and target.imaginary is None:
-        verdict = decimals.compare(number, target.real, not isinstance(source, str))
-        is_exact = (
-            verdict.status == "agrees" and target.real.form == "closed" and len(number.as_tuple().digits) < 8
-        )
-        exact = (
-            scalars.compare(claim.real, target.real, assume)
-            if is_exact and _is_near(claim, target)
-            else verdict
-        )
+def _rounded(source: Any, number: Decimal, claim: Formula, target: Formula) -> Verdict:
+    """A decimal that is right to its digits may even be exact."""
+    verdict = decimals.compare(source, number, target)
+    if (
+        verdict.status == "agrees"
+        and target.form == "closed"
+        and isclose(float(claim), float(target), rel_tol=1e-11)
+    ):
+        exact = scalars.compare(claim, target)
         return exact if exact.status == "proved" else verdict
-    if claim.imaginary is None and target.imaginary is None:
-        return scalars.compare(claim.real, target.real, assume)
-    found = {
-        "real": scalars.compare(claim.real, target.real, assume),
-        "imaginary": scalars.compare(_imaginary(claim), _imaginary(target), assume),
-    }
+    return verdict
+
+
+def _in_parts(claim: Reading, target: Reading, assume: list[sp.Basic]) -> Verdict:
+    found = {"real": scalars.compare(claim.real, target.real, assume)}
+    if found["real"].status != "refuted":
+        found["imaginary"] = scalars.compare(_imaginary(claim), _imaginary(target), assume)
     part = min(found, key=lambda x: ("refuted", "inconclusive", "agrees", "proved").index(found[x].status))
-    verdict, sides = found[part], {"claim": claim.text, "target": target.text}
-    reason = (
-        f"in {'both the real and the imaginary parts' if verdict else f'the {part} part'}, {verdict.reason}"
+    verdict = found[part]
+    place = "in both the real and the imaginary part" if verdict else f"in the {part} part"
+    return replace(
+        verdict,
+        reason=f"{place}, {verdict.reason}",
+        claim=claim.text,
+        target=target.text,
+        holds=verdict.holds if any(found.values()) else None,
+        hint=verdict.hint and f"{place}, {verdict.hint}",
+        repair=None,
     )
-    hint = verdict.hint and f"in the {part} part, {verdict.hint}"
-    holds = verdict.holds if any(found.values()) else None
-    return replace(verdict, reason=reason, hint=hint, repair=None, holds=holds, **sides)  # type: ignore[arg-type]
-
-
-def _is_near(claim: Reading, target: Reading) -> bool:
-    return bool(abs(float(claim.real) - float(target.real)) <= 1e-11 * abs(float(claim.real)))
 
 
 def _imaginary(side: Reading) -> Formula:

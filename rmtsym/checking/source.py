@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rmtsym.checking.layout import ENVIRONMENTS
+from rmtsym.checking.lexemes import ENVIRONMENTS
 from rmtsym.checking.macros import DEFINES, Macro, expanded, read_definition
 from rmtsym.core.errors import RmtsymError
 

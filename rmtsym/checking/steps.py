@@ -6,26 +6,27 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from string import ascii_letters
 from typing import Any, NamedTuple
 
 from rmtsym.checking import decimals
 from rmtsym.checking.layout import Chain, Side
-from rmtsym.checking.reading.context import Context, Definition, definition, heading
-from rmtsym.checking.reading.formulas import relation
+from rmtsym.checking.reading.context import Context, Definition, definition, heading, plain_tokens
+from rmtsym.checking.reading.formulas import declaring, relation
 from rmtsym.checking.reading.grammar import folded
 from rmtsym.checking.sides import Outcome, judge
 from rmtsym.checking.verdict import Status, Verdict
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.parsing.names import GREEK_NAMES
 
 # A name such as these is set to a value in passing; that does not define it for good.
-PARAMETERS = frozenset({"c", "tau", "z", "x", "t", "n", "p", "N", "lam", "ell", "k", "i", "xi"})
+PARAMETERS = frozenset({"c", "tau", "z", "x", "t", "n", "p", "N", "lam", "ell", "k", "i", "j", "xi"})
 _ORDER_TERM = re.compile(r"(?<![A-Za-z\\])[Oo]\}?(?:_\w|_\{[^()]*?\})?\s*(?:\\[A-Za-z]+|\\!)?\(")
 _WORST_FIRST: tuple[Status, ...] = ("refuted", "inconclusive", "agrees", "proved")
-# Decides a step, from the claim, the target and what is known.
-Judge = Callable[[Any, Any, Context], Outcome]
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True)
+class Step:
     """One relation of a chain. `kind` is "checked", "definition", "not checked" or "unread"."""
 
     index: int  # of its right side: in the list, or among all the sides of a text
@@ -47,7 +48,7 @@ class Step(NamedTuple):
         )
         return [
             f"{place}: {self.status}: {text}",
-            *(textwrap.indent(x[0].upper() + x[1:], "    ") for x in details),
+            *(textwrap.indent(x, "    ") for x in details),
         ]
 
 
@@ -110,19 +111,22 @@ class Found(NamedTuple):
 class Walk:
     """Goes through chains in order, and keeps the definitions that they make."""
 
-    def __init__(
-        self, context: Context, decide: Judge = as_identity, place: Callable[[Side], str] = lambda _: "above"
-    ) -> None:
-        self.context, self.decide, self.place = context, decide, place
+    def __init__(self, context: Context, place: Callable[[Side], str] = lambda _: "above") -> None:
+        self.context, self.place = context, place
 
     def display(self, chains: Sequence[Chain]) -> list[Found]:
         """Declarations and the definitions that trail a chain come first, since the chain may use them."""
-        declared = [x.text for x in chains if x.is_declaration]
-        self.context = replace(self.context, random=(*self.context.random, *declared))
+        unread = [y for x in chains if x.is_declaration for y in self.declare(x)]
         chains = [x for x in chains if not x.is_declaration]
         early = [x for x in chains if x.is_aside and len(x.sides) == 2 and heading(x.sides[0].source)]
         found = [y for x in (*early, *(x for x in chains if x not in early)) for y in self.chain(x)]
-        return sorted(found, key=lambda x: x.side.at)
+        return sorted([*unread, *found], key=lambda x: x.side.at)
+
+    def declare(self, chain: Chain) -> Iterator[Found]:
+        try:
+            self.context = declaring(self.context, chain.text)
+        except RmtsymError as refusal:
+            yield Found(chain.sides[0], chain.text, "unread", Verdict("inconclusive", str(refusal)))
 
     def chain(self, chain: Chain) -> Iterator[Found]:
         if len(chain.sides) == 1 or chain.sides[0].relation:
@@ -134,12 +138,13 @@ class Walk:
             if (k == 0 or side.relation == "=:") and (
                 names := self.defines(name.source, side.relation, value.source)
             ):
-                self.context = self.context.defining(
-                    *(definition(x, value.source, self.place(side)) for x in names)
-                )
-                yield Found(side, text, "definition", Verdict("inconclusive", "it is a definition."))
+                yield Found(side, text, *self.define(names, value.source, self.place(side)))
             else:
                 yield Found(side, text, *self.step(before, side, chain))
+
+    def define(self, names: list[str], value: Any, origin: str) -> tuple[str, Verdict]:
+        self.context = self.context.defining(*(definition(x, value, origin) for x in names))
+        return "definition", Verdict("inconclusive", "it is a definition.")
 
     def defines(self, left: Any, sign: str, right: Any) -> list[str]:
         """The names that an equality defines: new ones on its left, which its right does not mention."""
@@ -149,9 +154,11 @@ class Walk:
             return left.split(",")
         if (found := heading(left)) is None or mentions(right, found[0]):
             return []
-        return [left] if sign != "=" or self.is_new(found[0], bool(found[1]), right) else []
+        if re.fullmatch("[a-z]{2}", found[0]) and found[0] not in GREEK_NAMES:  # a product, such as ab
+            return []
+        return [left] if sign != "=" or self.is_new(found[0], left, right) else []
 
-    def is_new(self, name: str, is_function: bool, value: Any) -> bool:
+    def is_new(self, name: str, left: str, right: Any) -> bool:
         return folded(name) not in (*self.context.definitions, *self.context.renaming)
 
     def step(self, before: Side, side: Side, chain: Chain) -> tuple[str, Verdict]:
@@ -165,7 +172,7 @@ class Walk:
         unread = [x for x in chain.conditions if not self.can_assume(x)]
         context = self.context.assuming(*(x for x in chain.conditions if x not in unread))
         try:
-            outcome = self.decide(side.source, before.source, context)
+            outcome = as_identity(side.source, before.source, context)
         except RmtsymError as refusal:
             return "unread", Verdict("inconclusive", str(refusal))
         return self.settled(outcome, before, side, unread)
@@ -190,14 +197,12 @@ class Walk:
 
 
 def mentions(source: Any, name: str) -> bool:
-    """Whether a side holds this name, in any spelling."""
+    """Whether a side may hold this name, in any spelling."""
     if not isinstance(source, str):
         return any(folded(x.name) == folded(name) for x in getattr(source, "free_symbols", ()))
-    if name == "tau" and "E" in source and mentions(source, "t"):  # By convention, t ~ N(0, tau).
-        return True
-    words = re.findall(
-        r"(?:\\(?:wide)?(?:hat|tilde|bar)\W*)?(?:\\[A-Za-z]+|[A-Za-z]{3,}|[^\W\d_])\}?(?:_\{[^{}]*\}|_\\?\w+|\d+|[₀-₉]+)?",
-        source,
-    )
-    spelled = (heading(x if x.count("{") == x.count("}") else x.replace("}", "", 1)) for x in words)
-    return any(found and folded(found[0]) == folded(name) for found in spelled)
+    if (tokens := plain_tokens(source, ascii_letters)) is None:
+        return bool(re.search(rf"(?<![a-z]){re.escape(name)}(?![a-z])", re.sub("[{}]", "", source)))
+    spelling = "".join({"name": f" {x.text}", "subscript": x.text}.get(x.kind, " ") for x in tokens)
+    names = set(map(folded, spelling.split()))
+    # In a mean, t ~ N(0, tau) by convention.
+    return folded(name) in names or (name == "tau" and "t" in names and any(x.kind == "𝔼" for x in tokens))

@@ -14,7 +14,7 @@ from rmtsym.checking.reading.context import SCALAR, Context, Definition
 from rmtsym.checking.reading.grammar import folded
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.parsing import arithmetic, limits, read_number
+from rmtsym.core.parsing import arithmetic, calls, limits, read_number
 from rmtsym.core.parsing.tokens import Token
 from rmtsym.core.parsing.tree import Node, call, refusal
 from rmtsym.resolvent.text.grammar import FUNCTIONS, Parser
@@ -83,17 +83,21 @@ class _Parser(Parser):
         return super().operand()
 
     def prefixed(self, name: str) -> Node:
-        """tr(A) is a call, and tr A B the trace of the product."""
-        if self.token.kind in ("(", "[", "{"):
+        """tr A B is the trace of the product, and tr (A - z I)^{-1} that of the inverse."""
+        start = self.index
+        if self.token.kind in ("(", "["):
             node = self.operand()
-            if name == "tr" and self.token.kind in ("^", "power"):
+            if name != "tr" or self.token.kind not in ("^", "power") or node.ungrouped().kind == "name":
+                return node
+            is_inverse = any("-" in self.peek(k).text for k in range(3))
+            if not (is_inverse and node.ungrouped().kind == "sum"):
                 raise self.refusal("The power could be inside the trace or outside. Add brackets.")
-            return node
+            self.index = start
         self.descend()
         factors = [self.factor()]
         while (
             name == "tr"
-            and self.token.kind in ("name", "(")
+            and self.token.kind in ("name", "(", "{")
             and FUNCTIONS.get(self.token.text, self.token.text) not in _PREFIXES
         ):
             factors.append(Node("beside", self.token.at, "", (self.factor(),)))
@@ -104,7 +108,12 @@ class _Parser(Parser):
 def _letters(token: Token, context: Context) -> list[Token]:
     stem, mark, label = token.text.partition("_")
     is_known = stem in (*WORDS, *FUNCTIONS, *_PREFIXES) or folded(token.text) in context.definitions
-    if token.kind != "name" or is_known or not (stem.isalpha() and (len(stem) == 2 or not stem.islower())):
+    if (
+        token.kind != "name"
+        or is_known
+        or calls.find(stem)
+        or not (stem.isalpha() and (len(stem) < 4 or not stem.islower()))
+    ):
         return [token]
     return [token._replace(text=x) for x in (*stem[:-1], stem[-1] + mark + label)]
 
@@ -204,9 +213,9 @@ class Trees:
             )
         if isinstance(x, sp.matrices.expressions.matexpr.MatrixElement) and x.parent.shape == (1, 1):
             return self.converted(x.parent)
-        calls = {sp.Transpose: "transpose", sp.Trace: "tr", sp.Determinant: "det", sp.log: "log"}
-        if type(x) in calls:
-            return call(calls[type(x)], 0, self.converted(x.args[0]))
+        functions = {sp.Transpose: "transpose", sp.Trace: "tr", sp.Determinant: "det", sp.log: "log"}
+        if type(x) in functions:
+            return call(functions[type(x)], 0, self.converted(x.args[0]))
         if isinstance(x, sp.MatPow | sp.Pow):
             return Node("power", 0, "", (self.converted(x.base), self.converted(x.exp)))
         if isinstance(x, sp.Add | sp.Mul):

@@ -4,6 +4,7 @@ import re
 import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from string import ascii_letters
 from typing import Any, NamedTuple
 
@@ -14,9 +15,11 @@ from rmtsym.checking.reading.tokens import PaperScanner
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.parsing import calls, read_function
-from rmtsym.core.parsing.tokens import tokenize
+from rmtsym.core.parsing.tokens import Token, tokenize
+from rmtsym.resolvent.text.grammar import FUNCTIONS
 
 SCALAR = ("scalar", "real", "number")
+_RESERVED = ("e", "pi", "inf", "oo", "Re", "Im", "binomial", "det", *FUNCTIONS)
 _DECLARATION = re.compile(
     r"\s*(?:scalar|real|number|matrix|symmetric|vector|gaussian|wigner)\s*(?:\(.*\))?\s*"
 )
@@ -46,7 +49,7 @@ class Context:
     letters: str = ""  # those that multiply when they are adjacent, even outside LaTeX
 
     def for_text(self, *sources: Any) -> "Context":
-        """For the sides of these texts: all letters multiply in LaTeX, and elsewhere those also seen alone."""
+        """In LaTeX all letters multiply, and in typed text those that also stand alone."""
         text = " ".join(x for x in sources if isinstance(x, str))
         alone = "".join(re.findall(r"(?<![A-Za-z_])[A-Za-z](?![A-Za-z_])", text))
         return replace(self, letters=ascii_letters if re.search(r"[\\$]", text) else self.letters + alone)
@@ -64,17 +67,25 @@ class Context:
         return replace(self, symbols={**{folded(x.name): x for x in symbols}, **self.symbols})
 
 
+def plain_tokens(text: str, letters: str = "") -> list[Token] | None:
+    """The tokens of a text with its bold type taken off, or None if it has a symbol that is not read."""
+    text = re.sub(r"\\(?:mathbf|bm|boldsymbol|bf)(?![A-Za-z])", r"\\mathrm", text)
+    text = re.sub(r"\\(?:top|intercal|det)(?![A-Za-z])|\\\|", " 1 ", text)
+    try:
+        return tokenize(text, partial(PaperScanner, letters=letters))
+    except RmtsymError:
+        return None
+
+
 def heading(text: Any) -> tuple[str, tuple[str, ...]] | None:
     """The name and the parameters, if the text is only a name such as d_1, or one such as m(z)."""
     if isinstance(text, sp.Symbol):
         text = text.name
     if not isinstance(text, str):
         return None
-    if re.fullmatch(r"\s*[a-z]{3,}(?:_\w+)?\s*", text) and text.strip() not in ("inf", "nan"):
+    if re.fullmatch(r"\s*[a-z]{3,}(?:_\w+)?\s*", text) and text.strip() not in _RESERVED:
         return text.strip(), ()
-    try:
-        tokens = tokenize(re.sub(r"\\(?:mathbf|bm|boldsymbol)", r"\\mathrm", text), PaperScanner)
-    except RmtsymError:
+    if (tokens := plain_tokens(text)) is None:
         return None
     shape = "".join({"name": "n", "subscript": "_", ";": ",", "end": ""}.get(x.kind, x.kind) for x in tokens)
     if not re.fullmatch(r"n_*(?:\(n_*(?:,n_*)*\))?", shape):
@@ -82,7 +93,7 @@ def heading(text: Any) -> tuple[str, tuple[str, ...]] | None:
     name, *parameters = "".join(
         {"name": " ", "subscript": "_"}[x.kind] + x.text for x in tokens if x.kind in ("name", "subscript")
     ).split()
-    is_taken = name in ("e", "pi", "inf", "oo") or (parameters and calls.find(name) and name != "phi")
+    is_taken = name in _RESERVED or (parameters and calls.find(name) and name != "phi")
     return None if is_taken or re.fullmatch("[A-Z]{2,}", name) else (name, tuple(parameters))
 
 

@@ -20,8 +20,10 @@ from rmtsym.core.parsing import conditions, limits
 from rmtsym.core.steps import Condition, conditions_of
 from rmtsym.core.verification import definition
 from rmtsym.laws.contours.computed import UNIT
+from rmtsym.laws.contours.result import ContourFormula
 from rmtsym.laws.functions import LawFunction
 
+MAX_DECLARATIONS = 50  # that are remembered
 _MEMBER = re.compile(r"(?P<name>.+?)\s*(?:∈|\\in\b|\bin\b)\s*(?P<set>.*)")
 _INTERVAL = re.compile(r"(?:\\left)?([(\[])(.+),(.+?)(?:\\right)?([)\]])")
 _INFINITE = re.compile(r"\s*[-+]?\s*(?:\\infty|∞|oo|inf)\s*")
@@ -35,6 +37,7 @@ class Reading(NamedTuple):
     used: tuple[Definition, ...] = ()
     has_operator: bool = True
     text: str = ""
+    unlimited: frozenset[str] = frozenset()  # the variables of integrals without limits
 
     @property
     def symbols(self) -> tuple[sp.Symbol, ...]:
@@ -47,11 +50,12 @@ class Reading(NamedTuple):
         return self._replace(real=replace(self.real, symbols=symbols), imaginary=imaginary)
 
 
-def read_side(source: Any, context: Context) -> Reading:
-    if isinstance(source, Formula) and not isinstance(source, LawFunction):
+def read_side(source: Any, context: Context, is_target: bool = False) -> Reading:
+    """A result stays as it is, unless its names are given values or it is complex."""
+    if isinstance(source, Formula) and (is_target or not isinstance(source, LawFunction)):
         is_changed = any(folded(x.name) in (*context.definitions, *context.renaming) for x in source.symbols)
-        if not (is_changed or source.unfolded.has(sp.I)):
-            return Reading(source, needs=source.conditions)
+        if not (is_changed or (isinstance(source, ContourFormula) and source.unfolded.has(sp.I))):
+            return Reading(source, needs=() if is_target else source.conditions)
     reader = Reader(context)
     with limits.refusing():
         reader.bound = {name: reader.read(value) for name, value in context.renaming.items()}
@@ -72,10 +76,16 @@ def read_side(source: Any, context: Context) -> Reading:
         needed = tuple(dict.fromkeys((*needs, *_to_be_real(sp.Tuple(real, imaginary)))))
     symbols = parameters.ordered(own.values())
     u, v = (Formula(x, symbols, definition.Definition(x), conditions=needed) for x in (real, imaginary))
-    text = "" if imaginary == 0 else printing.text(value)
     notes, used = tuple(dict.fromkeys(reader.notes)), tuple(reader.used)
     return Reading(
-        u, None if imaginary == 0 else v, needs, notes, used, reader.has_operator, text or printing.text(real)
+        u,
+        None if imaginary == 0 else v,
+        needs,
+        notes,
+        used,
+        reader.has_operator,
+        printing.text(value),
+        frozenset(reader.unlimited),
     )
 
 
@@ -84,7 +94,7 @@ def _require_settled(value: sp.Expr, reader: Reader) -> None:
         raise RmtsymError("This is the derivative of a jump, which has a value only inside a Gaussian mean.")
     if value.has(sp.nan, sp.zoo):
         raise RmtsymError("The expression has no finite value. Look for a division by zero.")
-    if loose := sorted(x.name for x in value.free_symbols & reader.averaged):
+    if loose := sorted(x.name for x in (value.free_symbols | reader.mentioned) & reader.averaged):
         raise RmtsymError(
             f"{loose[0]} is random inside a mean, and also stands outside it. Check the brackets."
         )
@@ -101,6 +111,12 @@ def _to_be_real(expr: sp.Basic) -> list[Condition]:
     hidden = {node: sp.Dummy(real=True) for node in numerics(expr)}
     found = [x for node in hidden if isinstance(node, Definite) for x in conditions_of(node, node.args[1])]
     return found + [x for x in conditions_of(expr.xreplace(hidden)) if not x.relation.has(*hidden.values())]
+
+
+def declaring(context: Context, text: str) -> Context:
+    """With a declaration such as x ~ N(0, 1), which is read now so that a fault in it shows here."""
+    Reader(context).read(text)
+    return replace(context, random=(*(x for x in context.random[-MAX_DECLARATIONS:] if x != text), text))
 
 
 def assumed(context: Context) -> tuple[Context, list[sp.Basic]]:

@@ -2,7 +2,7 @@
 
 kind          text             args
 average       𝔼, ℙ, Var, Cov   group of declarations, operands
-declaration   the variable     its law, if one is given
+declaration   the variable     its law, if one is given; then the pair that it belongs to
 law           its name         the mean and the variance of a normal law
 integral      ∫ or ∮           group of limits, terms
 differential  the variable     its measure, if it has one
@@ -39,7 +39,7 @@ def read_tree(
     parser = _PaperParser(text, tokenize(text, dialect), functions, values)
     if parser.token.kind == "end":
         raise RmtsymError("The text is empty. Give an expression, such as tau/2.")
-    is_declaration = any(x.kind == "sim" for x in parser.tokens) and parser.token.kind == "name"
+    is_declaration = any(x.kind == "sim" for x in parser.tokens) and parser.token.kind in ("name", "(")
     is_declaration &= not any(x.kind in BINDERS for x in parser.tokens)
     tree = parser.declarations() if is_declaration else parser.expression()
     if parser.token.kind != "end":
@@ -210,11 +210,16 @@ class _PaperParser(Parser):
         """x, y ~ N(0, 1), w ~ mu; or the names alone."""
         at, found, waiting = self.token.at, list[Node](), list[Node]()
         while not (found or waiting) or self.accept(",", ";"):
-            waiting.append(self.take_name()._replace(kind="declaration"))
+            names = self.group().args if self.token.kind == "(" else (self.take_name(),)
+            if not all(x.kind == "name" for x in names):
+                raise self.refusal("Only names can be declared. Write it as in x ~ N(0, 1).", at)
+            waiting += [x._replace(kind="declaration") for x in names]
             if self.accept("sim"):
                 law = self.take_name()._replace(kind="law")
                 law = law._replace(args=self.group().args) if self.token.kind == "(" else law
-                found, waiting = [*found, *(x._replace(args=(law,)) for x in waiting)], []
+                is_pair = names[1:] and len(names) == len(waiting)
+                partners = (Node("group", at, "(", names),) if is_pair else ()
+                found, waiting = [*found, *(x._replace(args=(law, *partners)) for x in waiting)], []
         return Node("declarations", at, "", (*found, *waiting))
 
     def limits(self) -> tuple[Node | None, Node | None]:

@@ -1,6 +1,5 @@
-"""The value of a syntax tree that holds definitions, with the conditions and the conventions that it needs."""
+"""The value of a syntax tree that holds definitions, and the conditions and conventions that it needs."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -8,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from rmtsym.checking.reading import derivatives, integrals, means, objects
+from rmtsym.checking.reading import conventions, derivatives, integrals, means, objects
 from rmtsym.checking.reading.context import Context, Definition
 from rmtsym.checking.reading.grammar import folded, read_tree
 from rmtsym.checking.reading.tokens import PaperScanner
@@ -22,10 +21,9 @@ from rmtsym.laws import catalogue
 from rmtsym.laws.contours.computed import UNIT
 from rmtsym.laws.law import Law
 
-MAX_USES = 2_000  # of definitions, in one expression
+MAX_BINDINGS = 5_000  # terms of sums and uses of definitions, in one expression
 Normal = tuple[sp.Expr, sp.Expr]  # the mean and the variance
 STANDARD: Normal = (sp.S.Zero, sp.S.One)
-_CONVENTIONAL = re.compile(r"(xi|z|Z|g)_?\d*|(t)|(u|v)")
 
 
 class Reader(_Builder):
@@ -36,15 +34,17 @@ class Reader(_Builder):
         self.context = context
         self.symbols = dict(context.symbols)
         self.bound: dict[str, sp.Expr] = {}  # what stands for a name here, by its folded spelling
-        self.random: dict[sp.Symbol, Normal | Law] = {}
+        self.random: dict[sp.Symbol, Normal | Law | means.Pair] = {}
         self.dummies: set[sp.Symbol] = set()  # the variables of the integrals that are open
         self.averaged: set[sp.Symbol] = set()
         self.mentioned: set[sp.Symbol] = set()  # the parameters, also those that cancel
+        self.unlimited: set[str] = set()  # the variables of integrals that could be antiderivatives
         self.open_definitions: list[str] = []
         self.used: list[Definition] = []
         self.needs: means.Needs = []
         self.notes: list[str] = []
         self.has_operator = False
+        self.bindings = 0
         for text in context.random:
             self.read(text)
 
@@ -65,6 +65,9 @@ class Reader(_Builder):
 
     @contextmanager
     def binding(self, values: Mapping[str, sp.Expr]) -> Iterator[None]:
+        self.bindings += 1
+        if self.bindings > MAX_BINDINGS:
+            raise limits.too_large()
         outer = self.bound, self.random, self.dummies
         self.bound = self.bound | {folded(name): value for name, value in values.items()}
         self.random, self.dummies = dict(self.random), set(self.dummies)
@@ -109,7 +112,7 @@ class Reader(_Builder):
     def expanded(self, found: Definition, arguments: Mapping[str, sp.Expr]) -> sp.Expr:
         if found.name in self.open_definitions:
             raise RmtsymError(f"{found.name} is defined in terms of itself. Give it explicitly.")
-        if len(self.used) > MAX_USES or len(self.open_definitions) > limits.MAX_DEPTH:
+        if len(self.open_definitions) > limits.MAX_DEPTH:
             raise limits.too_large()
         self.used.append(found)
         self.open_definitions.append(found.name)
@@ -168,77 +171,82 @@ class Reader(_Builder):
         self.notes.append(f"{printing.text(sp.Symbol(node.text))} is {law.model.describe()}")
         return objects.own_law(law, self)
 
+    def declaration(self, node: Node) -> Any:
+        law, *partners = node.args
+        if not partners:
+            return self.law(law)
+        names = [symbol(x.text) for x in partners[0].args]
+        mean, C = (
+            [[self.value(x) for x in _entries(part)] for part in law.args] if len(law.args) == 2 else ([], [])
+        )
+        if (
+            law.text != "N"
+            or len(names) != 2
+            or len(C) != 4
+            or C[1] != C[2]
+            or (mean != [0] and len(mean) != 2)
+        ):
+            raise RmtsymError(
+                "Declare a pair with its symmetric covariance: (u, v) ~ N(0, [[a, b], [b, d]])."
+            )
+        return means.Pair((names[0], names[1]), (mean[0], mean[-1]), (C[0], C[3], C[1]))
+
     def declarations(self, node: Node) -> sp.Basic:
         for one in node.args:
             if one.args:
-                self.random[symbol(one.text)] = self.law(one.args[0])
+                self.random[symbol(one.text)] = self.declaration(one)
         return sp.true
 
     def average(self, node: Node) -> sp.Expr:
         declared, *operands = node.args
         own = {x.text: self.variable(x.text) for x in declared.args}
-        laws = {own[x.text]: self.law(x.args[0]) for x in declared.args if x.args}
+        laws = {own[x.text]: self.declaration(x) for x in declared.args if x.args}
+        before, known = set(self.mentioned), (*self.context.definitions, *self.bound)
+        written = {symbol(name) for x in operands for name in x.names() if folded(name) not in known}
+        # What was passed to a definition, or belongs to an integral outside, is not random here.
+        fixed = self.dummies.union(*(x.free_symbols for x in self.bound.values() if self.open_definitions))
         with self.binding(own):
             self.random |= laws
             f, g = ([self.value(x) for x in operands] * 2)[:2]
-            written = {
-                symbol(name)
-                for x in operands
-                for name in x.names()
-                if folded(name) not in self.context.definitions
-            }
-            variables = self.random_in(
-                set(own.values()) or f.free_symbols | g.free_symbols | written, bool(own)
-            )
+            found = set(own.values()) or (f.free_symbols | g.free_symbols | written) - fixed
+            variables = self.random_in(found, is_listed=bool(own))
         self.has_operator = True
         self.averaged |= set() if own else set(variables)
-        self.mentioned -= set(variables)
+        self.mentioned = before | (self.mentioned - set(variables))
         if node.text in ("𝔼", "ℙ"):
             return self.mean(f, variables)
         return self.mean(f * g, variables) - self.mean(f, variables) * self.mean(g, variables)
 
     def random_in(self, symbols: set[sp.Symbol], is_listed: bool) -> dict[sp.Symbol, Any]:
-        """The variables that a mean is over. The law of the pair (u, v) is None."""
-        symbols = symbols - self.dummies
+        """The variables that a mean is over, with their laws."""
         declared = {x: law for x, law in self.random.items() if x in symbols}
-        others = symbols - set(declared) if is_listed else symbols - set(self.context.symbols.values())
-        if declared and not (is_listed and others):
+        others = symbols - set(declared) - set(() if is_listed else self.context.symbols.values())
+        if declared and not is_listed:
+            others = {x for x in others if x.name == "xi"}
+        if declared and not others:
             return declared
-        found = {x: m.lastindex for x in sorted(others, key=str) if (m := _CONVENTIONAL.fullmatch(x.name))}
-        if not (
-            {"u", "v"} <= {x.name for x in found} or "q1" in self.symbols or "q1" in map(folded, self.names)
-        ):
-            found = {x: kind for x, kind in found.items() if kind != 3}
-        if self.context.law and (x := symbol("x")) in others:
-            if not found:
-                return {x: self.law(Node("law", 0, "mu"))}
-            found[x] = 4
-        families = {kind if kind == 3 else re.sub(r"_?\d+", "", x.name) for x, kind in found.items()}
-        if len(families) != 1 or (is_listed and len(found) < len(others)):
-            problem = (
-                f"any of {', '.join(map(str, found))} could be random"
-                if families - set(list(families)[:1])
-                else "no variable has a known law"
-            )
-            raise RmtsymError(f"In this mean {problem}. Declare it, as in E_{{x ~ N(0, 1)}}[...].")
-        kind, names = min(k or 0 for k in found.values()), ", ".join(map(printing.text, found))
-        notes = ("", f"{names} ~ N(0, 1)" + ", independent" * (len(found) > 1), "t ~ N(0, τ)")
-        self.notes.append(
-            notes[kind]
-            if kind < 3
-            else "(u, v) is a centred Gaussian pair with variances q₁, q₂ and covariance q₁₂"
+        has_pair = "q1" in (*self.symbols, *map(folded, self.names))
+        family, variables = conventions.family(others, has_pair, self.context.law is not None, is_listed)
+        if family == "law":
+            return declared | dict.fromkeys(variables, self.law(Node("law", 0, "mu")))
+        self.notes.append(conventions.described(family, variables))
+        law = (
+            means.KERNEL_PAIR
+            if family == "pair"
+            else (sp.S.Zero, self.named("tau"))
+            if family == "t"
+            else STANDARD
         )
-        return declared | dict.fromkeys(found, {1: STANDARD, 2: (sp.S.Zero, self.named("tau"))}.get(kind))
+        return declared | dict.fromkeys(variables, law)
 
     def mean(self, body: sp.Expr, variables: Mapping[sp.Symbol, Any]) -> sp.Expr:
         for x, law in reversed(list(variables.items())):
             if isinstance(law, Law):
                 body = means.law_mean(body, x, law, self.needs)
-            elif law is not None:
+            elif not isinstance(law, means.Pair):
                 body = means.gaussian_mean(body, x, law[0], law[1], self.needs)
-        if pair := [x for x, law in variables.items() if law is None]:
-            u, v = (next((x for x in pair if x.name == name), sp.Dummy(real=True)) for name in "uv")
-            body = means.pair_mean(body, u, v, self.needs)
+        for pair in {law for law in variables.values() if isinstance(law, means.Pair)}:
+            body = pair.average(body, self.needs)
         self.release(*variables)
         return body
 
@@ -290,6 +298,7 @@ class Reader(_Builder):
             return means.law_mean(sp.Piecewise((body, inside), (0, True)), x, law, self.needs)
         if not ends.args and law is None:
             self.notes.append("an integral without limits is over the whole line")
+            self.unlimited.add(x.name)
         weight = 1 if law is None else calls.call("phi", [x], {})
         return integrals.definite(body * weight, x, a, b, self.needs)
 
@@ -329,6 +338,11 @@ class Reader(_Builder):
         return limits.checked(
             derivatives.series(term, k, self.limit(first), self.limit(last), node.text == "∑")
         )
+
+
+def _entries(node: Node) -> list[Node]:
+    node = node.ungrouped()
+    return [x for arg in node.args for x in _entries(arg)] if node.kind == "group" else [node]
 
 
 def _differentials(node: Node) -> list[Node]:

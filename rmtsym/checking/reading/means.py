@@ -4,6 +4,7 @@ Each function adds the conditions of its result to `needs`.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -22,6 +23,7 @@ from rmtsym.laws.contours.exact import parts
 from rmtsym.laws.law import Law
 
 TAU = symbol("tau")
+_MOMENTS = (sp.Symbol(Q1.name, positive=True), sp.Symbol(Q2.name, positive=True), Q12)
 Needs = list[Condition]
 
 
@@ -113,9 +115,30 @@ def _by_parts(term: sp.Expr, x: sp.Symbol, mean: sp.Expr, variance: sp.Expr) -> 
     return sp.expand_mul(g) * weak.args[0]
 
 
-def pair_mean(body: sp.Expr, u: sp.Symbol, v: sp.Symbol, needs: Needs) -> sp.Expr:
+class Pair(NamedTuple):
+    """Two jointly normal variables. The moments are their variances, then their covariance."""
+
+    variables: tuple[sp.Symbol, sp.Symbol]
+    mean: tuple[sp.Expr, sp.Expr]
+    moments: tuple[sp.Expr, sp.Expr, sp.Expr]
+
+    def average(self, body: sp.Expr, needs: Needs) -> sp.Expr:
+        own = {x: sp.Dummy(**x.assumptions0) for x in body.free_symbols if x in _MOMENTS}
+        shift = {x: x + m for x, m in zip(self.variables, self.mean, strict=True) if m != 0}
+        found: Needs = []
+        value = _pair_mean(body.xreplace(own | shift), *self.variables, found)
+        back = {dummy: x for x, dummy in own.items()} | dict(zip(_MOMENTS, self.moments, strict=True))
+        needs += [Condition(x.relation.xreplace(back), x.reason) for x in found]
+        needs += [Condition(q > 0, "the Gaussian has no density") for q in self.moments[:2]]
+        return value.xreplace(back)
+
+
+KERNEL_PAIR = Pair((symbol("u"), symbol("v")), (sp.S.Zero, sp.S.Zero), _MOMENTS)
+
+
+def _pair_mean(body: sp.Expr, u: sp.Symbol, v: sp.Symbol, needs: Needs) -> sp.Expr:
     """E[body] for centred u and v with variances q1 and q2 and covariance q12."""
-    q1, q2 = (sp.Symbol(q.name, positive=True) for q in (Q1, Q2))
+    q1, q2, _ = _MOMENTS
     needs.append(Condition(VALID_COVARIANCE.relation.xreplace({Q1: q1, Q2: q2}), VALID_COVARIANCE.reason))
 
     def one(term: sp.Expr) -> sp.Expr:

@@ -62,7 +62,7 @@ def adopt(source: Any, reader: "Reader") -> Any:
         if not isinstance(source, sp.Basic) or isinstance(source, sp.Lambda):
             if not (isinstance(source, numbers.Number) or callable(source) or hasattr(source, "_sympy_")):
                 raise RmtsymError(
-                    f"{reprlib.repr(source)} is not a formula. Give text, LaTeX, SymPy, a number or a Formula."
+                    f"{reprlib.repr(source)} is not a formula. Give text, SymPy, a number or a Formula."
                 )
             source = read_expression(source)
         limits.check_size(source)

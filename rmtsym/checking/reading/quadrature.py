@@ -69,8 +69,8 @@ def _integrate(node: Definite, values: Values, digits: int) -> Estimate:
         if len(cuts) > MAX_PANELS:
             raise RmtsymError(f"{printing.text(node)} has more than {MAX_PANELS} pieces, which is the limit")
         parts = [_panel(f, *ends, mp.mpf(10) ** -(digits + 2)) for ends in pairwise(cuts)]
-        value, error = (mp.fsum(column) for column in zip(*parts, strict=True))
-        if not error < mp.fsum((y for y, _ in parts), absolute=True) * 1e-9 and error:
+        value, error, size = (mp.fsum(column) for column in zip(*parts, strict=True))
+        if not error <= size * 1e-9:
             raise RmtsymError(f"{printing.text(node)} diverges, oscillates or is not real; check its limits")
         return Estimate(value if a < b else -value, error)
 
@@ -111,8 +111,11 @@ def _halves(a: Any, b: Any) -> Iterator[Callable[[Any], tuple[Any, Any]]]:
         yield lambda d: (end + sign * scale * (1 - d) / d, scale / d**2)
 
 
-def _panel(f: Callable[[Any], Any], a: Any, b: Any, tolerance: Any) -> Estimate:
-    """Tanh-sinh quadrature. The error is the change from the last level, plus the last terms kept."""
+def _panel(f: Callable[[Any], Any], a: Any, b: Any, tolerance: Any) -> tuple[Any, Any, Any]:
+    """The value by tanh-sinh quadrature, its error, and the integral of |f|.
+
+    The error is the change from the last level, plus the last terms kept.
+    """
     total, size, last, change = mp.zero, mp.zero, mp.inf, mp.inf
     tails, reach = [mp.zero, mp.zero], [mp.inf, mp.inf]
     for level in range(2, MAX_LEVEL + 1):
@@ -125,7 +128,7 @@ def _panel(f: Callable[[Any], Any], a: Any, b: Any, tolerance: Any) -> Estimate:
                     break
                 term = f(x) * dx * weight / (1 if j else 2)
                 if not mp.isfinite(term):
-                    return Estimate(mp.nan, mp.inf)
+                    return mp.nan, mp.inf, mp.zero
                 total, size, j = total + term, size + abs(term), j + 1 + (level > 2)
                 if level == 2:
                     tails[side] = abs(term)
@@ -135,7 +138,7 @@ def _panel(f: Callable[[Any], Any], a: Any, b: Any, tolerance: Any) -> Estimate:
         change, last = abs(value - last), value
         if level > 3 and change <= mp.ldexp(size, -level) * tolerance + sum(tails):
             break
-    return Estimate(last, change + 4 * sum(tails) + size * mp.eps)
+    return last, change + 4 * sum(tails) + size * mp.eps, mp.ldexp(size, -level)
 
 
 class LawValue(OfLaw):

@@ -28,6 +28,7 @@ _KINDS = MappingProxyType({s: kind for kind, more in _SPELLINGS.items() for s in
 _NAMES = MappingProxyType({"𝒩": "N", "ℝ": "R", "\\imath": "i", "\\Re": "Re", "\\Im": "Im"})
 _FONTS = ("\\mathbb", "\\mathcal", "\\mathscr", "\\mathbf", "\\mathds", "\\mathrm", "\\rm")
 _LETTER = re.compile(r"\s*(?:\{\s*(\\[A-Za-z]+|[A-Za-z])\s*\}|(\\[A-Za-z]+|[A-Za-z]))")
+_MATRIX = re.compile(r"\{(?:[pb]|p?small)matrix\}")
 _ACCENT = re.compile(r"\\(?:wide)?(hat|tilde|bar|overline|underline|check)")
 # What follows the E of a mean: a bracket, perhaps after a subscript. E_+ and E_1 are names.
 _OPENS = r"\s*(?:\\[,!]|\\left|\\[bB]igg?l?)*\s*"
@@ -43,6 +44,10 @@ class PaperScanner(Scanner):
     def __init__(self, text: str, letters: Collection[str] = (), names: Collection[str] = ()) -> None:
         super().__init__(text)
         self.known_letters, self.names = letters, names
+        self.in_matrix = False  # A covariance is read as the list of its entries.
+
+    def row(self, text: str, at: int, end: int) -> int:
+        return self.emit(",", text, at, end) if self.in_matrix else super().row(text, at, end)
 
     def word(self, text: str, at: int, end: int) -> int:
         stem = text.partition("_")[0]
@@ -79,6 +84,11 @@ class PaperScanner(Scanner):
     def command(self, text: str, at: int, end: int) -> int:
         if text in ("\\limits", "\\nolimits"):
             return end
+        if text in ("\\begin", "\\end") and (matrix := _MATRIX.match(self.text, end)):
+            self.in_matrix = text == "\\begin"
+            return self.emit("(" if self.in_matrix else ")", text, at, matrix.end())
+        if text in ("\\mathbf", "\\bm", "\\boldsymbol") and re.match(r"[\s{]*0", self.text[end:]):
+            return end
         if text in _KINDS or text in _NAMES:
             return self.symbol(text, at, end)
         letter = _LETTER.match(self.text, end)
@@ -105,6 +115,8 @@ class PaperScanner(Scanner):
     def symbol(self, text: str, at: int, end: int) -> int:
         if text in _KINDS or (text == "~" and _LAW_FOLLOWS.match(self.text, end)):
             return self.emit(_KINDS.get(text, "sim"), text, at, end)
+        if text == "&" and self.in_matrix:
+            return self.row(text, at, end)
         if text in _NAMES:
             return self.emit("name", _NAMES[text], at, end)
         return super().symbol(text, at, end)

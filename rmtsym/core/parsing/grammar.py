@@ -163,6 +163,8 @@ class Parser(Operators):
             before = self.index
             while self.accept(",", ";", ":", "&", "if", "for"):
                 pass
+            if (self.token.kind, self.peek().kind) == ("else", "if"):
+                self.index += 2
             if word := self.accept("else"):
                 parts.append(Node("name", word.at, "True"))
             elif self.index > before:

@@ -30,7 +30,7 @@ _PATTERNS = {
     "inverse_transpose": rf"\^\s*(?:\{{\s*-\s*{_TOP}\s*\}}|\(-T\)|-{_TOP})",
     "transpose": rf"['′’ᵀ⊤]|\.T(?![A-Za-z0-9_])|\^\s*(?:{_TOP}|\{{\s*{_TOP}\s*\}})",
     "number": r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?",
-    "operator": r"\*\*|:=|\\(?:[dt]?frac|sqrt|cdot|times|sim)(?![A-Za-z])",
+    "operator": r"\*\*|:=|\\[{}]|\\(?:[dt]?frac|sqrt|cdot|times|sim)(?![A-Za-z])",
     "word": rf"(?:{_ACCENT}\s*(?:\{{\s*{_SINGLE}\s*\}}|{_SINGLE})|{_STYLED}|(?:{_LETTER})[0-9]*"
     rf"|column_cov(?:ariance)?|[a-z]+_matrix|[A-Za-z][A-Za-z0-9]*){_SUBSCRIPT}",
     "superscript": "⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+",
@@ -38,7 +38,7 @@ _PATTERNS = {
 }
 _TOKEN = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items()), re.DOTALL)
 _KINDS = frozenset({*"+-*/^()[]{},;=√", "\\frac", "\\sqrt"})
-_RESPELT = {"@": "*", "**": "^", "~": "=", "∼": "=", "\\sim": "=", ":=": "="}
+_RESPELT = {"@": "*", "**": "^", "~": "=", "∼": "=", "\\sim": "=", ":=": "=", "\\{": "(", "\\}": ")"}
 _COMMANDS = WORDS | {"tr", "Tr", "det", "log", "ln"}
 _LOWER = "|".join([*sorted((x for x in WORDS if x.islower()), key=len, reverse=True), "[a-z]"])
 _RUN = re.compile(rf"(?:{_LOWER})?(?:[A-Z][0-9]*)+(?:_\w+|(?P<vector>[a-z]))?")

@@ -1,0 +1,83 @@
+"""Matrix identities, true and with one slip."""
+
+import pytest
+import sympy as sp
+
+import rmtsym as rs
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "A^{-1} - B^{-1} = A^{-1}(B - A)B^{-1}",
+        r"(A+uv^\top)^{-1} = A^{-1} - \frac{A^{-1}uv^\top A^{-1}}{1+v^\top A^{-1}u}",
+        "(A+UCV)^{-1} = A^{-1} - A^{-1}U(C^{-1}+VA^{-1}U)^{-1}VA^{-1}",
+        "X inv(X'X + lam I_n) = inv(X X' + lam I_p) X",
+        r"\operatorname{tr}(\mathbf{A}\mathbf{B}\mathbf{C}) = \operatorname{tr} \mathbf C\mathbf A\mathbf B",
+        r"\|x-y\|^2 = \|x\|^2+\|y\|^2-2x^\top y",
+        "A, B = symmetric(p); (AB)' = BA",
+        "Q = (A - zI)^{-1}; Q A = I + z Q",
+    ],
+)
+def test_identities_are_proved(claim):
+    assert rs.check(claim).status == "proved"
+
+
+@pytest.mark.parametrize(
+    "claim", [r"\det(I+AB) = \det(I+BA)", r"\det(zI_p+AB) = z^{p-n}\det(zI_n+BA)", "det(2A) = 2^p det(A)"]
+)
+def test_determinants_agree_on_exact_samples(claim):
+    assert rs.check(claim).status == "agrees"
+
+
+@pytest.mark.parametrize(
+    ("claim", "hint"),
+    [
+        ("A^{-1} - B^{-1} = A^{-1}(A - B)B^{-1}", "write B − A for A − B"),
+        ("(AB)^T = A^T B^T", "write Bᵀ Aᵀ for Aᵀ Bᵀ"),
+        ("x^T A y = y^T A x", "write Aᵀ for A"),
+        ("AB = BA", "order of factors"),
+    ],
+)
+def test_a_slip_is_refuted_and_repaired(claim, hint):
+    verdict = rs.check(claim)
+    assert verdict.status == "refuted"
+    assert hint in verdict.hint
+
+
+def test_the_counterexample_is_small_and_real():
+    point, claim, target = rs.check("(A+B)^2 = A^2 + 2AB + B^2").counterexample
+    A, B = point["A"], point["B"]
+    assert A.shape == (2, 2)
+    assert max(map(abs, [*A, *B])) == 1
+    assert claim == A**2 + 2 * A * B + B**2 != (A + B) ** 2 == target
+
+
+def test_sizes_matter_only_when_they_are_named():
+    assert rs.check(r"\det(zI_p+AB) = \det(zI_n+BA)").status == "refuted"
+    assert "square matrices, without which it fails" in rs.check("det(AB) = det(BA)").notes
+
+
+def test_nothing_is_symmetric_unless_declared():
+    assert rs.check("x' A y = y' A x").holds == "symmetric A"
+    assert rs.check("x' A y = y' A x", where={"A": "symmetric"}).status == "proved"
+
+
+def test_capitals_are_numbers_or_matrices_or_neither():
+    assert rs.check("(E+V)^2 = E^2 + 2 E V + V^2").status == "proved"
+    assert rs.check("P T = T P").status == "inconclusive"
+    assert rs.check("P T = T P", where={"P": "matrix"}).status == "refuted"
+    assert rs.check("AB = BA", where={"A": "scalar", "B": "scalar"}).status == "proved"
+
+
+def test_sympy_matrices_do_not_commute():
+    p = sp.Symbol("p", positive=True)
+    A, B = rs.matrix("A", p, p), rs.symmetric_matrix("B", p)
+    assert rs.check(A.inv() - B.inv(), A.inv() * (B - A) * B.inv()).status == "proved"
+    assert rs.check(A * B, B * A).status == "refuted"
+
+
+@pytest.mark.parametrize("claim", ["tr(A) = A", "Q(z)' = Q(z)", "E[X X^T] = I", "A'/B = A' inv(B)"])
+def test_what_has_no_meaning_as_an_identity_is_refused(claim):
+    with pytest.raises(rs.RmtsymError):
+        rs.check(claim)
