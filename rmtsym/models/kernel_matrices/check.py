@@ -37,12 +37,12 @@ class Size(NamedTuple):
     n: int
     error: float
     standard_error: float
-    count: int
+    runs: int
 
     def __str__(self) -> str:
         return (
             f"At p = {self.p:,} and n = {self.n:,} the operator-norm error is {self.error:.3g} ± "
-            f"{self.standard_error:.1g} ({self.count} runs)."
+            f"{self.standard_error:.1g} ({self.runs} runs)."
         )
 
 
@@ -109,10 +109,12 @@ def _trial(
     found = {"error": _norm(R)}
     if with_scale:
         found |= {"scale": _norm(_centred(K)), "rounding": _ROUNDING * len(K) * float(np.abs(K).max())}
+    off_diagonal = R - np.diag(R.diagonal())
     for part, _, whole in (x for x in parts if x[0] != NULL):  # That matrix has no coefficient.
+        along = np.trace(R) if part.is_Identity else np.vdot(off_diagonal, seen(whole))
         size = max(float(np.linalg.norm(B := seen(whole))), abs(float(np.trace(B))))
         is_there = size > _ROUNDING * np.linalg.norm(whole)
-        found[f"the term in {printing.text(part)}"] = float(np.vdot(R, B)) / size if is_there else 0.0
+        found[f"the term in {printing.text(part)}"] = float(along) / size if is_there else 0.0
     return found
 
 
@@ -130,23 +132,30 @@ def _decay(sizes: Sequence[Size], rate: float, rounding: float) -> Comparison:
     )
 
 
-def _contrast(name: str, means: Array, errors: Array, rate: float, scale: float, floor: float) -> Comparison:
-    """The line through the last two sizes, and the parabola through all three, in p to the power −rate."""
+def _extrapolated(means: Array, errors: Array, rate: float) -> tuple[Array, Array]:
+    """The last value, then the limits of a line and a parabola in p to the power −rate, with their errors."""
     h = np.array(_FACTORS, dtype=float) ** -rate
-    weights = np.array(
-        [[0, 0, 1], [0, *np.linalg.inv(np.vander(h[1:]))[-1]], np.linalg.inv(np.vander(h))[-1]]
-    )
-    (last, line, parabola), noise = weights @ means, np.linalg.norm(weights * errors, axis=1)
+    line, parabola = (np.linalg.inv(np.vander(x))[-1] for x in (h[1:], h))
+    weights = np.array([[0, 0, 1], [0, *line], parabola])
+    return weights @ means, np.linalg.norm(weights * errors, axis=1)
+
+
+def _contrast(name: str, means: Array, errors: Array, rate: float, scale: float, floor: float) -> Comparison:
+    """A failure allows for a fall as slow as `rate`. A pass extrapolates less far, in 1/√p."""
+    (last, line, parabola), noise = _extrapolated(means, errors, rate)
     # With a limit of 0, the line is off by its curvature alone, which the parabola measures.
     allowed = 4.5 * noise[1] + 2 * abs(parabola - line) + floor
     is_wrong = abs(line) > allowed and parabola * np.sign(line) > 2.5 * noise[2] and line * last > last**2 / 2
     if is_wrong:
         error, tolerance = abs(line) / scale, allowed / scale
     else:
-        error, tolerance = (np.abs([last, line, parabola]) + 2.5 * noise).min() / scale, TOLERANCE
-    status: Status = "failed" if is_wrong else "passed" if error < TOLERANCE else "inconclusive"
+        limits, spreads = _extrapolated(means, errors, 1 / 2)
+        error, tolerance = (np.abs(limits) + 2.5 * spreads).min() / scale, TOLERANCE
+    is_stuck = abs(last) > max(4 * noise[0] + floor, 0.7 * np.abs(means[:-1]).max())  # however small it is
+    is_small = error < TOLERANCE and not is_stuck
+    status: Status = "failed" if is_wrong else "passed" if is_small else "inconclusive"
     return Comparison(
-        name, {}, "contrasts of the residual", 0.0, float(line), float(error), tolerance, status
+        name, {}, "contrasts of the residual", 0.0, float(line), float(error), float(tolerance), status
     )
 
 
@@ -163,8 +172,10 @@ def _judged(
         Size(x.dimension, sum(x.classes.sizes), float(error), float(spread), len(own))
         for x, own, error, spread in zip(populations, runs, *summary("error"), strict=True)
     )
-    # In the spiked model ‖Eₐ‖ falls like p^(−1/4), and a jump in f halves that rate in the norm.
-    in_norm, in_contrasts = (1 / 8, 1 / 4) if kind == "scaled" else (1 / 2, 1 / 2)
+    # In the spiked model ‖Eₐ‖ may fall like p^(−1/4), and a jump in f halves that rate in the norm.
+    is_isotropic = all(C.ndim == 1 and np.ptp(C) == 0 for C in populations[0].classes.covariances)
+    in_norm = 1 / 8 if kind == "scaled" else 1 / 2
+    in_contrasts = 1 / 4 if kind == "scaled" and not is_isotropic else 1 / 2
     names = (key for key in runs[-1][0] if key != "error")
     contrasts = (_contrast(key, *summary(key), in_contrasts, unit, rounding + 1e-4 * unit) for key in names)
     return (_decay(sizes, in_norm, rounding), *contrasts), sizes, scale

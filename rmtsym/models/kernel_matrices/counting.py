@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from rmtsym.core.notation import mean_of
 from rmtsym.core.steps import Step
-from rmtsym.models.kernel_matrices.symbols import ONES, H, U, V, X, Z, big_o, dot, indexed
+from rmtsym.models.kernel_matrices.symbols import ONES, H, U, V, X, Z, big_o, dot, indexed, overlap
 from rmtsym.models.model import P
 from rmtsym.resolvent.calculus.nodes import OperatorNorm, product
 from rmtsym.resolvent.calculus.words import words
@@ -87,7 +88,10 @@ def _norm_steps(terms: list[Term]) -> Iterator[Step]:
 def _piece_steps(level: sp.Expr, used: set[sp.Symbol]) -> Iterator[Step]:
     """`level` is the limit of xᵢᵀxᵢ/p."""
     stated = {
-        W_IJ: ("write xᵢ = μₐ + zᵢ; the inner product of the noise", dot("z_i", "z_j") / P),
+        W_IJ: (
+            "write each sample as its class mean plus noise; the inner product of the noise",
+            dot("z_i", "z_j") / P,
+        ),
         M_IJ: ("what the means add to it", (dot("x_i", "x_j") - dot("z_i", "z_j")) / P),
         V_I: ("the fluctuation of the squared norm of the noise", dot("z_i", "z_i") / P - level),
         R_I: ("what the mean adds to that", (dot("x_i", "x_i") - dot("z_i", "z_i")) / P),
@@ -115,6 +119,12 @@ def expand(series: sp.Expr, rule: str, level: sp.Expr, variances: sp.MatrixExpr)
             K_IJ,
             grouped(large, sp.Add, sp.Mul) + rest,
         ),
+        Step(
+            "for sample i in class a and sample j in class b, wᵢⱼ² has a mean of order 1/p, so name it",
+            mean_of(W_IJ**2),
+            MEAN_SQUARE / P,
+        ),
+        Step("the two samples are independent", MEAN_SQUARE, overlap("C") / P),
         *_norm_steps([*terms, Term(sp.S.One, rest, 1 - _NEGLIGIBLE, _CRUDE)]),
     )
     on_diagonal = dict.fromkeys([*PIECES, MEAN_SQUARE], sp.S.Zero) | {W_IJ: level}

@@ -10,7 +10,6 @@ import sympy as sp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.gaussian.activation import Activation
-from rmtsym.models.functions import on_arrays
 from rmtsym.models.kernel_matrices.symbols import NULL, ONES, H, J, M, S, T, U, V, X, Z
 from rmtsym.models.model import N, P
 from rmtsym.models.traces import Arrays, stacked
@@ -30,7 +29,7 @@ def true_kernel(kind: str, f: Activation, samples: Array) -> Array:
     argument = rows @ rows.T / (p**0.5 if kind == "scaled" else p)
     if kind == "distance":
         argument = np.maximum(argument.diagonal()[:, None] + argument.diagonal() - 2 * argument, 0)
-    K = np.array(np.broadcast_to(on_arrays(f, {})(argument), argument.shape), dtype=float)
+    K = np.array(f(argument), dtype=float)
     if kind == "scaled":
         np.fill_diagonal(K := K / p**0.5, 0)
     if not np.isfinite(K).all():
@@ -68,8 +67,8 @@ def require_regime(kind: str, classes: Classes) -> None:
                 )
         if not abs(own[a] - level) < _FAR * level:
             raise RmtsymError(
-                f"class {a + 1} has Tr C/p = {own[a]:.3g} against an average of {level:.3g}, but the kernel is "
-                "expanded about one positive value that all classes share; normalise the samples"
+                f"class {a + 1} has Tr C/p = {own[a]:.3g} against an average of {level:.3g}, but the kernel "
+                "is expanded about one positive value that all classes share; normalise the samples"
             )
         if mean @ mean > _FAR * p * level:
             raise RmtsymError(

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from rmtsym.core import display
+from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.notation import Written, mean_of, variance_of
 from rmtsym.core.numeric import Equations
@@ -37,38 +39,46 @@ from rmtsym.models.sheet import Sheet
 from rmtsym.resolvent.calculus.nodes import product
 from rmtsym.resolvent.matrices import symmetric_matrix
 
-_LIMIT = "As n, p → ∞ in proportion, "
-_CLASSES = "with ‖μₐ‖ and ‖Cₐ‖ bounded, and Tr Cₐ within O(√p) of its average over the samples"
-_SETTINGS = MappingProxyType(
+_KERNELS = MappingProxyType(
     {
-        "inner-product": (
-            "K has the entries f(xᵢᵀxⱼ/p), with f three times differentiable near 0 and continuous at τ.",
-            f"{_LIMIT}{_CLASSES}, ‖K − K̃‖ → 0.",
-        ),
-        "distance": (
-            "K has the entries f(‖xᵢ − xⱼ‖²/p), with f three times differentiable near τ. It does not depend on "
-            "the origin, which is put at the average of the class means over the samples.",
-            f"{_LIMIT}{_CLASSES}, ‖K − K̃‖ → 0.",
-        ),
-        "features": (
-            "K has the entries E[s(w·xᵢ)s(w·xⱼ)] for w ~ N(0, I/p), and P centres the rows and the columns.",
-            f"{_LIMIT}{_CLASSES}, ‖P(K − K̃)P‖ → 0.",
-        ),
-        "scaled": (
-            "K has the entries f(xᵢᵀxⱼ/√p)/√p and a zero diagonal. Class a has the covariance Cₐ = I + Eₐ, the "
-            "columns of M are the means, those of Z are the samples once centred and multiplied by the inverse "
-            "square root of Cₐ, and K₀ is the same kernel on Z.",
-            f"{_LIMIT}with ‖μₐ‖, p‖Eₐ‖⁴, Tr Eₐ/√p and Tr Eₐ²/√p bounded, ‖K − K̃‖ → 0.",
-        ),
+        "inner-product": "K has the entries f(xᵢᵀxⱼ/p), where f is three times differentiable near 0 and "
+        "continuous at τ.",
+        "distance": "K has the entries f(‖xᵢ − xⱼ‖²/p), where f is three times differentiable near τ. It "
+        "does not depend on the origin, which is put at the average of the class means over the samples.",
+        "scaled": "K has the entries f(xᵢᵀxⱼ/√p)/√p and a zero diagonal. The covariance of each class is "
+        "I + E, with its own E. The columns of M are the class means. Those of Z are the samples, centred "
+        "and whitened by the symmetric root of their covariance, and K₀ is the same kernel on Z.",
+        "features": "K has the entries E[s(w·xᵢ)s(w·xⱼ)] for w ~ N(0, I/p).",
     }
 )
-KINDS = tuple(_SETTINGS)
+_NEAR_EACH_OTHER = "the covariances have bounded norms, and their traces differ by O(√p)"
+_NEAR_IDENTITY = "and p‖E‖⁴, Tr(E)/√p and Tr(E²)/√p are bounded"
+KINDS = tuple(_KERNELS)
 _GLOSSARY = (
     (X, "the columns of X are the samples xᵢ"),
     (V, "zᵢ is xᵢ less the mean of its class"),
     (J, "the columns of J indicate the classes"),
     (ONES, "ι is the vector of ones"),
 )
+
+
+def _hypotheses(kind: str) -> str:
+    error = "‖P(K − K̃)P‖ → 0, where P centres the samples" if kind == "features" else "‖K − K̃‖ → 0"
+    return (
+        "Let n and p grow in proportion. If the class means have bounded norms, "
+        f"{_NEAR_IDENTITY if kind == 'scaled' else _NEAR_EACH_OTHER}, then {error}."
+    )
+
+
+def _require_possible(sheet: Sheet) -> None:
+    """Classes with a fixed τ may break a condition whatever the parameters are."""
+    for condition in sheet.conditions:
+        relation = condition.relation
+        for name, value in reversed(sheet.names.items()):
+            relation = relation.xreplace({name: value} if value.is_number else {})
+        if relation is sp.false:
+            at = display.assignments({x: y for x, y in sheet.names.items() if condition.relation.has(x)})
+            raise RmtsymError(f"at {at}, {condition.reason}; rescale the data or change the function")
 
 
 def _derivative(k: int, at: sp.Expr) -> sp.Symbol:
@@ -116,10 +126,12 @@ class KernelModel(MixtureModel):
             sheet.given = ((sp.Function("s" if self.kind == "features" else "f")(f.variable), f.expr),)
         route = {"scaled": self._spiked, "features": self._features}.get(self.kind, self._taylor)
         names, definitions = route(sheet)
+        _require_possible(sheet)
         body = sheet.names[EQUIVALENT]
         glossary = "; ".join(words for x, words in _GLOSSARY if body.has(x))
         sheet.remarks = (
-            *_SETTINGS[self.kind],
+            _KERNELS[self.kind],
+            _hypotheses(self.kind),
             f"{glossary[0].upper()}{glossary[1:]}.",
             *self.mixture.remarks,
         )
@@ -215,7 +227,7 @@ class KernelModel(MixtureModel):
         sheet.step(rule, variance_of(dot("x_i", "x_j") / root), 1 + change, relation="≃", about=EQUIVALENT)
         # The mean of f(σξ) has the slope E[f″]/2 in σ², and E[f″] = E[(ξ² − 1)f] = √(2!)·a₂.
         slope = sp.sqrt(sp.factorial(2)) * a["a2"] / 2
-        rule = "the mean of f has the slope E[f″]/2 in that variance, and E[f″] = √2·a₂ by Stein's lemma"
+        rule = "the mean of f has the slope a₂/√2 in that variance, by Stein's lemma used twice"
         shifted = mean_of(Written("K_0", "(K_0)_{ij}", "(K₀)ᵢⱼ")) + slope * change / root
         before = mean_of(indexed("K", "ij"))
         sheet.step(f"for centred classes, {rule}", before, shifted, relation="≃", about=EQUIVALENT)

@@ -10,8 +10,6 @@ from rmtsym.core.steps import Condition, conditions_of
 from rmtsym.gaussian.activation import Activation
 from rmtsym.models.functions import smooth_derivatives, smooth_pieces
 
-_OTHER_KIND = "shift it, or for a kink at 0 take kind='scaled'"
-
 
 def _interior(f: Activation, at: sp.Expr, order: int) -> Iterator[Condition]:
     """No root or logarithm, in f or its derivatives, may have its branch point there."""
@@ -33,17 +31,22 @@ def _required(
 ) -> tuple[Condition, ...]:
     reasons = [x.reason for x in conditions if x.relation is sp.false]
     if reasons or sp.Tuple(*values).has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I, sp.AccumBounds):
+        advice = ", or take kind='scaled'" * (at == 0 and any("kink" in x for x in reasons))
         raise RmtsymError(
             f"f = {printing.text(f.expr)} must be {what} at {printing.text(at)}, but "
-            f"{reasons[0] if reasons else 'has no finite real value or slope there'}; {_OTHER_KIND}"
+            f"{reasons[0] if reasons else 'it is not finite there as written'}; change the function{advice}"
         )
     return tuple({x.relation: x for x in conditions if x.relation is not sp.true}.values())
 
 
 def off_diagonal(f: Activation, at: sp.Expr, degree: int) -> tuple[list[sp.Expr], tuple[Condition, ...]]:
     """The derivatives up to a degree. One more must exist, since it bounds the remainder."""
-    what = "three times differentiable"
+    what, (cuts, parts) = "three times differentiable", smooth_pieces(f)
+    if all(x.is_number and x != at for x in cuts) and at.is_number:  # Only one piece need exist there.
+        f = Activation(parts[sum(bool(x < at) for x in cuts)], f.variable)
     interior = _required(f, at, [], list(_interior(f, at, degree + 1)), what)
+    if at.is_number:
+        _required(f, at, [x.subs(f.variable, at) for x in smooth_pieces(f)[1]], [], what)
     found, conditions = smooth_derivatives(f, at, degree + 1)
     return found[:-1], _required(f, at, found, [*conditions, *interior], what)
 

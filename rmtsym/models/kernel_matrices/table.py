@@ -48,9 +48,8 @@ class KernelSetting(Setting):
         values = {x: sp.S(self.fixed.get(x, x)).xreplace(own) for x in needed if x not in own}
         if missing := parameters.ordered(sp.Tuple(*values.values()).free_symbols):
             advice = ", or start from rs.fit_mixture(X, y)" * any(x.is_Matrix for x in missing)
-            raise RmtsymError(
-                f"no value was given for {', '.join(x.name for x in missing)}; pass {missing[0].name}=...{advice}"
-            )
+            names = [x.name for x in missing]
+            raise RmtsymError(f"no value was given for {', '.join(names)}; pass {names[0]}=...{advice}")
         return {x: float(y) for x, y in {**values, **own}.items()}
 
     def function(self) -> Activation:
