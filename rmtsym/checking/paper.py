@@ -30,6 +30,7 @@ class _Paper(Walk):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.start = context
+        self.last: Side | None = None
         self.is_identity = False  # whether a directive vouches for the display
         self.has_held = False  # whether an earlier step of the chain did
 
@@ -80,6 +81,8 @@ class _Paper(Walk):
         name = heading(before.source)
         if name and folded(name[0]) not in self.context.definitions:
             return f"is read as an equation for {name[0]}"
+        if name and not (outcome.claim or outcome.target or outcome.has_operator):
+            return f"is read as giving {name[0]} a value"
         if outcome.verdict.status != "refuted" and not new:
             return None
         if new:
@@ -105,6 +108,8 @@ class _Paper(Walk):
             outcome, before, side
         ):
             return "it holds for numbers and not for matrices; declare which with a directive."
+        if outcome.is_matrix and not verdict.hint and any(x[0] in "UV" for x in outcome.target):
+            return "it fails for general matrices, but U or V may be orthonormal."
         if outcome.is_matrix:
             return verdict.holds and f"it holds only for {verdict.holds}; declare that with a directive."
         if any(note.startswith("φ") for note in verdict.notes):
@@ -151,6 +156,9 @@ class _Paper(Walk):
 
     def displayed(self, part: Part) -> Iterator[Step]:
         found = chains(part.text)
+        if found and found[0].sides[0].relation and self.last:  # It goes on from the display before it.
+            found[0].sides.insert(0, self.last._replace(relation="", at=0))
+        self.last = next((x.sides[-1] for x in reversed(found) if not x.is_aside), None)
         for side, text, kind, verdict in self.display(found):
             yield Step(0, _line(part, side), text, kind, verdict)
         for chain in found:
@@ -190,6 +198,7 @@ def check_paper(text: str, context: Context) -> list[Step]:
                 paper.inline(part.text)
         else:
             paper.is_identity = mark == "identity"
+            paper.last = None if part.problem or mark == "skip" else paper.last
             steps += _steps(paper, part, mark == "skip")
             mark = ""
     return [replace(step, index=k) for k, step in enumerate(steps)]

@@ -17,6 +17,7 @@ import rmtsym as rs
         r"\|x-y\|^2 = \|x\|^2+\|y\|^2-2x^\top y",
         "A, B = symmetric(p); (AB)' = BA",
         "Q = (A - zI)^{-1}; Q A = I + z Q",
+        "Q(z) = (A - zI)^{-1}; Q(z) A = I + z Q(z)",
     ],
 )
 def test_identities_are_proved(claim):
@@ -77,7 +78,9 @@ def test_sympy_matrices_do_not_commute():
     assert rs.check(A * B, B * A).status == "refuted"
 
 
-@pytest.mark.parametrize("claim", ["tr(A) = A", "Q(z)' = Q(z)", "E[X X^T] = I", "A'/B = A' inv(B)"])
+@pytest.mark.parametrize(
+    "claim", ["tr(A) = A", "Q(z)' = Q(z)", "tr(m(z) A) = z m tr(A)", "E[X X^T] = I", "A'/B = A' inv(B)"]
+)
 def test_what_has_no_meaning_as_an_identity_is_refused(claim):
     with pytest.raises(rs.RmtsymError):
         rs.check(claim)

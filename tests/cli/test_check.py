@@ -62,6 +62,7 @@ def test_a_paper_is_reported_by_line(run, saved):
         "x^2 + y^2 = 1",
         r"\mathbf U^\top \mathbf U = \mathbf I",
         r"\mathbb{E}[\phi(\xi)] = 0",
+        r"(I + UDU^\top)^{-1} U = U (I + D)^{-1}",
         r"d = \mathbb{E}[\xi^2] \] \[ d = \mathbb{E}[\xi^4]",
     ],
 )
@@ -75,6 +76,7 @@ def test_an_equation_is_neither_refuted_nor_passed(run, display):
     "display",
     [
         "(a+b)^2 = a^2 + b^2",
+        r"(a+b)^2 \] that is \[ = a^2 + b^2",
         r"\mathbb{E}[|\sqrt\tau\xi|^2] = 1",
         r"d = \mathbb{E}[\xi^4] \] \[ d = 6",
         "% rmtsym: identity\n x^2 + y^2 = 1",

@@ -55,6 +55,7 @@ class _Parser(Parser):
 
     def __init__(self, text: str, context: Context) -> None:
         super().__init__(text)
+        self.definitions = context.definitions
         self.tokens = [part for x in self.tokens if x.text != "\n" for part in _letters(x, context)]
         is_open = False
         for k, token in enumerate(self.tokens):
@@ -68,19 +69,24 @@ class _Parser(Parser):
         if token.kind == "name" and (name := FUNCTIONS.get(token.text, token.text)) in _PREFIXES:
             self.take()
             return call(name.replace("ln", "log"), token.at, self.prefixed(name))
-        if token.kind == "name" and self.peek().kind in ("(", "[") and token.text not in FUNCTIONS:
-            inside = self.peek(2 + (self.peek(2).kind == "-"))
-            is_lone = inside.kind == "name" and ")" in (
-                self.peek(3).kind,
-                self.peek(4 if self.peek(2).kind == "-" else 3).kind,
-            )
-            if token.text in ("E", "f", "g") or (
-                is_lone and token.text[0].isupper() != inside.text[0].isupper()
-            ):
-                raise self.refusal(
-                    f"{token.text}(...) could be a function or a product. Write it out, or add *."
-                )
+        if token.kind == "name" and token.text not in FUNCTIONS:
+            return self.named()
         return super().operand()
+
+    def named(self) -> Node:
+        """A defined function may stand only at its own argument, as in Q(z)."""
+        name = self.take()
+        found = self.definitions.get(folded(name.text))
+        ahead = [self.peek(k) for k in range(4) if not (k == 1 and self.peek(k).kind == "-")]
+        is_lone = [x.kind for x in ahead[:3]] == ["(", "name", ")"]
+        if found and is_lone and tuple(map(folded, found.parameters)) == (folded(self.peek().text),):
+            self.index += 3
+        elif is_lone or (
+            ahead[0].kind in ("(", "[") and (name.text in "Efg" or (found and found.parameters))
+        ):
+            message = f"{name.text}(...) could be a function or a product. Write it out, or add *."
+            raise self.refusal(message, name.at)
+        return Node("name", name.at, name.text)
 
     def prefixed(self, name: str) -> Node:
         """tr A B is the trace of the product, and tr (A - z I)^{-1} that of the inverse."""
