@@ -37,7 +37,7 @@ _SKIPPED = (
     rf"\\(?:begin|end)\{{{ENVIRONMENTS}\}}(?:\[[tbc]\])?",
     rf"\\(?:label|tag\*?|[hv]?phantom|[hv]space\*?|color|textcolor)\s*{_BRACED}",
     rf"\\(?:nonumber|notag|boxed|qedhere|displaybreak|allowbreak|shove(?:left|right)){_END}",
-    r"\\(?:left|right)\s*\.|\$|\{\}|\\[][(),;:! ]",
+    r"\\(?:left|right)\s*\.|\$|[_^]?\{\}|\\[][(),;:! ]",
 )
 _PATTERNS = {
     "begin": r"\\left\s*\\\{\s*\\begin\{(?:array|matrix|aligned)\}"

@@ -49,7 +49,7 @@ class Trial:
             rows = [[entry() for _ in range(n)] for _ in range(m)]
             if x.kind == "symmetric":
                 rows = [[rows[min(i, j)][max(i, j)] for j in range(n)] for i in range(m)]
-            if name in chosen or name in self.exponents:
+            if x.is_scalar and (name in chosen or name in self.exponents):
                 rows = [[chosen.get(name, rows[0][0] % 5)]]
             entries[name] = tuple(map(tuple, rows))
         return Sample(chosen, entries)

@@ -120,7 +120,7 @@ def _panel(f: Callable[[Any], Any], a: Any, b: Any, tolerance: Any) -> tuple[Any
     tails, reach = [mp.zero, mp.zero], [mp.inf, mp.inf]
     for level in range(2, MAX_LEVEL + 1):
         for side, place in enumerate(_halves(a, b)):
-            j, small = int(level > 2), 0
+            j = int(level > 2)
             while mp.ldexp(j, -level) < reach[side]:
                 distance, weight = _node(j, level, mp.prec)
                 x, dx = place(distance)
@@ -132,8 +132,9 @@ def _panel(f: Callable[[Any], Any], a: Any, b: Any, tolerance: Any) -> tuple[Any
                 total, size, j = total + term, size + abs(term), j + 1 + (level > 2)
                 if level == 2:
                     tails[side] = abs(term)
-                    small = small + 1 if distance < tolerance and abs(term) < size * tolerance / 100 else 0
-                    reach[side] = mp.ldexp(j, -level) if small else mp.inf
+                    is_small = distance < tolerance and abs(term) < size * tolerance / 100
+                    has_decayed = mp.isinf(b - a) and side and 0 < abs(term) < size * tolerance**4
+                    reach[side] = mp.ldexp(j, -level) if is_small or has_decayed else mp.inf
         value = mp.ldexp(total, -level)
         change, last = abs(value - last), value
         if level > 3 and change <= mp.ldexp(size, -level) * tolerance + sum(tails):
