@@ -1,4 +1,4 @@
-"""Time a predicted curve of 100 points against training at each point, and against a plain fixed-point solver.
+"""Time a predicted curve of 100 points against training at each, and against a plain fixed-point solver.
 
 Training is repeated until the mean has a standard error of 1%. Both rivals are timed at five of the points,
 and scaled to 100. Our time includes the derivation, with cold caches, and the decomposition.

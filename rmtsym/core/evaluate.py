@@ -102,7 +102,7 @@ def _escalate(expr: sp.Basic, values: Values, digits: int, negligible: Any, limi
         if blind == 1 and expr.has(Phi, sp.erf, sp.erfc):
             expr = _in_tails(expr)
         elif blind == (5 if mp.isfinite(error + value) else 2):
-            expr = _in_tails(expr.xreplace(dict(values)))
+            expr = _in_tails(_put(expr, values))
         if expr.has(sp.nan, sp.zoo, sp.I) or (blind > 2 and not mp.isfinite(value)):
             raise RmtsymError(
                 f"{place}the formula has no finite real value; check the values against its domain"
@@ -113,6 +113,13 @@ def _escalate(expr: sp.Basic, values: Values, digits: int, negligible: Any, limi
         f"{place}the value cannot be told from 0 with {limit} digits: it is below "
         f"{mp.nstr(abs(value) + error, 2)}; call the formula instead, for a float64"
     )
+
+
+def _put(expr: sp.Expr, values: Values) -> sp.Expr:
+    try:
+        return expr.xreplace(dict(values))
+    except (ValueError, TypeError):  # SymPy will not compare what is not a real number.
+        return sp.nan
 
 
 @lru_cache(maxsize=64)

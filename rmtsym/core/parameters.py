@@ -112,7 +112,8 @@ def remaining_conditions(
 
 def _broken(condition: Condition, values: Mapping[sp.Symbol, sp.Expr]) -> RmtsymError:
     used = ", ".join(f"{x.name} = {_shown(y)}" for x, y in values.items() if condition.relation.has(x))
-    return RmtsymError(f"at {used}, {condition.reason}; the result needs {printing.text(condition.relation)}")
+    place = f"at {used}, " * bool(used)
+    return RmtsymError(f"{place}{condition.reason}; the result needs {printing.text(condition.relation)}")
 
 
 def as_arrays(bound: Mapping[sp.Symbol, Any], conditions: Sequence[Condition]) -> dict[sp.Symbol, Any]:

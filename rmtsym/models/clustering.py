@@ -55,7 +55,8 @@ class Clustering(Model):
         else:
             location, A = _spike(sheet, law.model, a1, edge)
         rule = "the rest of the eigenvector is isotropic, so each entry is Gaussian about its label"
-        error = sheet.result("E", Phi(-sp.sqrt(A.name / (1 - A.name))), rule)
+        share = sp.S(A.name)
+        error = sheet.result("E", Phi(-sp.sqrt(share / (1 - share))), rule)
         return {"error": error, "location": location, "alignment": A}
 
     def experiments(self, point: Point, keys: Sequence[str]) -> Iterator[Experiment]:

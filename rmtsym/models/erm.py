@@ -168,7 +168,7 @@ class ConvexClassifier(MixtureModel):
                 f"the loss {printing.text(self.function.expr)} does not fall as the margin rises from 0, so "
                 "it does not reward a right answer; write it in the margin t = y·βᵀx"
             )
-        for k in np.flatnonzero(penalty == 0):
+        for k in np.flatnonzero(penalty == 0).tolist():
             if reason := _without_minimiser(loss, spectrum, mean, n[k]):
                 raise refusal(columns, k, f"{reason}; use lam > 0")
         penalty, unknowns = np.maximum(penalty, VANISHING * spectrum.least), list(sheet.solved)

@@ -68,7 +68,7 @@ def _shrunk(estimates: Array, noise: Array, weights: Array) -> Any:
     """Estimates drawn towards their average. `noise` is the mean squared norm of each one's error."""
     centre = np.tensordot(weights, estimates, 1)
     spread = weights @ ((estimates - centre) ** 2).reshape(len(weights), -1).sum(axis=1)
-    return centre + _share(spread, weights * (1 - weights) @ noise) * (estimates - centre)
+    return centre + _share(spread, float(weights * (1 - weights) @ noise)) * (estimates - centre)
 
 
 def _share(observed: float, noise: float) -> float:
@@ -89,12 +89,29 @@ def _covariances(parts: list[Array], weights: Array) -> list[Array]:
     noise = np.maximum(squares - unbiased - trace_noise / p, 0)
     shapes = _shrunk(sample - traces[:, None, None] / p * identity, noise, weights)
     average = np.tensordot(weights, shapes, 1)
-    shapes -= (1 - _share((average**2).sum(), weights**2 @ noise)) * average
-    found = []
-    for shape, trace in zip(shapes, _shrunk(traces, trace_noise, weights), strict=True):
-        values, basis = np.linalg.eigh(shape + trace / p * identity)
-        found.append((basis * np.maximum(values, 0)) @ basis.T)
+    shapes -= (1 - _share((average**2).sum(), float(weights**2 @ noise))) * average
+    return list(shapes + _shrunk(traces, trace_noise, weights)[:, None, None] / p * identity)
+
+
+def _along_difference(covariances: list[Array], parts: list[Array], raw: Array, d: Array) -> list[Array]:
+    """Shrinking flattens the spikes of a covariance, and d often lies along them. So dᵀCd is estimated apart.
+
+    `raw` is the difference of the sample means. Its own noise adds a known trace to the form.
+    """
+    noise, found = sum(C / len(x) for C, x in zip(covariances, parts, strict=True)), []
+    u, trust = (
+        d / np.linalg.norm(d),
+        min(1, float(4 * (d @ d) / (raw @ raw))),
+    )  # A d that is mostly noise tells little.
+    for C, x in zip(covariances, parts, strict=True):
+        variance = ((x @ raw).var(ddof=1) - np.sum(C * noise)) / (d @ d)
+        found.append(C + trust**2 * (max(variance, u @ C @ u / 4) - u @ C @ u) * np.outer(u, u))
     return found
+
+
+def _semidefinite(C: Array) -> Any:
+    values, basis = np.linalg.eigh(C)
+    return (basis * np.maximum(values, 0)) @ basis.T
 
 
 def fit_mixture(X: Any, y: Any, shrink: bool = True) -> Mixture:
@@ -115,6 +132,10 @@ def fit_mixture(X: Any, y: Any, shrink: bool = True) -> Mixture:
     parts, weights = [X[index == a] - mean for a, mean in enumerate(means)], sizes / len(X)
     covariances = _covariances(parts, weights) if shrink else [x.T @ x / (len(x) - 1) for x in parts]
     if shrink:
+        raw = means[1] - means[0]
         means = _shrunk(means, np.array([x.var(axis=0, ddof=1).sum() / len(x) for x in parts]), weights)
+        if len(labels) == 2 and (d := means[1] - means[0]).any():
+            covariances = _along_difference(covariances, parts, raw, d)
+        covariances = list(map(_semidefinite, covariances))
     remark = f"The classes are Gaussians fitted to {len(X):,} samples."
     return replace(mixture(means, covariances, sizes), labels=tuple(labels.tolist()), remarks=(remark,))

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from rmtsym.core import printing
+from rmtsym.core import evaluate, printing
 from rmtsym.core.algebra import express
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.quadrature.profile import profile
+from rmtsym.core.lowering.arithmetic import Raw
+from rmtsym.core.lowering.run import run
 from rmtsym.core.steps import Condition, conditions_of
 from rmtsym.gaussian.activation import Activation
 from rmtsym.gaussian.linearisation.checks import tidy
@@ -25,19 +26,27 @@ def with_values(f: Activation, point: Mapping[sp.Symbol, float]) -> Activation:
 
 
 def on_arrays(f: Activation, point: Mapping[sp.Symbol, float]) -> Callable[[Any], Any]:
-    return partial(_apply, with_values(f, point))
+    own = with_values(f, point)
+    return partial(quickly, own.expr, own.variable)
 
 
-def _apply(f: Activation, x: Any) -> Any:
+def rough(expr: sp.Expr, t: sp.Symbol, x: Any) -> Any:
+    """In plain float64, with NaN where that overflows or is not real."""
     with np.errstate(all="ignore"):
-        return profile(f.expr, f.variable, ())(x)
+        y = run(expr, Raw(), {t: x})
+    return y if np.shape(y) == x.shape and y is not x else np.full(x.shape, y, dtype=float)
+
+
+def quickly(expr: sp.Expr, t: sp.Symbol, x: Any) -> Any:
+    """The same, with each NaN computed again in full, and refused if it is no number."""
+    y = rough(expr, t, x)
+    if (lost := np.isnan(y)).any():
+        y[lost] = evaluate.on_arrays(expr, {t: x[lost]}, {})
+    return y
 
 
 def smooth_pieces(f: Activation) -> tuple[list[sp.Expr], list[sp.Expr]]:
-    """The breakpoints in order, and an expression without branches for each stretch between them.
-
-    A parameter is taken to be positive if that decides the pieces.
-    """
+    """The breakpoints in order, and an expression without branches for each stretch between them."""
     t = f.variable
     if not any(x.has(t) for x in f.expr.atoms(*_BRANCHED)):
         return [], [f.expr]
@@ -52,11 +61,16 @@ def smooth_pieces(f: Activation) -> tuple[list[sp.Expr], list[sp.Expr]]:
     raise RmtsymError(f"cannot find where {printing.text(f.expr)} has its kinks; {advice}")
 
 
-def smooth_derivatives(f: Activation, at: sp.Expr, order: int) -> tuple[list[sp.Expr], tuple[Condition, ...]]:
-    """f and its derivatives at a point, and the conditions under which they exist."""
+def smooth_derivatives(
+    f: Activation, at: sp.Expr, order: int, spread: Any = 0
+) -> tuple[list[sp.Expr], tuple[Condition, ...]]:
+    """f and its derivatives at a point, and the conditions under which they exist.
+
+    No kink may lie within `spread` of the point.
+    """
     cuts, parts = smooth_pieces(f)
-    kink = "the kernel has a kink just where its argument concentrates"
-    conditions = [Condition(sp.Abs(at - cut) > sp.Abs(cut) / 10**9, kink) for cut in cuts]
+    kink = "the kernel has a kink where its argument concentrates"
+    conditions = [Condition(sp.Abs(at - cut) > (spread or sp.Abs(cut) / 10**9), kink) for cut in cuts]
     below = [*(at < cut for cut in cuts), sp.true]
     found = [
         sp.Piecewise(

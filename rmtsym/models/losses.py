@@ -14,9 +14,8 @@ from rmtsym.core import evaluate, parameters, printing
 from rmtsym.core.algebra import Reader, express
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
-from rmtsym.core.lowering.arithmetic import Raw
 from rmtsym.core.lowering.interpolate import Array
-from rmtsym.core.lowering.run import number, precise_function, run
+from rmtsym.core.lowering.run import number, precise_function
 from rmtsym.core.numeric import Equations, Estimate, Named, Values
 from rmtsym.core.steps import Condition, Step
 from rmtsym.core.subterms import fresh
@@ -26,7 +25,7 @@ from rmtsym.core.verification.compare import Reference
 from rmtsym.gaussian.activation import Activation, activation
 from rmtsym.gaussian.linearisation.checks import tidy
 from rmtsym.gaussian.linearisation.derivatives import vanishes
-from rmtsym.models.functions import smooth_pieces
+from rmtsym.models.functions import quickly, rough, smooth_pieces
 
 # Only spellings: each is read, and then treated like any loss that is typed out.
 NAMES = MappingProxyType(
@@ -79,22 +78,13 @@ class Loss:
             *zip((part.diff(self.t).xreplace({self.t: x}) for part in self.parts), below, strict=True)
         )
 
-    def _rough(self, order: int, x: Array) -> tuple[Array, Any]:
-        """A derivative in plain float64, and where it overflowed."""
-        with np.errstate(all="ignore"):
-            y = run(_derivative(self, order), Raw(), {self.t: x}) + np.zeros(x.shape)
-        return y, np.isnan(y)
-
-    def slope(self, x: Array) -> Array:
-        y, lost = self._rough(1, x)
-        if lost.any():
-            y[lost] = evaluate.on_arrays(_derivative(self, 1), {self.t: x[lost]}, {})
-        return y
+    def slope(self, x: Array) -> Any:
+        return quickly(_derivative(self, 1), self.t, x)
 
     def curvature(self, x: Array) -> Array:
         """Where its formula overflows, far out, the loss is nearly a polynomial and a difference will do."""
-        y, lost = self._rough(2, x)
-        if lost.any():
+        y: Array = rough(_derivative(self, 2), self.t, x)
+        if (lost := np.isnan(y)).any():
             with np.errstate(all="ignore"):
                 y[lost] = (self.slope(x[lost] + 1e-3) - self.slope(x[lost] - 1e-3)) / 2e-3
         return y
@@ -211,7 +201,7 @@ def _solved(slope: sp.Expr, t: sp.Symbol, r: sp.Symbol, kappa: sp.Symbol) -> sp.
 
 def closed_prox(loss: Loss, r: sp.Symbol, kappa: sp.Symbol) -> sp.Expr | None:
     """Piece by piece. A kink holds every r for which (r − x)/κ lies between its two slopes."""
-    cases = []
+    cases: list[tuple[sp.Expr, Any]] = []
     for j, part in enumerate(loss.parts):
         if (x := _solved(part.diff(loss.t), loss.t, r, kappa)) is None:
             return None

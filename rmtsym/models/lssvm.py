@@ -58,7 +58,8 @@ class LeastSquaresSVM(MixtureModel):
         D, W = self._statistics(sheet, c, n)
         centre, shifts = c[1] - c[0], [-2 * LAM * c[0] * c[1] ** 2 * D, 2 * LAM * c[0] ** 2 * c[1] * D]
         spreads = [8 * (LAM * c[0] * c[1]) ** 2 * x for x in W]
-        found, G, V = {}, [], []
+        found: dict[str, Formula] = {}
+        G, V = [], []
         for a in (0, 1):
             G.append(sheet.let(f"G_{a + 1}", centre + shifts[a], f"the mean of g on class {a + 1}", _SOURCE))
             V.append(sheet.let(f"V_{a + 1}", spreads[a], "its variance", _SOURCE, positive=True))
@@ -95,7 +96,8 @@ class LeastSquaresSVM(MixtureModel):
             return found
         sheet.given = ((sp.Function("f" if is_distance else "s")(f.variable), f.expr),)
         if is_distance:
-            (_, slope, curvature), sheet.conditions = smooth_derivatives(f, tau, 2)
+            deviation = 2 * sp.sqrt(sum(self.statistic(sp.Trace(x**2), {}) for x in C)) / P  # of a distance
+            (_, slope, curvature), sheet.conditions = smooth_derivatives(f, tau, 2, 2 * deviation)
             rule, source = "differentiate the kernel", None
         else:
             sheet.remarks += ("The kernel is E[s(w·x)s(w·y)] for w ~ N(0, I/p).",)

@@ -51,19 +51,21 @@ def _mesh(loss: Loss, m: Array, sigma: Array, kappa: Array, order: int) -> tuple
     return row, edges[row, column, None], widths[row, column, None] * u, widths[row, column, None] * w
 
 
-def means(loss: Loss, m: Array, sigma: Array, kappa: Array, order: int) -> Array:
-    """η = −E f, γ = E f² and τ = E f′. The first axis holds near neighbours, which share one mesh."""
+def means(loss: Loss, y: Array, order: int) -> Array:
+    """η = −E f, γ = E f² and τ = E f′. The second axis of y holds near neighbours, which share a mesh."""
+    m, sigma, kappa = _unknowns(y)
     row, start, offset, w = _mesh(loss, m[0], sigma[0], kappa[0], order)
     curvature = loss.curvature(x := start + offset)
     f = loss.slope(x) + curvature * (offset - (x - start))  # κ would magnify the rounding of x.
-    k, centre, scale = (y[:, row, None] for y in (kappa, m, sigma))
+    k, centre, scale = (z[:, row, None] for z in (kappa, m, sigma))
     weight = _density((x + k * f - centre) / scale) * w / scale
     stretched = weight * (1 + k * curvature)
     panels = np.array([-np.vecdot(stretched, f), np.vecdot(stretched, f * f), np.vecdot(weight, curvature)])
     found = np.zeros((3, *m.shape))
-    np.add.at(found, (..., row), panels)
+    np.add.at(found.T, row, panels.T)
     for j, cut in enumerate(loss.cuts):
-        found += _band(float(cut), *map(float, loss.sides(j, 1)), m, sigma, kappa)
+        left, right = map(float, loss.sides(j, 1))
+        found += _band(float(cut), left, right, m, sigma, kappa)
     return found
 
 
@@ -99,7 +101,7 @@ def _unknowns(y: Array) -> tuple[Array, Array, Array]:
 
 def _newton_step(loss: Loss, close: Closure, y: Array, penalty: Array, rows: Any, order: int) -> Any:
     near = y[:, None] + _STEP * np.eye(3, 4, 1)[..., None]
-    found = means(loss, *_unknowns(near), order).reshape(3, -1)
+    found = means(loss, near, order).reshape(3, -1)
     residual = near - _coordinates(*close(found, np.tile(penalty, 4), np.tile(rows, 4))).reshape(near.shape)
     jacobian = (residual[:, 1:] - residual[:, :1]).transpose(2, 0, 1) / _STEP
     is_usable = np.isfinite(jacobian).all(axis=(1, 2)) & (np.linalg.det(np.nan_to_num(jacobian)) != 0)
@@ -159,7 +161,7 @@ def fixed_point(loss: Loss, close: Closure, penalty: Array, start: float, floor:
                 size = np.abs(step).max(axis=0)
                 if k == 0 and order != _RULES[0] and len(done := pending[size < _TOLERANCE]):
                     unknowns = np.array(_unknowns(y[:, done]))
-                    found[:, done] = np.vstack([unknowns, means(loss, *unknowns[:, None], order)[:, 0]])
+                    found[:, done] = np.vstack([unknowns, means(loss, y[:, None, done], order)[:, 0]])
                 pending = pending[size > 1e-6]
             rows = rows[np.isnan(found[0, rows])]
     return found

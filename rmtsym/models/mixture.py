@@ -225,6 +225,7 @@ def term(value: Any, symbol: sp.MatrixSymbol, arrays: dict[sp.MatrixSymbol, Any]
         isinstance(value, str) or not hasattr(value, "__len__") or np.shape(value) == ()
     ):
         scalar = read_number(value, symbol.name)
+        scalar = scalar.xreplace({x: P for x in scalar.free_symbols if x.name == P.name})
         if symbol.cols == 1 and scalar != 0:
             raise RmtsymError(f"the mean {symbol.name} is the number {scalar}, but must be a vector or 0")
         if scalar.is_negative:

@@ -48,7 +48,8 @@ class NeymanPearson(MixtureModel):
             "eigenvalues of Aₐ dominate its variance.",
             *self.mixture.remarks,
         )
-        sheet, found = Sheet([P, *n], self.mixture.symbols, remarks=remarks), {}
+        sheet = Sheet([P, *n], self.mixture.symbols, remarks=remarks)
+        found: dict[str, Formula] = {}
         d, errors, conditions = sheet.let("d", mu[0] - mu[1]), [], []
         for a, b in ((0, 1), (1, 0)):
             inverse = sp.Inverse(C[b])

@@ -118,7 +118,7 @@ class RandomFeatures(Model):
         bias = sheet.result("B", sp.Trace(M * M.T) / TESTED, "its square is the bias")
         rule = "the equivalent of the squared prediction, less the square of its mean"
         spread = sheet.result("V", variance, rule, finite)
-        test = sheet.result("E_test", bias.name + spread.name, "add the two", finite)
+        test = sheet.result("E_test", sp.Add(bias.name, spread.name), "add the two", finite)
         return {"test_mse": test, **found, "bias": bias, "variance": spread, **others}
 
     def _decomposed(self, structure: Point) -> tuple[Spectrum, Arrays]:

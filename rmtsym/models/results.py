@@ -77,6 +77,8 @@ class Setting:
         setting = self.put(matrices)
         names = {self.fixed.get(x, x): x.name for x in self.general}
         free = {x: given.get(x, self.model.example(names.get(x, ""))) for x in setting.symbols}
+        needed = setting.behind(set().union(*map(setting.model.needs, keys)))
+        free = {x: y if x in needed or x in given else np.ravel(y)[0] for x, y in free.items()}
         columns, shape = setting.columns(free)
         shown = {
             x.name: np.broadcast_to(parameters.as_array(y, x.name), shape).ravel() for x, y in free.items()
@@ -145,7 +147,7 @@ class Prediction(Formula):
         return (*(sp.Eq(*map(written, pair), evaluate=False) for pair in pairs), *super().equations)
 
     @property
-    def remarks(self) -> tuple[str, ...]:  # type: ignore[override]
+    def remarks(self) -> tuple[str, ...]:
         return (*self.general.remarks, *_numbers([self]))
 
     def __call__(self, /, *only: Any, **values: Any) -> Any:
@@ -243,9 +245,9 @@ class Predictions(Table):
 
     @property
     def shown(self) -> list[View]:
-        formulas = list(self.entries.values())
-        views = [View.of(f.general)._replace(conditions=f.conditions) for f in formulas]  # type: ignore[arg-type]
-        last = views[-1]._replace(remarks=(*views[-1].remarks, *_numbers(formulas)))  # type: ignore[arg-type]
+        formulas = [self[key] for key in self]
+        views = [View.of(f.general)._replace(conditions=f.conditions) for f in formulas]
+        last = views[-1]._replace(remarks=(*views[-1].remarks, *_numbers(formulas)))
         return scoped([*views[:-1], last])
 
     def verify(self, seed: int = 0, **values: Any) -> training.Training:

@@ -97,7 +97,7 @@ class Ridge(MixtureModel):
             sheet.step("its deterministic equivalent", name, weight * limit.value, SOURCE, "≃")
             rule = "put in the covariance, a multiple of the identity" * self.is_isotropic
             found[key] = sheet.result(name, weight * simplified(limit.value), rule, needs)
-        risk = sheet.result("E", found["bias"].name + found["variance"].name, "add the two", needs)
+        risk = sheet.result("E", sp.Add(*(f.name for f in found.values())), "add the two", needs)
         best = self._best_penalty(sheet, risk.name)
         return {"risk": risk, **found, "effective_ridge": sheet.formula(KAPPA), "best_penalty": best}
 

@@ -23,6 +23,7 @@ from rmtsym.reference.runner import repeat
 TOLERANCE = 0.01
 MAX_POINTS = 200
 _FINE = 1e-3  # a standard error that is small enough to extrapolate from
+_FEW = 50  # runs, after which an entry whose noise is out of reach gets no more
 _DOUBT = 0.01  # the chance that a gap is above its bound
 _LISTED = 12  # runs, in print
 
@@ -38,7 +39,7 @@ class Run(NamedTuple):
     predicted: float
     trained: float
     standard_error: float
-    count: int
+    runs: int
     scale: float
 
     @property
@@ -49,7 +50,7 @@ class Run(NamedTuple):
         """How far the gap may be from its mean, but for this chance. Rare events may not have shown yet."""
         from scipy.special import stdtrit
 
-        return float(-stdtrit(self.count - 1, risk) * max(self.standard_error / self.scale, 1e-4))
+        return float(-stdtrit(self.runs - 1, risk) * max(self.standard_error / self.scale, 1e-4))
 
     @property
     def bound(self) -> float:
@@ -59,7 +60,7 @@ class Run(NamedTuple):
         place = "".join(f", {x} = {y:.4g}" for x, y in self.point.items())
         return (
             f"{self.name} at {self.size_name} = {self.size:,}{place}: predicted {self.predicted:.5g}, "
-            f"trained {self.trained:.5g} ± {self.standard_error:.2g} ({self.count:,} runs)"
+            f"trained {self.trained:.5g} ± {self.standard_error:.2g} ({self.runs:,} runs)"
         )
 
 
@@ -69,6 +70,10 @@ class Training(Report):
 
     runs: tuple[Run, ...]
     table: Any  # the predictions that were checked
+
+    def latex(self, notation: printing.Notation = None) -> str:
+        """Without the runs, which a figure shows better."""
+        return Report(self.comparisons, self.seed).latex(notation)
 
     def lines(self) -> list[str]:
         judged = {row.name for row in self.comparisons}
@@ -112,7 +117,7 @@ class _Sample:
         while (left := int(work / self.experiment.work) - len(self.results)) > 0:
             runs = [self.run(key) for key in keys if key in self.predicted]
             reach = math.sqrt(len(self.results) / (len(self.results) + left))
-            runs = [x for x in runs if x.margin(0.16) * reach < TOLERANCE / 4]  # The rest are out of reach.
+            runs = [x for x in runs if x.runs < _FEW or x.margin(0.16) * reach < TOLERANCE / 4]
             if all(x.bound < TOLERANCE or x.margin(0.16) < _FINE for x in runs):
                 return
             count = min(left, len(self.results) // 2 + 4)

@@ -15,7 +15,7 @@ def full(covariance: Array) -> Array:
     return np.diag(covariance) if covariance.ndim == 1 else covariance
 
 
-def repeated(covariance: Array, copies: int) -> Array:
+def repeated(covariance: Array, copies: int) -> Any:
     """Copies along the diagonal, which have the same spectrum."""
     return np.tile(covariance, copies) if covariance.ndim == 1 else np.kron(np.eye(copies), covariance)
 

@@ -83,7 +83,7 @@ def test_a_kernel_with_a_kink_elsewhere_uses_its_own_piece(classes) -> None:
     ("call", "cause"),
     [
         (lambda: rs.lssvm("abs(t - 2)", np.eye(9)[:2], [1, 1], [9, 9]), "kink"),
-        (lambda: rs.lssvm("max(1 - t, 0)", np.eye(9)[:2], [1, 1], [9, 9]), "no slope or curvature"),
+        (lambda: rs.lssvm("max(1 - t, 0)", np.eye(99)[:2], [1, 1], [9, 9]), "no slope or curvature"),
         (lambda: rs.lssvm("exp(-lam t)"), "lam has its own meaning"),
         (lambda: unequal(lam=0), "lam must be positive"),
         (lambda: unequal(lam=[1, 2]), "to sweep it"),

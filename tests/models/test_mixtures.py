@@ -67,6 +67,13 @@ def test_a_fit_predicts_what_the_true_classes_do() -> None:
     assert np.mean(errors) == pytest.approx(float(rs.lssvm("exp(-t/2)", true).test_error), abs=0.02)
 
 
+def test_a_fit_keeps_a_spike_of_the_covariance_along_the_means() -> None:
+    p = 300
+    true = rs.mixture([2 * np.eye(p)[0], -2 * np.eye(p)[0]], [[5, *np.ones(p - 1)]] * 2, [150, 150])
+    errors = [float(rs.lssvm("exp(-t/2)", rs.fit_mixture(*true.sample(seed=k))).test_error) for k in range(4)]
+    assert np.mean(errors) == pytest.approx(float(rs.lssvm("exp(-t/2)", true).test_error), abs=0.025)
+
+
 def test_the_estimate_of_tau_is_consistent() -> None:
     X, _ = rs.mixture([np.eye(300)[0], 0], [1, 2], [300, 100]).sample()
     assert rs.estimate_tau(X) == pytest.approx(2 * (0.75 + 0.25 * 2), rel=0.02)

@@ -25,6 +25,7 @@ _SCAN = np.concatenate(
     [np.geomspace(1e-18, 1e-3, 120), np.geomspace(1e-3, 1e3, 1201)[1:-1], np.geomspace(1e3, 1e18, 120)]
 )
 _MAX_DEGREE = 12
+_MAX_BRANCHES = 16  # of one switch
 _MAX_ROOTS = 6  # of one switch along one line
 
 
@@ -104,8 +105,24 @@ def switches_of(expr: sp.Basic) -> list[sp.Expr]:
     back, found = {y: x for x, y in names.items()}, []
     for x in sorted(plain.free_symbols, key=str):
         for g in (g for g, is_sharp in switches(plain, x).items() if is_sharp):
-            found += [y.xreplace(back) for y in _factors(g) if not (y.is_positive or y.is_negative)]
+            factors = (y for branch in islice(_branches(g), _MAX_BRANCHES) for y in _factors(branch))
+            found += [
+                y.xreplace(back) for y in factors if y.free_symbols and not (y.is_positive or y.is_negative)
+            ]
     return list(dict.fromkeys(found))
+
+
+def _branches(g: sp.Expr) -> Iterator[sp.Expr]:
+    """The smooth expressions that g is made of. Their zeros bound a region that no one line may meet."""
+    node = next(
+        (x for x in sp.preorder_traversal(g) if isinstance(x, sp.Max | sp.Min | sp.Abs | sp.Piecewise)), None
+    )
+    if node is None:
+        yield g
+        return
+    options = (node.args[0], -node.args[0]) if isinstance(node, sp.Abs) else node.args
+    for x in options:
+        yield from _branches(g.xreplace({node: x.expr if isinstance(node, sp.Piecewise) else x}))
 
 
 @lru_cache(maxsize=1024)

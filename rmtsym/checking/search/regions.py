@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations, islice
+from typing import Any
 
 import sympy as sp
 
@@ -25,12 +26,13 @@ def _relation(kind: type, g: sp.Expr) -> sp.Basic:
 def _cells(cuts: Sequence[sp.Expr], outcomes: Mapping[Values, bool]) -> Iterator[str]:
     """Greedily, the largest cells of one or two conditions in which the claim was always right."""
     right = {x for x, is_equal in outcomes.items() if is_equal}
-    halves, interior = {}, set(right)
+    halves: dict[Any, set[Values]] = {}
+    interior = set(right)
     for g in cuts[:_MAX_CUTS]:
         signs = {x: sign_at(g, x) for x in outcomes}
         interior -= {x for x, sign in signs.items() if sign == 0}
         halves |= {(kind, g): {x for x, sign in signs.items() if sign in wanted} for kind, wanted in _SIDES}
-    cells = {(key,): points for key, points in halves.items()}
+    cells: dict[Any, set[Values]] = {(key,): points for key, points in halves.items()}
     cells |= {(a, b): halves[a] & halves[b] for a, b in combinations(halves, 2) if a[1] != b[1]}
     cells = {keys: points for keys, points in cells.items() if points <= right and len(points & interior) > 2}
     while cells:

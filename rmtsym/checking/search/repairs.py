@@ -3,20 +3,22 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from itertools import combinations, product
+from functools import partial
+from itertools import combinations, compress, product
+from operator import add, mul
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
-from rmtsym.checking.search.trees import Path, Tree, combined
+from rmtsym.checking.search.trees import Path, Tree
 from rmtsym.core import printing
 from rmtsym.core.algebra import length
 from rmtsym.core.numeric import Numeric
 from rmtsym.core.special import Phi
 
 _HALF = sp.S.Half
-_POWERS = (2, _HALF, -1, 3, sp.Rational(3, 2), -_HALF, -2, 4, 0)
+_POWERS = (1, 2, _HALF, -1, 3, sp.Rational(3, 2), -_HALF, -2, 4, 0)
 _FAMILIES = (
     (sp.asin, sp.acos, sp.atan, sp.sin, sp.cos, sp.tan, sp.sinh, sp.cosh, sp.tanh),
     (sp.erf, sp.erfc, Phi, sp.tanh),
@@ -51,12 +53,8 @@ def constant(value: float, tolerance: float = 1e-9) -> sp.Expr | None:
     return None
 
 
-def _in_place(kind: str, new: sp.Basic, old: sp.Basic, within: sp.Basic | None = None) -> str:
-    if within is not None and length(within) < 25 and length(old) < 3 and within != old:
-        return (
-            f"{kind}: in {printing.text(within)}, write {printing.text(new)} in place of {printing.text(old)}"
-        )
-    return f"{kind}: write {printing.text(new)} in place of {printing.text(old)}"
+def _negated(x: sp.Expr) -> sp.Expr:
+    return sp.Mul(-1, x, evaluate=False)
 
 
 class Search:
@@ -75,134 +73,109 @@ class Search:
         is_wrong = ~(np.abs(values - self.wanted) <= 1e-3 * self.scale)
         return (misses.mean(axis=-1) < 0.2) & (is_wrong.sum(axis=-1) <= len(self.wanted) // 12)
 
-    def _local(self, kind: str, path: Path, new: sp.Basic, up: int = 0) -> Repair:
-        """The hint shows the part `up` levels above the change."""
-        whole = self.tree.edited(path, new)
-        old = self.tree.at(shown := path[: len(path) - up])
-        new = Tree(old, {}).edited(path[len(shown) :], new)
-        parent = self.tree.at(shown[:-1])
-        return Repair(_in_place(kind, new, old, parent if isinstance(parent, sp.Expr) else None), whole)
+    def _parent(self, path: Path) -> sp.Basic:
+        return self.tree.at(path[:-1]) if path else sp.Tuple()
 
-    def _tried(
-        self, kind: str, path: Path, options: Sequence[tuple[Any, Callable[[], sp.Basic]]]
-    ) -> Iterator[Repair]:
-        """Each option is the new values of a part, and a way to make it."""
+    def _is_exponent(self, path: Path) -> bool:
+        return bool(self._parent(path).is_Pow and path[-1] == 1)
+
+    def _local(self, kind: str, path: Path, new: sp.Basic) -> Repair:
+        """A small part is shown within the one above it."""
+        old, parent = self.tree.at(path), self._parent(path)
+        words = f"write {printing.text(new)} in place of {printing.text(old)}"
+        if isinstance(parent, sp.Expr) and length(parent) < 25 and length(old) < 3:
+            words = f"in {printing.text(parent)}, {words}"
+        return Repair(f"{kind}: {words}", self.tree.edited(path, new))
+
+    def _tried(self, kind: str, path: Path, options: Sequence[sp.Expr]) -> Iterator[Repair]:
+        """The options are left unevaluated, since few are ever needed in full."""
         if options:
-            stack = np.array([np.broadcast_to(values, self.wanted.shape) for values, _ in options])
-            for k in np.flatnonzero(self.fits(self.tree.changed(path, stack))):
-                yield self._local(kind, path, options[k][1]())
+            stack = np.array([np.broadcast_to(self.tree.value(x), self.wanted.shape) for x in options])
+            for x in compress(options, self.fits(self.tree.changed(path, stack))):
+                yield self._local(kind, path, x.func(*x.args) if x.args else x)
 
     def signs(self) -> Iterator[Repair]:
         for path, x in self.places:
-            if path and not self.tree.at(path[:-1]).is_Mul:
-                is_exponent = self.tree.at(path[:-1]).is_Pow and path[-1] == 1
-                if not is_exponent and self.fits(self.tree.changed(path, -self.tree.value(x))):
-                    yield self._local(
-                        "one sign is wrong",
-                        path,
-                        -x,
-                        up=int(
-                            not self.tree.at(path[:-1]).is_Add
-                            and isinstance(self.tree.at(path[:-1]), sp.Expr)
-                        ),
-                    )
+            if path and not self._parent(path).is_Mul and not self._is_exponent(path):
+                yield from self._tried("one sign is wrong", path, [_negated(x)])
 
     def functions(self) -> Iterator[Repair]:
         """SymPy moves a minus sign out of an odd function, so the other function may need it back."""
         for path, x in self.places:
-            heads = dict.fromkeys(
-                g for family in _FAMILIES if x.func in family for g in family if g is not x.func
-            )
-            args = [self.tree.value(y) for y in x.args] if heads else []
-            signs = [(1, 1), (-1, -1), (1, -1), (-1, 1)][: 4 if len(args) == 1 else 1]
-            options = [
-                (
-                    a * combined(g, [b * y for y in args]),
-                    lambda g=g, a=a, b=b, x=x: a * g(*(b * y for y in x.args)),
-                )
-                for (a, b), g in product(signs, heads)
-            ]
-            options += [(args[0], lambda x=x: x.args[0])] if len(args) == 1 else []
-            yield from self._tried("one function is wrong", path, options)
+            if heads := dict.fromkeys(g for family in _FAMILIES if x.func in family for g in family):
+                options = [g(*x.args, evaluate=False) for g in heads if g is not x.func]
+                if len(x.args) == 1:
+                    options += [g.func(-x.args[0], evaluate=False) for g in options]
+                    options += [*map(_negated, options), x.args[0]]
+                yield from self._tried("one function is wrong", path, options)
 
     def exponents(self) -> Iterator[Repair]:
         for path, x in self.places:
             base, e = x.args if x.is_Pow else (x, sp.S.One)
-            is_base = path and self.tree.at(path[:-1]).is_Pow
-            if not is_base and (x.free_symbols or x.has(sp.pi)) and not (x.is_Mul and path == ()):
+            if not self._parent(path).is_Pow and (x.free_symbols or x.has(sp.pi)) and (path or not x.is_Mul):
                 others = dict.fromkeys(
-                    sp.S(k) for k in (-e, e + 1, e - 1, 2 * e, e / 2, e + _HALF, e - _HALF, 1, *_POWERS)
+                    map(sp.S, (-e, e + 1, e - 1, 2 * e, e / 2, e + _HALF, e - _HALF, *_POWERS))
                 )
-                options = [
-                    (self.tree.value(base) ** self.tree.value(k), lambda k=k, base=base: base**k)
-                    for k in others
-                    if k != e
-                ]
+                options = [sp.Pow(base, k, evaluate=False) for k in others if k != e]
                 yield from self._tried("one exponent is wrong", path, options)
 
     def throughout(self) -> Iterator[Repair]:
         """Another convention for one symbol, or two symbols that are exchanged."""
+        expr, root = self.tree.expr, sp.sqrt(2)
         changes = [
             {x: y}
             for x in self.symbols
-            for y in (1 / x, sp.sqrt(x), x**2, 2 * x, x / 2, -x, sp.sqrt(2) * x, x / sp.sqrt(2))
+            for y in (1 / x, sp.sqrt(x), x**2, 2 * x, x / 2, -x, root * x, x / root)
         ]
-        for change in changes + [{x: y, y: x} for x, y in combinations(self.symbols, 2)]:
+        changes += [{x: y, y: x} for x, y in combinations(self.symbols, 2)]
+        for change in (x for x in changes if expr.has(*x) and not expr.has(Numeric)):
             columns = {x: self.tree.value(change.get(x, x)) for x in self.symbols}
-            is_cheap = not self.tree.expr.has(Numeric)
-            if (
-                is_cheap
-                and self.tree.expr.has(*change)
-                and self.fits(Tree(self.tree.expr, columns).value(self.tree.expr))
-            ):
+            if self.fits(Tree(expr, columns).value(expr)):
                 (x, y), *rest = change.items()
-                x, y = (sp.sqrt(x), x) if y == x**2 else (x, y)
-                a, b = printing.text(x), printing.text(y)
+                a, b = map(printing.text, (sp.sqrt(x), x) if y == x**2 else (x, y))
                 hint = f"{a} and {b} are exchanged" if rest or y == 1 / x else f"it has {a} where {b} belongs"
-                yield Repair(hint, self.tree.expr.xreplace(change))
+                yield Repair(hint, expr.xreplace(change))
 
     def symbols_at_one_place(self) -> Iterator[Repair]:
         for path, x in self.places:
             if x.is_Symbol:
-                options = [(self.tree.value(y), lambda y=y: y) for y in self.symbols if y != x]
-                yield from self._tried("one symbol is wrong", path, options)
-            elif path and x.free_symbols and not self.tree.at(path[:-1]).is_Pow:
-                yield from self._tried(
-                    "an absolute value is missing",
-                    path,
-                    [(np.abs(self.tree.value(x)), lambda x=x: sp.Abs(x, evaluate=False))],
-                )
+                yield from self._tried("one symbol is wrong", path, [y for y in self.symbols if y != x])
+            elif path and x.free_symbols and not self._parent(path).is_Pow:
+                yield from self._tried("an absolute value is missing", path, [sp.Abs(x, evaluate=False)])
 
-    def factors(self, powers: Sequence[Any]) -> Iterator[Repair]:
-        """One part times an unknown number, and times a power of one symbol. The number is solved for."""
+    def unknown(self, operation: Any, powers: Sequence[Any]) -> Iterator[Repair]:
+        """One part times, or plus, an unknown multiple of a power of one symbol."""
         monomials = list(dict.fromkeys(x**k for x in self.symbols or [sp.S.One] for k in map(sp.S, powers)))
         weights = np.array([np.broadcast_to(self.tree.value(x), self.wanted.shape) for x in monomials])
         for path, x in self.places:
-            if path and self.tree.at(path[:-1]).is_Mul:
+            if self._parent(path).is_Mul if operation is mul else self._parent(path).is_Add:
                 continue
-            part = weights * self.tree.value(x)
-            k = self._solved(
-                lambda k, path=path, part=part: self.tree.changed(path, k[..., None] * part), len(part)
-            )  # type: ignore[misc]
-            for i, j in np.argwhere(self.fits(self.tree.changed(path, k[..., None] * part))):
+            k = self._solved(values := partial(self._with, operation, path, weights), len(weights))
+            for i, j in np.argwhere(self.fits(values(k)))[:1]:
                 if (number := constant(k[i, j], 1e-7) if abs(k[i, j]) > 1e-9 else sp.S.Zero) is not None:
-                    is_exponent = bool(path) and self.tree.at(path[:-1]).is_Pow and path[-1] == 1
+                    kind = "one term is missing" if operation is add else "one factor is wrong"
                     kind = (
                         "one exponent is wrong"
-                        if is_exponent
+                        if self._is_exponent(path)
+                        else kind
+                        if number
                         else "one term is too many"
-                        if number == 0
-                        else "one factor is wrong"
                     )
-                    yield self._local(kind, path, number * monomials[j] * x, up=int(is_exponent))
-                    break
+                    yield self._local(kind, path, operation(x, number * monomials[j]))
+
+    def _with(self, operation: Any, path: Path, weights: Any, k: Any) -> Any:
+        changed = self.tree.changed(
+            path, operation(self.tree.value(self.tree.at(path)), k[..., None] * weights)
+        )
+        return np.broadcast_to(changed, (*k.shape, len(self.wanted)))
 
     def _solved(self, values: Callable[[Any], Any], count: int) -> Any:
-        """Gauss-Newton for one number, from a few starts."""
+        """Gauss-Newton for one number, from a few starts, on a scale that tames exponentials."""
         k = np.outer([1, 0.5, 2, -1], np.ones(count))
         for _ in range(9):
-            here = np.broadcast_to(values(k), (*k.shape, len(self.wanted)))
-            here, near, wanted = (np.arcsinh(y / self.scale) for y in (here, values(k + 1e-6), self.wanted))
+            here, near, wanted = (
+                np.arcsinh(y / self.scale) for y in (values(k), values(k + 1e-6), self.wanted)
+            )
             residual, slope = here - wanted, (near - here) / 1e-6
             usable = np.isfinite(residual + slope)
             step = np.sum(residual * slope, axis=-1, where=usable) / np.sum(slope**2, axis=-1, where=usable)
@@ -212,11 +185,12 @@ class Search:
     def repairs(self) -> Iterator[Repair]:
         yield from self.signs()
         yield from self.functions()
-        local, general = list(self.exponents()), list(self.throughout())
-        for edit in local:
+        general = list(self.throughout())
+        for edit in self.exponents():
             same = [x.hint for x in general[:1] if x.expr == edit.expr]
             yield edit._replace(hint="; that is, ".join([edit.hint, *same]))
         yield from general
-        yield from self.factors([0])
+        yield from self.unknown(mul, [0])
         yield from self.symbols_at_one_place()
-        yield from self.factors([1, -1, _HALF, -_HALF, 2, -2])
+        yield from self.unknown(mul, [1, -1, _HALF, -_HALF, 2, -2])
+        yield from self.unknown(add, [0, 1, 2, 3, -1, _HALF])

@@ -16,9 +16,19 @@ from rmtsym.core.numeric import Numeric
 Path = tuple[int, ...]
 _FOLDED = MappingProxyType(
     {
-        sp.Add: np.add, sp.Mul: np.multiply, sp.Pow: np.power, sp.Max: np.maximum, sp.Min: np.minimum,
-        sp.And: np.logical_and, sp.Or: np.logical_or, sp.Eq: np.equal, sp.Ne: np.not_equal,
-        sp.Lt: np.less, sp.Le: np.less_equal, sp.Gt: np.greater, sp.Ge: np.greater_equal,
+        sp.Add: np.add,
+        sp.Mul: np.multiply,
+        sp.Pow: np.power,
+        sp.Max: np.maximum,
+        sp.Min: np.minimum,
+        sp.And: np.logical_and,
+        sp.Or: np.logical_or,
+        sp.Eq: np.equal,
+        sp.Ne: np.not_equal,
+        sp.Lt: np.less,
+        sp.Le: np.less_equal,
+        sp.Gt: np.greater,
+        sp.Ge: np.greater_equal,
     }
 )
 
@@ -33,7 +43,7 @@ def _parts(x: sp.Basic) -> tuple[sp.Basic, ...]:
     return tuple(x.args) if is_known and not isinstance(x, Numeric) else ()
 
 
-def combined(head: Any, args: Sequence[Any]) -> Any:
+def _combined(head: Any, args: Sequence[Any]) -> Any:
     if head in _FOLDED:
         return reduce(_FOLDED[head], args)
     if head is sp.Piecewise:
@@ -51,7 +61,7 @@ class Tree:
     def value(self, x: sp.Basic) -> Any:
         if x not in self._values:
             if parts := _parts(x):
-                self._values[x] = combined(x.func, [self.value(y) for y in parts])
+                self._values[x] = _combined(x.func, [self.value(y) for y in parts])
             elif x.is_Rational or x.is_Boolean:
                 self._values[x] = np.array(bool(x) if x.is_Boolean else float(x))
             else:
@@ -73,7 +83,7 @@ class Tree:
         """The whole, with other values for one part. Leading axes may hold many such changes."""
         while path:
             parent, k = self.at(path[:-1]), path[-1]
-            values = combined(
+            values = _combined(
                 parent.func, [values if j == k else self.value(x) for j, x in enumerate(parent.args)]
             )
             path = path[:-1]

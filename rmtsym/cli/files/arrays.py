@@ -25,6 +25,7 @@ def read_arrays(path: Path) -> dict[str, Any]:
 
             return {x: _from_matlab(y) for x, y in loadmat(file).items() if not x.startswith("__")}
         with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            assert archive.zip is not None
             _limit(sum(member.file_size for member in archive.zip.infolist()))
             return {name: _member(archive, name) for name in archive.files}
 

@@ -1,0 +1,99 @@
+"""Verdicts, counterexamples and hints on scalar claims."""
+
+import math
+import runpy
+from pathlib import Path
+
+import pytest
+
+import rmtsym as rs
+
+D2 = rs.activation("relu").d2
+LAW = rs.marchenko_pastur()
+
+
+@pytest.mark.parametrize(
+    ("claim", "target", "status"),
+    [
+        (r"\frac{1}{8\pi\tau}", D2, "proved"),
+        ("2/pi*(atan(2tau/sqrt(4tau + 1)) - 2tau/(2tau + 1))", rs.activation("erf").d0, "agrees"),
+        ("(1 - c - z + sqrt(z - (1 - sqrt(c))^2) sqrt(z - (1 + sqrt(c))^2))/(2c z)", LAW.stieltjes, "proved"),
+        (rs.activation("2 sigmoid(2t) - 1").a1, rs.activation("tanh").a1, "agrees"),
+        ("max(c, 1) - min(c, 1)", "abs(1 - c)", "agrees"),
+        ("1/(8 pi tau) + 10^-25", D2, "refuted"),
+        ("1/(8 pi tau) + 10^-200", D2, "refuted"),
+        ("1/(8 pi tau) + max(tau - 10^12, 0)", D2, "refuted"),
+        ("1/(8 pi tau) + max(0, 10^-9 - abs(tau - 37))", D2, "refuted"),
+        ("1/(8 pi tau) + exp(-10^6*(tau - 500)^2)", D2, "refuted"),
+        ("a + b + max(0, min(a - 50, -70 - b))", "a + b", "refuted"),
+        ("asin(sin(x))", "x", "refuted"),
+        ("(1 - c - z + sqrt((1 - c - z)^2 - 4c z))/(2c z)", LAW.stieltjes, "refuted"),
+        ("sqrt(x - 10) sqrt(5 - x^2)", "sqrt(-1 - x^2)", "inconclusive"),
+    ],
+)
+def test_verdicts(claim, target, status) -> None:
+    assert rs.check(claim, target).status == status
+
+
+def test_the_counterexample_is_the_simplest_and_has_both_values() -> None:
+    point, claimed, derived = rs.check("1/(8 pi sqrt(tau))", D2).counterexample
+    assert point == {"tau": 2}
+    assert [float(claimed), float(derived)] == pytest.approx([1 / (8 * math.pi * 2**0.5), 1 / (16 * math.pi)])
+
+
+@pytest.mark.parametrize(
+    ("claim", "target", "holds"),
+    [
+        ("1/(8 pi tau^2)", D2, "τ = 1"),
+        ("1 - c", "sqrt(1 - 2c + c^2)", "c ≤ 1"),
+        ("c/(1 - c)", rs.ridge(lam=0, signal=1, noise=1).risk, "c < 1"),
+        ("ell + 1/ell", rs.spike(rs.semicircle()).location, "ℓ ≥ 1, or ℓ ≤ −1"),
+        ("(a + b)^2", "a^2 + b^2", "a = 0, or b = 0"),
+        ("1/(4 pi tau)", D2, None),
+    ],
+)
+def test_where_a_false_claim_holds(claim, target, holds) -> None:
+    found = rs.check(claim, target).holds
+    assert (found and set(found.split(", or "))) == (holds and set(holds.split(", or ")))
+
+
+@pytest.mark.parametrize(
+    ("claim", "target", "words"),
+    [
+        ("1/(4 pi tau)", D2, "the claim is 2 times the derived value"),
+        ("-1/(8 pi tau)", D2, "sign"),
+        ("c^2 - 3c + 1", LAW.moment(3), "sign"),
+        ("(tau + 2)^2/(8 pi (tau + 1)^2)", rs.activation("gelu").d2, "exponent"),
+        ("2/pi*(acos(2tau/(2tau + 1)) - 2tau/(2tau + 1))", rs.activation("erf").d0, "arcsin"),
+        ("1 + 3/c + 1/c^2", LAW.moment(3), "c and 1/c are exchanged"),
+        ("tau/sqrt(2 pi)", rs.activation("relu").mean, "τ where √τ belongs"),
+        ("(tau + 3)^2/(8 pi (tau + 1)^3)", rs.activation("gelu").d2, "write 2 in place of 3"),
+        ("1/(8 pi)", D2, "τ"),
+        ("c^2 + 1", LAW.moment(3), "one term is missing"),
+    ],
+)
+def test_hints_name_a_repair_that_is_true(claim, target, words) -> None:
+    verdict = rs.check(claim, target)
+    assert words in verdict.hint
+    assert rs.check(verdict.repair, target)
+
+
+def test_a_symbol_that_the_target_lacks_is_named_with_its_likely_meaning() -> None:
+    verdict = rs.check("1/(8 pi sigma^2)", D2)
+    assert (verdict.status, verdict.hint) == ("inconclusive", "it holds with symbols={'sigma': 'sqrt(tau)'}")
+    assert rs.check("1/(8 pi sigma^2)", D2, symbols={"sigma": "sqrt(tau)"}).status == "proved"
+
+
+def test_a_value_from_float64_matrices_can_refute_but_not_confirm() -> None:
+    variance = rs.ridge(lam=0, signal=1, noise=1, covariance=[1, 2]).variance
+    assert rs.check("c/(1 - c)", variance, assume="c < 0.99").status == "inconclusive"
+    assert rs.check("1/(1 - c)", variance).status == "refuted"
+
+
+@pytest.mark.parametrize(("count", "seed"), [(40, 1), pytest.param(500, 2, marks=pytest.mark.slow)])
+def test_mutants_of_the_library(count, seed) -> None:
+    script = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "mutants.py"))
+    found = script["summary"](list(script["outcomes"](count, seed)))
+    assert found["false claims accepted"] == found["true claims refuted"] == 0
+    assert found["share with a verdict"] >= 0.95
+    assert found["share of single slips repaired"] >= 0.8
