@@ -83,13 +83,11 @@ class Trial:
         return not self.difference or _vanishes_by_cases(self.claim.expr - self.target.expr)
 
     def is_equal(self, point: Values) -> bool | None:
-        """A typed target has no stated domain, so two typed formulas are compared where both are real."""
+        """None outside the target's domain, where it is not real, and wherever a value cannot be found."""
         if (value := self.target(point)) is None or (is_complex(value) and all(y.is_real for _, y in point)):
             return None
         if (found := are_equal(self.claim, self.target, point)) is None:
             self.unknown.add(point)
-        elif self.problem.is_typed and is_complex(self.claim(point)):
-            return None
         else:
             self.outcomes[point] = found
         return found
@@ -145,7 +143,7 @@ def _whole(trial: Trial, probes: list[Values]) -> Iterator[Repair]:
         def steady(values: list[Any]) -> bool:
             return bool(values and values[0]) and all(abs(x / values[0] - 1) < 1e-5 for x in values)
 
-        if steady([x - 1 for x in ratios]) and (k := _factor(ratios[0])) is not None:
+        if all(ratios) and steady([x - 1 for x in ratios]) and (k := _factor(ratios[0])) is not None:
             sign = "the sign is wrong: " * (k == -1)
             yield Repair(f"{sign}the claim is {_short(k)} times the derived value", claim / k)
         if steady(gaps) and (k := _number(gaps[0])) is not None and (abs(k) < 1e-6 or len(probes) > 1):
@@ -243,9 +241,8 @@ def _judged(trial: Trial) -> Verdict:
         return Verdict("refuted", reason, counterexample=_counterexample(trial, tiny[0]))
     if count < min(5, 5 * len(trial.domain.symbols) + 1) or 3 * len(trial.unknown) > count:
         where = f"at only {count} of the points tried" if count else "at none of the points tried"
-        return Verdict(
-            "inconclusive", f"both sides have a real value {where}{scope}; narrow the domain with assume."
-        )
+        cause = trial.target.refusal or trial.claim.refusal or "narrow the domain with assume"
+        return Verdict("inconclusive", f"both sides have a real value {where}{scope}; {cause.rstrip('.')}.")
     if digits < DIGITS:
         return Verdict("inconclusive", f"the sides match, but one is known to only {digits + 2} digits.")
     places = f" at {count} points{scope}" * bool(trial.domain.symbols)

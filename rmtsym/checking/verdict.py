@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import sympy as sp
 
 from rmtsym.core import printing
+from rmtsym.core.result import Result
 
 Status = Literal["proved", "agrees", "refuted", "inconclusive"]
 
@@ -32,7 +33,7 @@ def shown(value: Any) -> str:
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict:
+class Verdict(Result):
     """Whether a claim equals its target. It is true only if it is "proved" or "agrees"."""
 
     status: Status

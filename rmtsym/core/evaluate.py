@@ -116,8 +116,11 @@ def _escalate(expr: sp.Basic, values: Values, digits: int, negligible: Any, limi
 
 
 def _put(expr: sp.Expr, values: Values) -> sp.Expr:
+    """With exact values, unless one would make a power too large to write out."""
     try:
-        return expr.xreplace(dict(values))
+        powers = (x.exp.xreplace(dict(values)) for x in expr.atoms(sp.Pow))
+        is_vast = any(k.is_Rational and max(abs(k.p), k.q) > 1000 for k in powers)
+        return expr if is_vast else expr.xreplace(dict(values))
     except (ValueError, TypeError):  # SymPy will not compare what is not a real number.
         return sp.nan
 

@@ -24,7 +24,6 @@ class Problem:
     target: Side
     domain: Domain
     extra: tuple[sp.Symbol, ...]  # of the claim alone
-    is_typed: bool  # The target is the user's own expression, and not a derived result.
     complex_variable: sp.Symbol | None
     scope: str  # words on the domain, to end a sentence
     shown: tuple[str, str]
@@ -69,7 +68,7 @@ def matched(claim: Formula, target: Formula, assume: Sequence[sp.Basic]) -> Prob
     for role, f in (("claim", claim), ("target", target)):
         if f.body.is_Matrix or any(x.is_Matrix for x in f.symbols):
             return f"the {role} depends on matrices; put in arrays with subs, or use its verify."
-    is_typed = target.name is None
+    is_typed = target.name is None  # the user's own expression, and not a derived result
     used = set(target._needed) | (set() if _is_opaque(target) else target.unfolded.free_symbols)
     keys = {key(x) for x in (*used, *claim.symbols)}
     usual = (_POSITIVE - {"c"} if {"a", "b"} <= keys else _POSITIVE) if is_typed else frozenset()
@@ -110,7 +109,6 @@ def matched(claim: Formula, target: Formula, assume: Sequence[sp.Basic]) -> Prob
         b,
         Domain(symbols, relations),
         tuple(x for x in symbols if key(x) in theirs and x in a.expr.free_symbols),
-        is_typed,
         getattr(target, "variable", None) if getattr(target, "kind", float) is complex else None,
         f", for {scope}" * bool(scope),
         (_shown(claim, a), _shown(target, b)),

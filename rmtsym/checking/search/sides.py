@@ -1,6 +1,5 @@
 """One side of a claim, as a function from exact points to numbers whose digits are all right."""
 
-from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -28,6 +27,7 @@ class Side:
         self.digits: int = getattr(opaque, "reliable_digits", DIGITS + 2) if self.is_slow else _QUICK_DIGITS
         # A value that cancels to below this counts as 0.
         self.negligible = mp.mpf(10) ** -(self.digits + 15 if self.is_slow else 150)
+        self.refusal = ""  # why it first had no value
         self._known: dict[Values, Any] = {}
 
     def __call__(self, point: Values) -> Any:
@@ -38,13 +38,15 @@ class Side:
 
     def _value(self, point: Values) -> Any:
         is_real = all(y.is_real for _, y in point)
-        with suppress(RmtsymError, ZeroDivisionError):
+        try:
             if self.opaque is not None:
                 values = {x.name: y if y.is_real else complex(y) for x, y in point}
                 return self.opaque.evalf(self.digits, **values)
             if is_real:
                 own = point if self.equal_to is not None else restricted(point, self.expr)
                 return evaluate.precisely(self.expr, own, self.digits, self.negligible, self.equal_to)
+        except (RmtsymError, ZeroDivisionError) as error:
+            self.refusal = self.refusal or str(error)
         return None if self.is_slow else self._principal(point)
 
     def _principal(self, point: Values) -> Any:
