@@ -6,6 +6,7 @@ line runs, and is compared with the output below it, if there is any. `...` stan
 
 import doctest
 import re
+import runpy
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+import rmtsym as rs
 from rmtsym.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -93,3 +95,16 @@ def test_the_readme_shows_the_output_of_its_first_line() -> None:
 def test_the_readme_lists_every_page() -> None:
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_api_reference_is_that_of_the_docstrings() -> None:
+    page = runpy.run_path(str(ROOT / "docs" / "build_api.py"))["page"]()
+    assert page == (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), "run python docs/build_api.py"
+    assert [
+        name for name in rs.__all__ if not re.search(rf"^### `{name}\b.*\n\n[^#]", page, re.MULTILINE)
+    ] == []
+
+
+def test_the_benchmark_times_every_public_function() -> None:
+    source = (ROOT / "benchmarks" / "everything.py").read_text(encoding="utf-8")
+    assert [name for name in rs.__all__ if name.islower() and not re.search(rf"\b{name}\b", source)] == []
