@@ -1,7 +1,8 @@
 """d0, d1 and d2 of the eleven classical activations (Liao 2019, Table 3.4), each with its steps."""
 
+import numpy as np
 from _classical import ACTIVATIONS
-from _publish import publish
+from _publish import figure, publish
 
 import rmtsym as rs
 
@@ -13,4 +14,9 @@ publish(
     "Means are over a centred Gaussian t of variance τ. Below, a₀, a₁ and a₂ are the first coefficients "
     "of s in the orthonormal Hermite polynomials, and m₂ is its second moment.",
     rs.table(ACTIVATIONS, ["d0", "d1", "d2"]),
+    figure(
+        "The three coefficients of ReLU.",
+        rs.activation("relu").table(["d0", "d1", "d2"]),
+        tau=np.linspace(0.1, 4, 100),
+    ),
 )

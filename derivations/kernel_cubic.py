@@ -1,6 +1,6 @@
 """The cubic equation of an inner-product kernel (Cheng and Singer 2013), and what follows from it."""
 
-from _publish import WithoutSteps, publish
+from _publish import check, figure, publish, stated
 
 import rmtsym as rs
 
@@ -21,10 +21,11 @@ publish(
     "With a = 0 the law is a semicircle, and with b = 0 it is a shifted and scaled Marchenko-Pastur law.",
     "# Moments",
     "They are the coefficients of −m(z) in powers of 1/z.",
-    WithoutSteps(rs.Table({f"moment{k}": general.moment(k) for k in range(1, 5)})),
+    stated(rs.Table({f"moment{k}": general.moment(k) for k in range(1, 5)})),
     "# The sign function",
     "Here ν = 1 and a₁ = √(2/π). For c = 1/2 the support is one interval, from "
     + " to ".join(f"{x:.8f}".replace("-", "−") for x in sign.support()[0])
     + ". The law is skewed, since a₁ is not 0.",
-    WithoutSteps(sign.moment(3)),
+    stated(sign.moment(3)),
+    figure("The law of the sign kernel for c = 1/2, over simulated eigenvalues.", check(sign)),
 )

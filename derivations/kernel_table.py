@@ -1,7 +1,8 @@
 """The kernels of the eleven classical activations (Liao 2019, Table 3.3), with ReLU worked in full."""
 
+import numpy as np
 from _classical import ACTIVATIONS
-from _publish import WithoutSteps, publish
+from _publish import figure, publish, stated
 
 import rmtsym as rs
 
@@ -12,7 +13,14 @@ publish(
     "Let u and v be the inner products of two fixed vectors with one standard Gaussian vector. They are "
     "centred Gaussians, with variances q₁ and q₂ and covariance q₁₂. The kernel K of an activation s is "
     "the mean of s(u)s(v).",
-    WithoutSteps(kernels),
+    stated(kernels),
+    figure(
+        "Four of the kernels, for q₁ = q₂ = 1.",
+        rs.Table({x: kernels[x] for x in ("ReLU", "abs", "sign", "erf")}),
+        q1=1,
+        q2=1,
+        q12=np.linspace(-1, 1, 201),
+    ),
     "# The kernel of ReLU in full",
     "The result is due to Cho and Saul (2009).",
     rs.activation("relu").kernel,

@@ -2,7 +2,7 @@
 
 import numpy as np
 import sympy as sp
-from _publish import WithoutSteps, publish
+from _publish import check, figure, publish, stated
 
 import rmtsym as rs
 from rmtsym.core.printing import text
@@ -33,9 +33,13 @@ publish(
     f"Let p/n tend to c, and clear the denominators. Every limit point of m solves {text(polynomial)} = 0. "
     "For z < 0 the two roots have opposite signs, and m is positive. That root extends to all z outside the "
     "spectrum as follows, where each square root is the principal one (Marchenko and Pastur 1967).",
-    WithoutSteps(law.stieltjes),
+    stated(law.stieltjes),
     f"For c = 1/2, m(−1) = {value:.10f}.",
     "# Other entries",
     "The limit depends on the law of the entries only through their mean and variance.",
     start.interpolation(),
+    figure(
+        "The law for c = 1/4, over the eigenvalues for entries of ±1.",
+        check(rs.marchenko_pastur("1/4"), entries="rademacher"),
+    ),
 )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import sympy as sp
-from _publish import WithoutSteps, publish
+from _publish import check, figure, publish, stated
 
 import rmtsym as rs
 from rmtsym.core.printing import text
@@ -47,7 +47,7 @@ publish(
     equivalent,
     "# The equation for δ",
     "The same steps with C in place of A close the system.",
-    WithoutSteps(closing),
+    stated(closing),
     "# The co-resolvent",
     "The matrices XXᵀ/n and XᵀX/n share their non-zero eigenvalues, so δ also gives the mean Stieltjes "
     "transform g of the second.",
@@ -56,4 +56,7 @@ publish(
     "has the same limit as the trace of C(I + gC)⁻¹ divided by n. The first step gives m from g.",
     f"If C has the eigenvalues 1, 3 and 7 in equal shares, p/n = 1/2 and z = −1, then "
     f"δ = {delta_value:.10f}, g = {g_value:.10f} and m = {m_value:.10f}.",
+    figure(
+        "The spectrum for the same population and c = 1/10.", check(rs.sample_covariance([1, 3, 7], c="1/10"))
+    ),
 )

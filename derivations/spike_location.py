@@ -1,11 +1,13 @@
 """Where a spike puts its eigenvalue (Liao 2019, Theorem 2.6), and the strength behind an observed one."""
 
-from _publish import WithoutSteps, publish
+import numpy as np
+from _publish import figure, publish, stated
 
 import rmtsym as rs
 
 spike = rs.spike(rs.marchenko_pastur(), "multiplicative")
-wigner = rs.spike(rs.semicircle(), "additive")
+X = np.random.default_rng(0).normal(size=(400, 800))
+X[:2] *= np.sqrt([[1 + 2], [1 + 4]])
 
 publish(
     "The location of a spike",
@@ -18,11 +20,14 @@ publish(
     spike.location,
     "# The threshold",
     "The outlier is lost where the first case of ρ stops falling as ℓ falls. There ρ is the top edge.",
-    WithoutSteps(spike.threshold),
+    stated(spike.threshold),
     "# From an observed eigenvalue to its strength",
     "Of the two strengths that solve the equation for ρ, only the larger is above the threshold.",
-    WithoutSteps(spike.strength),
-    "# A Wigner matrix",
-    "The same steps apply to an additive spike (Benaych-Georges and Nadakuditi 2011).",
-    WithoutSteps(rs.Table({"threshold": wigner.threshold, "location": wigner.location})),
+    stated(spike.strength),
+    figure(
+        "One sample covariance with p = 400 and n = 800, and spikes of strength 2 and 4.",
+        spike.subs(c="1/2"),
+        ell=[2, 4],
+        eigenvalues=np.linalg.eigvalsh(X @ X.T / 800),
+    ),
 )

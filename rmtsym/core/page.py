@@ -53,7 +53,8 @@ class Heading:
     listed: bool = False  # numbered, and in the table of contents
 
     def latex(self) -> str:
-        return f"\\{'sub' * (self.level - 1)}section{'*' * (not self.listed)}{{{Text(self.words).latex()}}}"
+        depth = "sub" * min(self.level - 1, 2)
+        return f"\\{depth}section{'*' * (not self.listed)}{{{Text(self.words).latex()}}}"
 
     def markdown(self) -> str:
         return f"#{'#' * self.level} {markdown.escape(self.words)}"
@@ -84,18 +85,19 @@ class Caption:
     words: str = ""
     label: str = ""
     floats: bool = False  # as in a paper; in a derivation each stays where it is put
+    kind: type[Text | Remark] = Text
 
     def __bool__(self) -> bool:
         return bool(self.words or self.label)
 
     def line(self, kind: str) -> str:
         """Outside a float, where LaTeX has no command for it."""
-        words = f": {Text(self.words).latex()}" if self.words else ""
+        words = f": {self.kind(self.words).latex()}" if self.words else ""
         return f"\\refstepcounter{{{kind}}}{self._label}\\{kind}name~\\the{kind}{words}\\par"
 
     def around(self, kind: str, content: str) -> str:
         """A "table" under its caption, or a "figure" over it."""
-        caption = f"\\caption{{{Text(self.words).latex()}}}{self._label}"
+        caption = f"\\caption{{{self.kind(self.words).latex()}}}{self._label}"
         lines = [caption if self.floats and self.words else self.line(kind), r"\smallskip", f"{content}\\par"]
         inside = "\n".join([r"\centering", *(lines if kind == "table" else lines[::-1])])
         if self.floats:

@@ -34,6 +34,10 @@ class _Pass:
     contents: bool
     floats: bool
     figures: list[Any] = field(default_factory=list)
+    depth: int = 0  # the number of titled sections around this one
+
+    def heading(self, words: str, level: int) -> page.Heading:
+        return page.Heading(words, level + self.depth, self.contents and not self.depth)
 
     def picture(self, figure: Any) -> Picture:
         self.figures.append(figure)
@@ -53,6 +57,7 @@ class Document:
     label: str | None = None
     caption: str = ""
     contents: bool = False
+    symbols: bool = False
 
     def latex(self) -> str:
         return self._printed(".tex")[0]
@@ -132,15 +137,17 @@ class Document:
 
     def _blocks(self, shared: _Pass) -> Iterator[page.Block]:
         """The caption goes to the first table or figure, and opens the text if there is neither."""
-        caption = self.caption
+        caption, prose = self.caption, page.Remark if self.symbols else page.Text
         if not any(_is_figure(x) or (isinstance(x, Table) and x.rows) for x in self.parts):
-            yield page.Text(caption)
+            yield prose(caption)
         for part in self.parts:
             if isinstance(part, Document):
-                yield from [page.Heading(part.title, 1, shared.contents)] if part.title else []
-                yield _Section(part, shared)
+                yield from [shared.heading(part.title, 1)] if part.title else []
+                yield _Section(part, replace(shared, depth=shared.depth + bool(part.title)))
             elif isinstance(part, page.Heading):
-                yield replace(part, listed=shared.contents)
+                yield shared.heading(part.words, part.level)
+            elif isinstance(part, page.Text):
+                yield prose(part.words)
             else:
                 own = (
                     [shared.picture(part)]
@@ -149,8 +156,10 @@ class Document:
                 )
                 for block in own:
                     if isinstance(block, page.Grid | Picture):
-                        called = replace(block.caption, words=caption, floats=shared.floats)
+                        called = replace(block.caption, words=caption, floats=shared.floats, kind=prose)
                         block, caption = replace(block, caption=called), ""
+                    elif isinstance(block, page.Heading):
+                        block = replace(block, level=block.level + shared.depth)
                     yield block
 
     def _data(self, shared: _Pass) -> Iterator[dict[str, Any]]:
@@ -208,17 +217,19 @@ def document(
     notation: printing.Notation = None,
     label: str | None = None,
     contents: bool = False,
+    symbols: bool = False,
 ) -> Document:
     """Results, checks, figures and paragraphs of plain text, in the order given.
 
     A line of text that starts with "# " or "## " is a heading. A document or fragment inside another is a
     section with its own options, headed by its title if it has one. With a `label`, equations have numbers.
+    With `symbols`, the letters and formulas in paragraphs are set as mathematics.
     """
     if not isinstance(title, str):
         raise RmtsymError(
             f"a document starts with its title, but got a {type(title).__name__}; pass text first"
         )
-    return _checked(Document(title, results, steps, notation, label, "", bool(contents)))
+    return _checked(Document(title, results, steps, notation, label, "", bool(contents), bool(symbols)))
 
 
 def fragment(
@@ -227,6 +238,7 @@ def fragment(
     notation: printing.Notation = None,
     label: str | None = None,
     caption: str | None = None,
+    symbols: bool = False,
 ) -> Document:
     r"""The same with no preamble and no title, to \input. The caption is that of its table or figure.
 
@@ -234,4 +246,5 @@ def fragment(
     >>> fragment(activation("relu").table(["d0", "d1"]), label="relu").labels
     ['eq:relu:d0', 'eq:relu:d1']
     """
-    return _checked(Document(None, results, steps, notation, label, "" if caption is None else caption))
+    words = "" if caption is None else caption
+    return _checked(Document(None, results, steps, notation, label, words, symbols=bool(symbols)))
