@@ -14,7 +14,7 @@ from rmtsym.checking.reading.tokens import PaperScanner
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import arithmetic, calls, limits, symbol
-from rmtsym.core.parsing.meaning import _Builder
+from rmtsym.core.parsing.meaning import Builder
 from rmtsym.core.parsing.tree import Node, Statement
 from rmtsym.core.subterms import fresh
 from rmtsym.laws import catalogue
@@ -26,7 +26,7 @@ Normal = tuple[sp.Expr, sp.Expr]  # the mean and the variance
 STANDARD: Normal = (sp.S.Zero, sp.S.One)
 
 
-class Reader(_Builder):
+class Reader(Builder):
     """Reads one side of a claim."""
 
     def __init__(self, context: Context) -> None:

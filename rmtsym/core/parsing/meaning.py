@@ -13,10 +13,10 @@ _INFINITIES = ("inf", "oo", "Infinity")
 
 
 def meaning(statement: Statement) -> sp.Expr:
-    return limits.checked(_Builder(statement).value(statement.body))
+    return limits.checked(Builder(statement).value(statement.body))
 
 
-class _Builder:
+class Builder:
     """Each kind of node has the method of its name."""
 
     def __init__(self, statement: Statement) -> None:

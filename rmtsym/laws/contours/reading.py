@@ -9,7 +9,7 @@ import sympy as sp
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import limits, read_expression, read_function, read_number
 from rmtsym.core.parsing.grammar import read_statement
-from rmtsym.core.parsing.meaning import _Builder
+from rmtsym.core.parsing.meaning import Builder
 from rmtsym.core.parsing.names import GREEK_NAMES
 from rmtsym.core.parsing.tree import Node
 
@@ -17,7 +17,7 @@ _UNITS = ("i", "I")
 _VARIABLES = ("z", "x", "t")
 
 
-class _InThePlane(_Builder):
+class _InThePlane(Builder):
     """Assumes nothing of any name, since SymPy would turn sqrt(z^4) into z^2 for a real z."""
 
     def name(self, node: Node) -> sp.Basic:
