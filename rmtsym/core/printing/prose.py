@@ -25,6 +25,11 @@ _AFTER_A_SYMBOL = re.compile(
     r" (?:is|are|and|or|has|have|in|of|to|with|without|be|must|as|on|by|for|times)\b"
 )
 _POWERS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ᵀⁿ^′"
+# A power that Unicode cannot raise, as in C^(1/2) and p^α.
+_EXPONENT = re.compile(
+    rf"(?<=[A-Za-z{_GREEK})])\^(?:\((?P<number>−?[0-9]+(?:/[0-9]+)?)\)|(?P<letter>[{_GREEK}]))"
+    rf"(?![\w{_MARKS}{_POWERS}'])"
+)
 _MATH_ACCENTS = {"\u0300": "grave", "\u0301": "acute", "\u0302": "hat", "\u0308": "ddot", "\u030c": "check"}
 
 
@@ -71,10 +76,16 @@ def _symbols(sentence: str) -> Iterator[re.Match[str]]:
 def _pieces(sentence: str) -> Iterator[tuple[bool, str]]:
     """Each symbol as LaTeX, and each other character as it is."""
     end = 0
-    for symbol in _symbols(sentence):
-        yield from ((False, char) for char in sentence[end : symbol.start()])
-        end = symbol.end()
-        yield True, _symbol(symbol[0], sentence[end:])
+    for found in sorted([*_symbols(sentence), *_EXPONENT.finditer(sentence)], key=re.Match.start):
+        if found.start() < end:  # the letter of an exponent
+            continue
+        yield from ((False, char) for char in sentence[end : found.start()])
+        end = found.end()
+        if found.re is _EXPONENT:
+            power = found["number"].replace("−", "-") if found["number"] else _symbol(found["letter"], "")
+            yield True, f"^{{{power}}}"
+        else:
+            yield True, _symbol(found[0], sentence[end:])
     yield from ((False, char) for char in sentence[end:])
 
 
@@ -117,6 +128,8 @@ def paragraph(sentence: str) -> str:
 
     >>> print(paragraph("Here C_b is a variance."))
     Here $C_{b}$ is a variance.
+    >>> print(paragraph("Take p^α and C^(−1/2)."))
+    Take $p ^{\alpha}$ and $C ^{-1/2}$.
     """
     return "".join(f"${run}$" if is_math else escape(run) for is_math, run in runs(sentence))
 
