@@ -8,8 +8,24 @@ import sympy as sp
 from rmtsym.core import transcendental
 
 
+def _implementation(precise: Callable[..., Any], in_scipy: str = "") -> Any:
+    """`sympy.lambdify` calls one function whatever its modules are, so it must take arrays too."""
+
+    def function(*args: Any) -> Any:
+        if not any(hasattr(x, "dtype") for x in args):
+            return precise(*args)
+        import numpy as np
+        from scipy import special
+
+        if in_scipy:
+            return getattr(special, in_scipy)(*args)
+        return np.vectorize(lambda *point: precise(*map(float, point)), otypes=[float])(*args)[()]
+
+    return staticmethod(function)
+
+
 class RealFunction(sp.Function):  # type: ignore[misc]
-    """A real function of real arguments. `_imp_` evaluates it in mpmath, for `evalf` and `lambdify`."""
+    """A real function of real arguments. `_imp_` evaluates it, for `evalf` and `lambdify`."""
 
     is_real = True
     _imp_: Callable[..., Any]
@@ -27,7 +43,7 @@ class Phi(RealFunction):
     """The standard normal CDF."""
 
     is_positive = True
-    _imp_ = staticmethod(transcendental.normal_cdf)
+    _imp_ = _implementation(transcendental.normal_cdf, "ndtr")
 
     @classmethod
     def eval(cls, x: sp.Expr) -> sp.Expr | None:
@@ -41,7 +57,7 @@ class Phi2(RealFunction):
     """Phi2(h, k, rho) = P(x < h, y < k) for standard normal x and y of correlation rho."""
 
     is_nonnegative = True
-    _imp_ = staticmethod(transcendental.bivariate_normal_cdf)
+    _imp_ = _implementation(transcendental.bivariate_normal_cdf)
 
     @classmethod
     def eval(cls, h: sp.Expr, k: sp.Expr, rho: sp.Expr) -> sp.Expr | None:
@@ -59,7 +75,7 @@ class Phi2(RealFunction):
 class OwenT(RealFunction):
     """Owen's T(h, a) = (1/2 pi) int_0^a exp(-h^2 (1 + x^2)/2)/(1 + x^2) dx (Owen 1956)."""
 
-    _imp_ = staticmethod(transcendental.owen_t)
+    _imp_ = _implementation(transcendental.owen_t, "owens_t")
 
     @classmethod
     def eval(cls, h: sp.Expr, a: sp.Expr) -> sp.Expr | None:
@@ -75,7 +91,7 @@ class OwenT(RealFunction):
 class Dawson(RealFunction):
     """Dawson's function, exp(-x^2) int_0^x exp(y^2) dy."""
 
-    _imp_ = staticmethod(transcendental.dawson)
+    _imp_ = _implementation(transcendental.dawson, "dawsn")
 
     @classmethod
     def eval(cls, x: sp.Expr) -> sp.Expr | None:
@@ -88,7 +104,7 @@ class Dawson(RealFunction):
 class VoigtK(RealFunction):
     """The Voigt function K(x, y): the real part of w(x + iy), where w(z) = exp(-z^2) erfc(-iz)."""
 
-    _imp_ = staticmethod(transcendental.voigt_k)
+    _imp_ = _implementation(transcendental.voigt_k)
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         x, y = self.args
@@ -100,7 +116,7 @@ class VoigtK(RealFunction):
 class VoigtL(RealFunction):
     """The Voigt function L(x, y): the imaginary part of w(x + iy)."""
 
-    _imp_ = staticmethod(transcendental.voigt_l)
+    _imp_ = _implementation(transcendental.voigt_l)
 
     @classmethod
     def eval(cls, x: sp.Expr, y: sp.Expr) -> sp.Expr | None:

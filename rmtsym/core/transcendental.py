@@ -92,29 +92,53 @@ def owen_t(h: Any, a: Any) -> Any:
         return a * total / (2 * mp.pi * (1 + a * a))
 
 
+def _wedge(h: Any, a: Any) -> Any:
+    """T(h, inf) - T(h, a), to full relative precision. It is smaller than its terms by about exp(-q).
+
+    For large q = (a h)^2/2, put a^2 (1 + v) for the squared variable. Watson's lemma then expands the
+    integral of exp(-q v)/(sqrt(1 + v) (1 + r v)), with an error below the first term left out.
+    """
+    q = (a * h) ** 2 / 2 if a > 0 else 0
+    if q < mp.prec + 20:
+        with mp.extraprec(int(1.5 * q) + 10 + int(mp.mag(1 + abs(a)))):
+            return normal_cdf(-abs(h)) / 2 - owen_t(h, a)
+    r, root, c, weight, total, n = a * a / (1 + a * a), mp.one, mp.one, 1 / q, mp.zero, 0
+    while abs(term := weight * c) > total * mp.eps:
+        total += term
+        n += 1
+        root *= mp.mpf(2 * n - 1) / (2 * n)
+        c, weight = root + r * c, -weight * n / q
+    return total * r / (4 * mp.pi * a) * _far_exp(-q - h * h / 2)
+
+
+def _far_exp(x: Any) -> Any:
+    return mp.exp(x) if x > -1e200 else mp.zero
+
+
 def bivariate_normal_parts(h: Any, k: Any, rho: Any) -> list[Any]:
-    """Terms that sum to P(x < h, y < k), by Owen's (1956) formula. They may cancel."""
+    """Terms that sum to P(x < h, y < k), by Owen's (1956) formula. They cancel only near rho = -1."""
     if abs(rho) >= 1:
-        return [normal_cdf(min(h, k))] if rho > 0 else [normal_cdf(h), -normal_cdf(min(h, -k))]
+        h, k = sorted([h, k])
+        return [normal_cdf(h)] if rho > 0 else [normal_cdf(h), -normal_cdf(-k)] if h > -k else [mp.zero]
     if h == 0 and k == 0:
         return [mp.acos(-rho) / (2 * mp.pi)]
     s = mp.sqrt((1 - mp.mpf(rho)) * (1 + rho))
-    parts = [-mp.mpf(0.5)] if h * k < 0 else []
+    parts = [mp.mpf(0.5 * ((h > 0) + (k > 0) - (h * k < 0)))]
     for x, y in ((h, k), (k, h)):
         if x:
-            parts += [normal_cdf(x) / 2, -owen_t(x, (y - rho * x) / (x * s))]
+            parts.append(-mp.sign(x) * _wedge(mp.mpf(x), (rho * x - y) / (abs(x) * s)))
     return parts
 
 
 def bivariate_normal_cdf(h: Any, k: Any, rho: Any) -> Any:
-    """P(x < h, y < k), with the precision raised until the cancellation in the tails is paid for."""
+    """P(x < h, y < k), to full relative precision."""
+    if not all(map(mp.isfinite, (h, k, rho))):
+        return mp.nan if any(map(mp.isnan, (h, k, rho))) else normal_cdf(min(h, k))
     extra = 30
     while True:
-        with mp.extraprec(extra):
+        with mp.extraprec(extra + _guard(h, k, (abs(h) + abs(k)) / mp.sqrt(abs(1 - abs(rho)) or 1))):
             parts = bivariate_normal_parts(h, k, rho)
             total = mp.fsum(parts)
         if abs(total) >= mp.ldexp(max(map(abs, parts)), -extra):
             return total
-        if extra > 4000:  # Over a thousand digits below the marginals.
-            return mp.zero
         extra *= 3

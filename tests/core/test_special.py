@@ -1,5 +1,6 @@
 """The special functions against the integrals that define them."""
 
+import numpy as np
 import pytest
 import sympy as sp
 from mpmath import mp
@@ -64,3 +65,26 @@ def test_derivatives_equal_difference_quotients(function, point):
         f = function(*point[:j], x, *point[j + 1 :])
         quotient = (f.subs(x, at + h).evalf(25) - f.subs(x, at - h).evalf(25)) / (2 * h)
         assert float(f.diff(x).subs(x, at)) == pytest.approx(float(quotient), rel=1e-12)
+
+
+@pytest.mark.parametrize("function", DEFINITIONS)
+def test_sympys_lambdify_takes_arrays(function):
+    x, fixed = sp.Symbol("x"), {Phi2: (1, sp.S.Half), Phi: (), Dawson: ()}.get(function, (sp.S.Half,))
+    found = sp.lambdify(x, function(x, *fixed))(np.array([[-0.5, 2]]))
+    expected = [[float(DEFINITIONS[function](mp.mpf(y), *map(float, fixed))) for y in (-0.5, 2)]]
+    np.testing.assert_allclose(found, expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("h", "k", "rho"), [(-300, -2, 0.5), (-40, 3, -0.5), (-9, -30, -0.75), (-50, 45, -0.875)]
+)
+def test_the_bivariate_cdf_keeps_its_digits_far_out(h, k, rho):
+    """The integral over x < h of the density times the conditional CDF, scaled to be of order 1."""
+    with mp.workdps(30):
+
+        def f(x):
+            return mp.npdf(x) * mp.ncdf((k - rho * x) / mp.sqrt(1 - rho**2))
+
+        top = f(mp.mpf(h))
+        expected = top * mp.quad(lambda y: f(h - y) / top, [0, 0.01, 0.1, 1, 5])
+        assert abs(Phi2._imp_(*map(mp.mpf, (h, k, rho))) / expected - 1) < 1e-20

@@ -55,6 +55,10 @@ def _tail(a: Any, v: Any, x: Any) -> Any:
 
 
 def _bivariate_slopes(a: Any, v: Any, h: Any, k: Any, rho: Any) -> tuple[Any, ...]:
+    if isinstance(v, mp.mpf) and (room := (1 - rho) * (1 + rho)) > 0:
+        rate = 2 * (abs(h) + abs(k) + 2) / room  # of the logarithm, so that a far tail keeps its digits
+        if rate**2 * a.unit < 1e-6:
+            return v * rate, v * rate, v * rate**2
     phi_h, phi_k = a.exp(-h * h / 2), a.exp(-k * k / 2)
     return phi_h, phi_k, a.sqrt(phi_h * phi_k) * _arc(a, v, rho)[0] / 6
 
@@ -152,9 +156,17 @@ FUNCTIONS: Mapping[str, Function] = {
         "special.owens_t(x, y)",
         precise.owen_t,
         lambda a, v, h, b: (abs(v) * (2 * abs(h) + 2), a.exp(-h * h / 2) / (6 + 6 * b * b)),
-        roundings=lambda a, v, h, b: abs(v) * (16 + 2 * h * h) + 4 * (abs(h) > 0),
+        roundings=lambda a, v, h, b: (
+            abs(v) * (16 + 2 * h * h) + 4 * (abs(h) > 0) * (not isinstance(v, mp.mpf))
+        ),
     ),
-    "Phi2": Function(_BIVARIATE, precise.bivariate_normal_cdf, _bivariate_slopes, INF, lambda *_: 16),
+    "Phi2": Function(
+        _BIVARIATE,
+        precise.bivariate_normal_cdf,
+        _bivariate_slopes,
+        INF,
+        lambda a, v, *_: 16 * v if isinstance(v, mp.mpf) else 16,
+    ),
     "gamma": Function(
         "special.gamma(x)",
         _saturated(mp.gamma),

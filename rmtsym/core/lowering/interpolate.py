@@ -20,7 +20,8 @@ _MAX_LOG_RANGE = 40.0  # The rounding of a logarithm this large is still far bel
 
 def sweep(f: Callable[[float], Any], x: Array, tolerance: float) -> Array:
     """f on sorted distinct points, to a relative tolerance. f returns mpmath numbers."""
-    if len(x) <= DIRECT:
+    # In a range of a few thousand floats, the nodes would round onto each other.
+    if len(x) <= DIRECT or x[-1] / 2 - x[0] / 2 < 1000 * np.spacing(abs(x[0])):
         return np.array([float(f(point)) for point in x])
     lo, hi = x[0], x[-1]
     if lo > 0 and hi > 2 * lo:

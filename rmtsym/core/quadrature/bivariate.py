@@ -1,26 +1,30 @@
 """The value of an unevaluated mean E[f(u) g(v)] over a centred Gaussian pair."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from mpmath import mp
 
+from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
-from rmtsym.core.lowering.run import number, precise_function
+from rmtsym.core.lowering.run import float_function, number, precise_function
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Estimate, Values, exact, restricted
 from rmtsym.core.quadrature import pairs
 from rmtsym.core.quadrature.grids import FLOAT_DIGITS, coefficients
 from rmtsym.core.quadrature.landmarks import landmarks
+from rmtsym.core.quadrature.nested import nested
 from rmtsym.core.quadrature.plan import make_plan
 from rmtsym.core.quadrature.precise import panels, precise_sums
 from rmtsym.core.quadrature.profile import Profile, profile
 from rmtsym.core.transcendental import precision
 
 _TOLERANCE = 2e-13
+_FINE = 1.5e-14  # of the mean of |f g|
 _TERMS = (24, 48, 96, 192, 384, 768)
 
 
@@ -65,14 +69,66 @@ def integrate(node: Mean, values: Values, digits: int) -> Estimate:
         a, b, c = (number(x, values) for x in (q1, q2, q12))
         theta = mp.atan2(mp.sqrt(max(a * b - c * c, 0)), c) if a and b else mp.pi / 2
         rho = mp.cos(theta) if c else mp.zero
+    t = sp.Dummy(positive=True)
+    if not c and any(h.xreplace({u: t}) + h.xreplace({u: -t}) == 0 for h in (f, g)):  # independent and odd
+        return Estimate(mp.zero, mp.zero)
     with precision(digits + 15):
         if digits <= FLOAT_DIGITS:
-            point = (np.array([float(x)]) for x in (mp.sqrt(a), mp.sqrt(b), theta))
-            return Estimate(*(mp.mpf(x[0]) for x in in_floats(*profiles(node, values), *point)))
+            return _one_in_floats(node, values, mp.sqrt(a), mp.sqrt(b), theta)
+        if not c and a and b:
+            x, y = (
+                coefficients(h, u, sp.S.Zero, q, restricted(values, sp.Tuple(h, q)), digits, 0)[0]
+                for h, q in ((f, q1), (g, q2))
+            )
+            return Estimate(x.value * y.value, x.error * (abs(y.value) + y.error) + y.error * abs(x.value))
         if rho and mp.sin(theta) < mp.mpf(10) ** -digits:
             line = f * g.xreplace({u: u * sp.sqrt(q2 / q1) * int(mp.sign(rho))})
             return coefficients(line, u, sp.S.Zero, q1, values, digits, _TERMS[0])[0]
         return _by_series(node, values, rho, digits) or _nested(node, values, theta, digits)
+
+
+def _one_in_floats(node: Mean, values: Values, *point: Any) -> Estimate:
+    (r1, r2, angle), theta = (np.array([float(x)]) for x in point), point[2]
+    f, g = profiles(node, values)
+    found = in_floats(f, g, r1, r2, angle)
+    if abs(found.value) < 2e11 * found.error and mp.sin(theta) > 1e-14:
+        if theta > mp.pi / 2:  # An angle near 0 keeps its digits, and one near pi does not.
+            g, angle = profile(g.expr.xreplace({g.t: -g.t}), g.t, g.values), np.array([float(mp.pi - theta)])
+        with suppress(RmtsymError):
+            found = min(found, _small(f, g, r1, r2, angle, found.error), key=lambda x: x.error[0])
+    return Estimate(*(mp.mpf(x[0]) for x in found))
+
+
+class _Wide(Profile):
+    def reach(self, r: Array) -> float:
+        return super().reach(r) + 2
+
+
+class _Envelope(_Wide):
+    """|f|, raised wherever its rounding error is over the tolerance."""
+
+    def __call__(self, t: Array) -> Array:
+        y, error = float_function(self.expr, self.t, self.values)(t)
+        # A node that rounds onto a jump has no bound, and no weight to speak of.
+        return np.asarray(np.abs(y) + np.where(np.isfinite(error), error, 0) / _FINE)
+
+
+def _small(f: Profile, g: Profile, r1: Array, r2: Array, theta: Array, usual: Array) -> Estimate:
+    """A mean far below the norms of f and g, to a tolerance relative to the mean of |f g|."""
+
+    def mean(kind: type[Profile], theta: Array, allowed: Callable[[Array], Array]) -> Array:
+        first, second = (kind(h.expr, h.t, h.values) for h in (f, g))
+        return nested(first, second, r1, r2, theta, lambda y, _: allowed(y), lambda x, y, _: x * y)
+
+    beyond = 1e-13 * usual  # the reach of the quadrature
+    size = mean(_Envelope, theta, lambda y: y / 20 + beyond)
+    error = size * _FINE + beyond
+    if theta < 0.1 and (f.marks(r1[0])[0].any() or g.marks(r2[0])[0].any()):
+        # Where the mean comes from the thin gap between u and v at a kink off 0, their rounding counts too.
+        error += 4e-15 / theta * abs(mean(_Envelope, 2 * theta, lambda y: y / 20 + beyond) - size)
+    if not error < usual / 4:
+        return Estimate(0 * usual, np.inf + usual)
+    return Estimate(mean(_Wide, theta, lambda _: error), 2 * error)
 
 
 def _by_series(node: Mean, values: Values, rho: Any, digits: int) -> Estimate | None:
