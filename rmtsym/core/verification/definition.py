@@ -76,7 +76,9 @@ def _combine(expr: sp.Expr, point: Values, estimate: Callable[[Any, Values], Est
     """The definition's value, and how far it moves as each of its parts moves by its error."""
     nodes, outer = _outer(expr, tuple(x for x, _ in point))
     parts = [chained(node, point, estimate) for node in nodes]
-    if not all(mp.isfinite(value + error) for value, error in parts):
+    # A mean may have no value in a case that does not hold.
+    needed = numerics(sp.Tuple(*expr.atoms(sp.Rel))) if isinstance(expr, sp.Piecewise) else nodes
+    if not all(mp.isfinite(sum(part)) for node, part in zip(nodes, parts, strict=True) if node in needed):
         return _UNKNOWN
     f, values = partial(outer, *(means.number(y, ()) for _, y in point)), [mp.mpf(x.value) for x in parts]
     try:
@@ -86,7 +88,9 @@ def _combine(expr: sp.Expr, point: Values, estimate: Callable[[Any, Values], Est
             spread += max(abs(y - centre) for y in moved)
     except (ZeroDivisionError, TypeError):
         return _UNKNOWN
-    return Estimate(centre, spread) if isinstance(centre, mp.mpf) else _UNKNOWN
+    return (
+        Estimate(centre, spread) if isinstance(centre, mp.mpf) and not mp.isnan(centre + spread) else _UNKNOWN
+    )
 
 
 @lru_cache(maxsize=256)

@@ -72,18 +72,27 @@ def put(out: Array, rows: slice, columns: slice, values: Any, symmetric: bool) -
 
 
 def transform(
-    kernel: Kernel, block: Block, a: Scales, b: Scales, out: Array, scale: float = 1, shift: float = 0
+    kernel: Kernel,
+    block: Block,
+    a: Scales,
+    b: Scales,
+    out: Array,
+    scale: float = 1,
+    shift: float = 0,
+    floor: float = 0,
 ) -> Left:
     """Write scale * kernel + shift to `out`, which may be the block itself.
 
-    Returns the rows, columns and angles of the entries that were computed one by one.
+    Returns the rows, columns and angles of the entries that were computed one by one. Their errors are
+    judged beside `floor` too, which is the least that the caller adds to them.
     """
     if (dense := kernel.by_formula(a, b)) is not None:
         left = _by_tiles(dense, block.q12, a, b, block.symmetric, out, scale, shift)
     else:
         left = list(_by_groups(kernel, block, a, b, out, scale, shift))
     i, j, theta = angles_of(block, left)
-    finish(out, block, i, j, scale * kernel.scattered(a(i), b(j), theta) + shift, scale * a.norm**2 + shift)
+    values = kernel.scattered(a(i), b(j), theta, floor / (scale or 1))
+    finish(out, block, i, j, scale * values + shift, scale * a.norm**2 + shift)
     return i, j, theta
 
 

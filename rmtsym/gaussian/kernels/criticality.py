@@ -28,6 +28,7 @@ from rmtsym.gaussian.pieces import Case, Undecided, pieces
 from rmtsym.gaussian.rules import positive
 
 _SOURCE = "Poole et al. 2016"
+_KINKS = (sp.Piecewise, sp.Max, sp.Min, sp.Abs, sp.sign, sp.Heaviside)
 
 
 def variance(value: Any, name: str) -> sp.Expr:
@@ -179,6 +180,14 @@ def _slope_at_zero(act: Activation) -> sp.Expr:
     return sp.Add(*(express(found.parts[j]).xreplace({act.variable: sp.S.Zero}) ** 2 for j in sides)) / 2
 
 
+def _with_limit(f: Formula, defined: sp.Expr, derived: sp.Expr, limit: sp.Expr) -> Formula:
+    """With its limit as the variance goes to 0. At 0 itself, a mean sees only one side of a kink."""
+    body, definition = (
+        sp.Piecewise((x, q > 0), (limit, True)) for x, q in ((f.body, derived), (f.check.expr, defined))
+    )
+    return replace(f, body=body, check=Definition(definition))
+
+
 def fixed_points(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
     q = _symbol("q", act.expr, w, b, positive=True)
     image = w * _square(act, q) + b
@@ -203,7 +212,14 @@ def fixed_points(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
         quantities["susceptibility"] = "chi", w * _square(act.derivative, q)
     except Jump:
         remarks += ("The activation jumps, so the susceptibility is infinite.",)
+    may_vanish = not b.is_positive and act.expr.xreplace({act.variable: sp.S.Zero}) == 0
+    if is_delicate := may_vanish and isinstance(derived, Root) and act.expr.has(*_KINKS):
+        or_zero = {q: sp.Symbol(q.name, nonnegative=True)}
+        defined, derived = defined.xreplace(or_zero), derived.xreplace(or_zero)
     table = _table(act, q, (defined, derived), rule, quantities, conditions)
+    if is_delicate and "susceptibility" in table:
+        chi = _with_limit(table.susceptibility, defined, derived, w * _slope_at_zero(act))
+        table = Table({**table, "susceptibility": chi})
     c = _symbol("c", act.expr, w, b)
     images = [(w * kernel + b) / (gain * q if scale_free else q) for kernel in _kernel(act, q, c)]
     roots = [

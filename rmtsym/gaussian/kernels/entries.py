@@ -105,7 +105,7 @@ class Kernel:
             )
         return Scales(q, r, norm)
 
-    def _bounded(self, a: Scales, b: Scales, rho: Array) -> tuple[Array, Array]:
+    def _bounded(self, a: Scales, b: Scales, rho: Array, floor: float = 0) -> tuple[Array, Array]:
         """The closed form, and where its bound meets the tolerance even though its inputs are rounded."""
         arithmetic, product = GuardedFloats(), a.r * b.r
         inputs = {
@@ -115,7 +115,7 @@ class Kernel:
         }
         with np.errstate(all="ignore"):
             ball = run(self.closed, arithmetic, inputs)
-            good = ball.error(1) * arithmetic.unit <= self.tolerance * a.norm * b.norm
+            good = ball.error(1) * arithmetic.unit <= self.tolerance * (a.norm * b.norm + floor)
         good = np.broadcast_to(good, np.shape(rho * product))
         return np.broadcast_to(ball.value, good.shape), good
 
@@ -130,13 +130,13 @@ class Kernel:
             result[k] = evaluate.precisely(self.closed, point, 14, 1e-15 * scale[k], self.node) / scale[k]
         return result
 
-    def scattered(self, a: Scales, b: Scales, theta: Array) -> Array:
-        """Entries one for one with their scales and angles."""
+    def scattered(self, a: Scales, b: Scales, theta: Array, floor: float = 0) -> Array:
+        """Entries one for one with their scales and angles. `floor` is the size of what they are added to."""
         result = a.norm * b.norm
         left = np.flatnonzero((result > 0) & ((theta > 0) | (a.q != b.q)))
         if self.closed is not None and len(left):
             chunks = np.array_split(left, len(left) // 16_384 + 1)
-            found = [self._bounded(a(rows), b(rows), np.cos(theta[rows])) for rows in chunks]
+            found = [self._bounded(a(rows), b(rows), np.cos(theta[rows]), floor) for rows in chunks]
             values, good = map(np.concatenate, zip(*found, strict=True))
             result[left[good]], left = values[good], left[~good]
         if len(left):

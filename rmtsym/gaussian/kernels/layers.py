@@ -32,16 +32,16 @@ def network_block(
     for _ in range(depth):
         x, y = blocks.scales_of(kernel, block)
         if slope is None:
-            left = blocks.transform(kernel, block, x, y, K, w, b)
+            left = blocks.transform(kernel, block, x, y, K, w, b, b)
         elif (fused := _fused_layer(kernel, slope, block, x, y, result, w, b)) is not None:
             left, is_whole = fused, not block.symmetric
         else:
             if not is_whole:
                 _mirror(K, result)
                 is_whole = True
-            factor = np.empty_like(K)
-            blocks.transform(slope, block, *blocks.scales_of(slope, block), factor, w)
-            left = blocks.transform(kernel, block, x, y, K, w, b)
+            factor, floor = np.empty_like(K), b / (max(result.max(), -result.min()) or 1)
+            blocks.transform(slope, block, *blocks.scales_of(slope, block), factor, w, 0, floor)
+            left = blocks.transform(kernel, block, x, y, K, w, b, b)
             result *= factor
             result += K
         q1, q2 = w * x.norm**2 + b, w * y.norm**2 + b

@@ -12,6 +12,7 @@ from scipy import special
 
 import rmtsym as rs
 from rmtsym.cli import main
+from rmtsym.core.quadrature.pairs import Pair
 
 PUBLISHED = {
     x["id"]: x["value"]
@@ -158,3 +159,21 @@ def test_the_kernel_command(capsys, tmp_path):
     assert main(["kernel", "relu", "--depth", "1", *(f"--set={x}" for x in values)]) == 0
     assert "NTK = 0.471165557188781" in capsys.readouterr().out
     assert main(["kernel", "relu", "--set", "q1=1", "--set", "q2=1", "--set", "q12=2"]) == 2
+
+
+@pytest.mark.parametrize("source", ["relu6", "tanh(relu(t))"])
+def test_where_the_variance_dies_the_susceptibility_sees_both_sides_of_a_kink(source):
+    chi = rs.network(source, weight_variance=1.5, bias_variance=0).fixed_points.susceptibility
+    assert float(chi) == 0.75
+
+
+def test_a_bias_spares_the_quadrature_of_entries_that_it_dwarfs(monkeypatch):
+    """The inputs hardly reach the kink, so the second layer's are all nearly parallel."""
+    X, net = np.random.default_rng(0).normal(size=(30, 10)) * 0.3, rs.network("relu(t - 1)", 2, 2, 0.1)
+    one_by_one = []
+    values = Pair._values
+    monkeypatch.setattr(Pair, "_values", lambda *args: one_by_one.extend(args[-1]) or values(*args))
+    found = net.ntk_matrix(X)[0, 1]
+    assert len(one_by_one) < 20
+    q1, q2, q12 = (float(x @ y) / 10 for x, y in (X[[0, 0]], X[[1, 1]], X[[0, 1]]))
+    assert found == pytest.approx(float(net.ntk.evalf(15, q1=q1, q2=q2, q12=q12)), rel=1e-11)
