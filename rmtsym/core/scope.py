@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from rmtsym.core.algebra import Reader
 from rmtsym.core.errors import RmtsymError
@@ -49,7 +50,9 @@ class View(NamedTuple):
 
     @property
     def is_unknown(self) -> bool:
-        """Whether it is an unknown under its own name, which would print as q = q."""
+        """Whether it is an unknown under its own name, which would print as q = q or as m(z) = m."""
+        if isinstance(self.name, AppliedUndef) and self.body == sp.Symbol(self.name.name):
+            return True
         return bool((self.body.symbol if isinstance(self.body, Named) else self.body) == self.name)
 
     @property

@@ -78,32 +78,50 @@ class Spiked:
     def _determinant(self, x: Any, ell: Any) -> Any:
         return self.evaluate(KINDS[self.kind].determinant, np.asarray(x, complex), ell).real
 
-    def roots(self, ell: float) -> list[float]:
-        """The outliers. Each gap is scanned at points that crowd towards its ends."""
-        from scipy.optimize import brentq
-
+    def _stretches(self, ell: float) -> list[tuple[float, float]]:
+        """The gaps, with what lies below the spectrum first and what lies above it last."""
         ends, support = self.solver.ends, self.solver.support
         ends = sorted({*ends, 0.0}) if self.kind != "additive" else ends
         far = 100 * (self.solver.radius + 1) * (abs(ell) + 1) * max(1, rounded(self.ratio or sp.S.One))
-        steps = np.geomspace(1e-15, 0.5, 60)
-        found = []
-        for lo, hi in zip([ends[0] - far, *ends], [*ends, ends[-1] + far], strict=True):
-            if any(a <= lo and hi <= b for a, b in support):
-                continue
-            x = np.unique([end + length * steps for end, length in ((lo, hi - lo), (hi, lo - hi))])
-            x = np.unique([*x, *(lo + abs(lo) * steps), *(hi - abs(hi) * steps)])
-            x = x[(lo < x) & (x < hi)]
-            for k in np.flatnonzero(np.diff(np.sign(self._determinant(x, ell)))):
-                found.append(
-                    brentq(lambda y: self._determinant([y], ell)[0], x[k], x[k + 1], xtol=1e-300, rtol=9e-16)
-                )
-        return sorted(set(found))
+        pairs = zip([ends[0] - far, *ends], [*ends, ends[-1] + far], strict=True)
+        return [(lo, hi) for lo, hi in pairs if not any(a <= lo and hi <= b for a, b in support)]
+
+    def _roots_in(self, lo: float, hi: float, ell: float, closest: float = 1e-15) -> list[float]:
+        """From a scan at points that crowd towards the ends."""
+        from scipy.optimize import brentq
+
+        steps = np.geomspace(closest, 0.5, round(-4 * np.log10(closest)))
+        x = np.unique([end + length * steps for end, length in ((lo, hi - lo), (hi, lo - hi))])
+        x = np.unique([*x, *(lo + abs(lo) * steps), *(hi - abs(hi) * steps)])
+        # Closer than this, the map of a shifted or inverted law could round a point onto its atom.
+        x = x[(lo + 9e-16 * abs(lo) < x) & (x < hi - 9e-16 * abs(hi))]
+        # Near an end the sign may be rounding, which a second evaluation need not repeat.
+        known = dict(zip(x.tolist(), values := self._determinant(x, ell), strict=True))
+
+        def D(y: float) -> Any:
+            return known[y] if y in known else self._determinant([y], ell)[0]
+
+        return [
+            brentq(D, x[k], x[k + 1], xtol=1e-300, rtol=9e-16)
+            for k in np.flatnonzero(np.diff(np.sign(values)))
+        ]
+
+    def roots(self, ell: float) -> list[float]:
+        """The outliers."""
+        return sorted({x for lo, hi in self._stretches(ell) for x in self._roots_in(lo, hi, ell)})
+
+    def _outside(self, ell: float) -> list[float]:
+        """The outlier beyond the spectrum. Points close to an edge are costly, so they are tried last."""
+        ends = self.solver.ends
+        beyond = [x for x in self._stretches(ell) if (x[0] >= ends[-1] if ell >= 0 else x[1] <= ends[0])]
+        found = (self._roots_in(lo, hi, ell, closest) for closest in (1e-4, 1e-15) for lo, hi in beyond)
+        return next(filter(None, found), [])
 
     def chosen(self, ell: float) -> tuple[float, bool]:
         """Where the spike's eigenvalue ends up, and whether that is apart from the rest."""
-        roots, ends = self.roots(ell), self.solver.ends
+        ends = self.solver.ends
         if self.kind == "population":
-            if roots := [x for x in roots if x > 0]:
+            if roots := [x for x in self.roots(ell) if x > 0]:
                 return roots[0], True
             # Not apart: it sticks to the edge whose u = -1/m~ is the nearest to its own eigenvalue.
             edges = self.solver.edges
@@ -118,7 +136,7 @@ class Spiked:
                 )
             middles = (u[1:] + u[:-1]) / 2
             return float(edges[np.searchsorted(middles - 1e-6 * np.abs(np.diff(u)), 1 + ell)]), False
-        outside = [x for x in roots if (x > ends[-1] if ell >= 0 else x < ends[0])]
+        outside = self._outside(ell)
         return (outside[0], True) if outside else (ends[-1] if ell >= 0 else ends[0], False)
 
     def alignment(self, x: float, ell: float, name: str) -> float:

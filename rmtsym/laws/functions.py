@@ -19,6 +19,7 @@ from rmtsym.core.transcendental import precision
 from rmtsym.laws.models.base import M, X, Z, value
 from rmtsym.laws.radical import Radical, radical
 from rmtsym.laws.shorten import short
+from rmtsym.laws.solvers.tails import tail
 from rmtsym.laws.values import MassBelow
 
 if TYPE_CHECKING:
@@ -247,7 +248,7 @@ class Distribution(LawFunction):
     variable, letter, beyond = X, "F", (0, 1)
 
     def _in_floats(self, solver: Any, x: Any) -> Any:
-        return solver.cdf(x)
+        return tail(solver, x, is_upper=False)
 
     def evalf(self, digits: int = 15, /, **values: Any) -> Any:
         """The mean of a step, whose quadrature knows its own error."""
@@ -278,3 +279,12 @@ class Distribution(LawFunction):
     @cached_property
     def steps(self) -> tuple[Step, ...]:
         return (*self.law.pdf.steps, Step("by definition", self.name, self.body))
+
+
+class Survival(LawFunction):
+    """The mass of (x, inf). It is only ever called."""
+
+    variable, beyond = X, (1, 0)
+
+    def _in_floats(self, solver: Any, x: Any) -> Any:
+        return tail(solver, x, is_upper=True)

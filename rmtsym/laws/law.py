@@ -113,7 +113,7 @@ class Law(Result):
         return functions.Distribution(self)
 
     def sf(self, x: Any, /, **values: Any) -> Any:
-        return 1 - self.cdf(x, **values)
+        return functions.Survival(self)(x, **values)
 
     def ppf(self, q: Any, /, **values: Any) -> Any:
         """The least x with cdf(x) >= q."""

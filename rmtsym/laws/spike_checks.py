@@ -48,6 +48,17 @@ def _edge(model: Model, index: int) -> tuple[Any, Any] | None:
     return found[0], found[1]
 
 
+def _hard_edge(model: Model, index: int) -> Any:
+    """The z to which a root of the equation goes as m grows without bound, found from beside the edge."""
+    solver, equation = algebraic.solve(model), checks.equation_of(model)
+    if equation is None or not solver.support or not solver.is_unbounded_at(z := float(solver.edges[index])):
+        return None
+    m, gap = mp.eps**-2 / solver.radius, 1e-9 * min(abs(z - end) for end in solver.ends if end != z)
+    with mp.extraprec(4 * mp.prec):
+        found = mp.findroot(lambda z: equation(m, z), (z + gap, z + 2 * gap), maxsteps=400, verify=False)
+    return found if abs(found - z) < 10 * gap else None
+
+
 @dataclass(frozen=True)
 class EdgeCheck:
     node: Edge
@@ -60,7 +71,10 @@ class EdgeCheck:
         return _points(self.node.model, chosen, lambda _: [])
 
     def precise(self, point: Values) -> Reference | None:
-        found = _edge(self.node.model.xreplace(dict(point)), int(self.node.args[1]))
+        model, index = self.node.model.xreplace(dict(point)), int(self.node.args[1])
+        if (pole := _hard_edge(model, index)) is not None:
+            return Reference("a pole of the equation", pole, 1e6 * mp.eps * (abs(pole) + 1e-3))
+        found = _edge(model, index)
         return found and Reference(
             "a double root of the equation", found[1], 1e6 * mp.eps * (abs(found[1]) + 1e-3)
         )

@@ -45,6 +45,11 @@ def contour_integral(function: Any, center: Any = 0, radius: Any = 1) -> Contour
     except NoClosedForm as reason:
         work = _Circle(node, conditions)
         value = work.computed(node, work.is_real)
+        if not node.free_symbols and f.xreplace({z: c + z}) == f.xreplace({z: c - z}):
+            work.steps.append(
+                Step("the function is even about the center, so opposite arcs cancel", node, ZERO)
+            )
+            return work.formula(ZERO)
         work.steps.append(Step(f"{str(reason).partition(';')[0]}, so the integral is kept", node, value))
         return work.formula(value)
 

@@ -9,13 +9,16 @@ from mpmath import mp
 
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.numeric import Estimate, Values
 from rmtsym.core.quadrature.profile import profile
 from rmtsym.core.steps import Step
+from rmtsym.core.transcendental import precision
 from rmtsym.laws import algebraic
-from rmtsym.laws.models.base import PSI, M, Model, Numbers, Z, number, positive, rounded, value
+from rmtsym.laws.models.base import PSI, M, Model, Numbers, X, Z, number, positive, rounded, value
 from rmtsym.laws.solvers import base, scanned
 from rmtsym.laws.solvers.curve import curve
-from rmtsym.laws.solvers.integrals import total_mass
+from rmtsym.laws.solvers.integrals import FLOAT_DIGITS, total_mass
+from rmtsym.laws.values import Moment
 from rmtsym.reference import ensembles
 
 
@@ -283,6 +286,17 @@ class RandomFeatures(OfActivation):
         return np.linalg.eigvalsh(Y @ Y.T / n)
 
 
+class MixtureMoment(Moment):
+    """From the series of the mixture's equations, with no search for its support."""
+
+    def estimate(self, values: Values, digits: int) -> Estimate:
+        solver: Any = self.solver(values)
+        order, is_float = int(sp.degree(self.args[1])), digits <= FLOAT_DIGITS
+        with precision(digits + 10):
+            found = mp.mpf(solver.moment(order, np.empty(0, float if is_float else object)))
+            return Estimate(found, found * order * (4e-15 if is_float else 100 * mp.eps))
+
+
 class Mixture(Model):
     """Mixture(covariances, shares, c): XX'/n when each column has the covariance of its class."""
 
@@ -300,6 +314,9 @@ class Mixture(Model):
 
     def relation(self) -> None:
         return None
+
+    def moments(self, count: int) -> list[sp.Expr]:
+        return [sp.S.One, *(MixtureMoment(self, X**k, X) for k in range(1, count + 1))]
 
     def solver(self) -> scanned.Mixture:
         return scanned.Mixture(self.args[0].array, [number(x) for x in self.args[1]], number(self.ratio))

@@ -50,7 +50,16 @@ class Scanned(System):
             density = np.append(density, self._density(extra))[order]
         k = np.flatnonzero(np.diff(density > 0))
         edges = self._narrowed(x[k], x[k + 1], density[k + 1] > 0)
-        return [(float(a), float(b)) for a, b in edges.reshape(-1, 2)]
+        return [(float(a), float(b)) for a, b in self._without_false(edges).reshape(-1, 2)]
+
+    def _without_false(self, edges: Array) -> Array:
+        """Beside an atom, its pole hides the density. At a true edge that falls to 0 or has no bound."""
+        for at in self.places:
+            for k in np.flatnonzero((edges != at) & (np.abs(edges - at) < 1e-9 * self.radius)):
+                near, far = self._density(edges[k] + (edges[k] - at) * np.array([0.01, 0.5]))
+                edges[k] = at if 0.5 * far < near < 2 * far else edges[k]
+        points, counts = np.unique(edges, return_counts=True)
+        return points[counts % 2 == 1]
 
     def _narrowed(self, lo: Array, hi: Array, rises: Any) -> Array:
         """The edges in these brackets. Close to one, the squared density or its inverse is a line."""
@@ -199,6 +208,11 @@ class Covariance(Scanned):
         return merged([(mp.zero, max(null, 1 - 1 / self.c(np.empty(0, dtype=object))))])
 
 
+def _require_floats(kind: Any) -> None:
+    if kind.dtype == object:
+        raise RmtsymError("for covariances that do not commute, only float64 is offered; call the formula")
+
+
 class Mixture(Scanned):
     """Q = (sum_a share_a y_a C_a - z)^-1 with 1/y_a = 1 + c tr(C_a Q)/p (Benaych-Georges and Couillet 2016).
 
@@ -222,15 +236,28 @@ class Mixture(Scanned):
         if C.ndim == 2:
             Q = 1 / (weights.T @ C - z[:, None])
             return np.vstack([C @ Q.T, Q.sum(axis=1)]) / C.shape[1]
-        if z.dtype == object:
-            raise RmtsymError(
-                "for covariances that do not commute, only float64 is offered; call the formula"
-            )
+        _require_floats(z)
         traces = [
             np.vstack([C.reshape(len(C), -1) @ Q.reshape(-1, C[0].size).T, np.einsum("kii->k", Q)])
             for Q in self._resolvents(weights, z)
         ]
         return np.hstack(traces) / C.shape[1]
+
+    def moment(self, order: int, kind: Any) -> Any:
+        """R = -z Q is 1 + S R/z for S = sum share_a y_a C_a, and y_a is 1 + c y_a tr(C_a R)/(p z)."""
+        C, c, shares = self.covariances, self.c(kind), np.array([share(kind) for share in self.shares])
+        p, times, one = C.shape[1], np.multiply, np.ones(C.shape[1])
+        if C.ndim == 3:
+            _require_floats(kind)
+            times, one = np.matmul, np.eye(p)  # type: ignore[assignment]
+        C = np.frompyfunc(mp.mpf, 1, 1)(C) if kind.dtype == object else C
+        y, R, S, traces = [np.ones(len(C))], [one], [], []
+        for _ in range(order):
+            S.append(np.tensordot(shares * y[-1], C, 1))
+            traces.append((C * R[-1]).reshape(len(C), -1).sum(axis=1) / p)
+            y.append(sum(map(np.multiply, y, traces[::-1])) * c)
+            R.append(sum(map(times, S, R[::-1])))
+        return (R[-1] * one).sum() / p
 
     def _resolvents(self, weights: Any, z: Any) -> Iterator[Any]:
         """Q at each point, in batches of bounded size."""

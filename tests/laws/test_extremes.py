@@ -1,0 +1,48 @@
+"""Far tails, hard edges, atoms inside the support, and what must not need the support at all."""
+
+import numpy as np
+import pytest
+from mpmath import mp
+
+import rmtsym as rs
+
+
+@pytest.mark.parametrize("distance", [2.0**-20, 2.0**-40])
+def test_a_small_tail_keeps_its_digits(distance):
+    with mp.workdps(30):
+        semicircle = mp.quad(lambda y: mp.sqrt(y * (4 - y)), [0, distance]) / (2 * mp.pi)
+        white = mp.quad(lambda y: mp.sqrt(y * (8 - y)) / (9 - y), [0, distance]) / (8 * mp.pi)
+    found = rs.semicircle().sf(2 - distance), rs.semicircle().cdf(distance - 2)
+    np.testing.assert_allclose(found, float(semicircle), rtol=1e-15 / distance)  # as if x were rounded
+    np.testing.assert_allclose(
+        rs.marchenko_pastur().sf(9 - distance, c=4), float(white), rtol=2e-15 / distance
+    )
+
+
+@pytest.mark.parametrize("law", [rs.marchenko_pastur(1), rs.wachter(2, 1)], ids=["at 0", "at 1"])
+def test_a_hard_edge_is_checked(law):
+    assert law.edges.verify().status == "passed"
+
+
+def test_an_atom_opens_no_gap_in_the_support_round_it():
+    """The product is symmetric, and more than half of the second factor's mass lies off 0."""
+    law = rs.free_multiply(rs.kesten_mckay(4), rs.discrete([2, 0, 7, 0.5, 3, 1], [1, 1, 1, 1, 5, 2]))
+    ((lo, hi),) = law.support()
+    assert lo == pytest.approx(-hi)
+
+
+def test_the_moments_of_a_mixture_are_traces_of_its_covariances():
+    A, B = np.array([[2, 1], [1, 1.0]]), np.diag([0.5, 3])
+    law, S = rs.covariance_mixture([A, B], c=3, shares=[1, 3]), (A + 3 * B) / 4
+    square = np.trace(S @ S) / 2 + 3 * (np.trace(A) ** 2 + 3 * np.trace(B) ** 2) / 16
+    assert (law.mean(), float(law.moment(2))) == pytest.approx((np.trace(S) / 2, square), rel=1e-13)
+    white = rs.covariance_mixture([[1, 1], [1, 1]], c="1/3")
+    assert str(white.moment(3).evalf(25)) == "2.111111111111111111111111"  # 1 + 3c + c^2
+
+
+def test_an_implicit_transform_is_stated_by_its_equation():
+    assert str(rs.sample_covariance([1, 2], c=0.5).stieltjes).startswith("m(z) solves")
+
+
+def test_an_even_function_has_a_contour_integral_of_exactly_zero():
+    assert rs.contour_integral("1/(cos(z) - 3z^2)").expr == 0
