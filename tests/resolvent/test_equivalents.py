@@ -258,3 +258,10 @@ def test_spectra_of_an_inverse_and_of_a_small_deformation():
     assert rs.spectrum((S0 + I).inverse(), p=100, n=200).support()[0] == pytest.approx(edges)
     assert rs.spectrum(W + A, A=[1, -1.5, 3]).mean() == pytest.approx(5 / 6)
     assert rs.spectrum(W + A, A=[2, -2]).mean() == 0
+
+
+@pytest.mark.parametrize("ridge", [1e-11, 1e-17, 1e-30])
+def test_at_the_interpolation_threshold_a_tiny_ridge_keeps_its_digits(ridge):
+    f = rs.equivalent("X = gaussian(p, n, covariance=C); tr(inv(X X'/n + lam I))/p")
+    expected = 2 / (ridge + np.sqrt(ridge**2 + 4 * ridge))  # Marchenko-Pastur with c = 1
+    assert f(C=np.ones(5), n=5, lam=ridge) == pytest.approx(expected, rel=1e-9)

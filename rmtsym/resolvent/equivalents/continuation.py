@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from mpmath import mp
 
 # From unknowns of shape (k, points), the shift, and which points of the sweep these are.
 Map = Callable[[Any, Any, Any], Any]
@@ -16,6 +17,7 @@ _RAY = np.exp(0.25j * np.pi)
 _START = 1e40
 _MAX_STEPS = 400
 _TINY = 1e-140
+_FLAT = 2e-6  # The slope of the residual, at which a fixed point keeps ten digits.
 
 
 def jacobian(f: Map, y: Any, shift: Any, rows: Any, floor: Any = _TINY) -> tuple[Any, Any]:
@@ -106,7 +108,11 @@ def iterate(f: Map, count: int, rows: Any) -> Any:
     good = (size < 1e-7) & (y * start > 0).all(axis=0) & (np.abs(np.linalg.eigvals(J)).max(axis=1) < 0.99)
     if not good.all():
         y = y.astype(complex)
-        y[:, ~good] = descend(f, count, rows[~good])
+        found = descend(f, count, rows[~good])
+        # Where the map is nearly the identity, as at p = n with a tiny ridge, rounding moves its fixed point.
+        J = jacobian(f, found, shift[~good], rows[~good])[1]
+        is_sound = np.abs(np.linalg.eigvals(np.nan_to_num(J, posinf=1, neginf=1))).min(axis=1) > _FLAT
+        y[:, ~good] = np.where(is_sound, found, np.nan)
     return y
 
 
@@ -135,3 +141,18 @@ def sweep(solve: Callable[[Map, int, Any], Any], f: Map, count: int, x: Any) -> 
         y = y.astype(complex)
         y[:, again] = solve(f, count, again)
     return y
+
+
+def polished(f: Callable[[Any], Any], y: Any) -> Any:
+    """The fixed point with the signs of y, in mpmath, or None. Steps are in the logarithm, and short."""
+    h = mp.sqrt(mp.eps)
+    for _ in range(60 if all(y) else 0):
+        residual = f(y[:, None])[:, 0] / y - 1
+        moved = (y * (1 + h * (np.arange(len(y)) == k)) for k in range(len(y)))
+        slopes = mp.matrix([list((f(x[:, None])[:, 0] / x - 1 - residual) / h) for x in moved]).T
+        step = mp.lu_solve(slopes, mp.matrix(list(residual)))
+        size = mp.norm(step, mp.inf)
+        y = y * np.array([mp.exp(-x / max(size, 1)) for x in step])
+        if size < h:
+            return y
+    return None

@@ -15,6 +15,7 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.transcendental import precision
 from rmtsym.resolvent.equivalents import continuation, hypotheses
 from rmtsym.resolvent.equivalents.arrays import Evaluation, Matrices
+from rmtsym.resolvent.equivalents.inputs import ridges_of
 from rmtsym.resolvent.equivalents.shown import Shown
 from rmtsym.resolvent.equivalents.system import SHIFT
 from rmtsym.resolvent.equivalents.tree import Leaf, walk
@@ -23,6 +24,8 @@ from rmtsym.resolvent.stacks import Diagonal
 
 TOLERANCE = 1e-9  # relative, of a float64 value
 _CIRCLE = np.exp(1j * np.pi * (np.arange(14) + 0.5) / 14)
+_STRIDE = 1000  # between two ridges on the way down
+_NO_SOLUTION = "the equations have no real solution here: an inverted matrix has spectrum at 0"
 
 Scalars = dict[sp.Symbol, Any]
 
@@ -42,6 +45,7 @@ class Solver:
         self.is_matrix = bool(shown.expr.is_Matrix and shown.expr.shape != (1, 1))
         self.matrices = Matrices(shown.words, matrices, self.is_matrix, precise=False)
         self.is_definite = all(map(hypotheses.is_positive_definite, hypotheses.inverses(shown.expr)))
+        self._points: dict[Any, Scalars] = {}
         self._require_covariances()
 
     def _require_covariances(self) -> None:
@@ -81,15 +85,15 @@ class Solver:
         at = self.evaluation({**values, **dict(zip(equations, y, strict=True)), SHIFT: shift}, matrices)
         return np.array([np.broadcast_to(at.scalar(rhs), y.shape[1:]) for rhs in equations.values()])
 
+    def _is_definite(self, scalars: Scalars) -> bool:
+        return self.is_definite and all(v.dtype.kind != "c" and (v > 0).all() for v in scalars.values())
+
     def solved(self, scalars: Scalars) -> Scalars:
         """The scalars, with the unknowns of every loop added."""
         longest = max(scalars.values(), key=len, default=np.zeros(1))
         along = longest if sum(len(v) > 1 for v in scalars.values()) <= 1 else np.zeros(len(longest))
         found = {**scalars, SHIFT: np.zeros(1)}
-        is_definite = self.is_definite and all(
-            v.dtype.kind != "c" and (v > 0).all() for v in scalars.values()
-        )
-        method = continuation.iterate if is_definite else continuation.descend
+        method = continuation.iterate if self._is_definite(scalars) else continuation.descend
         for equations, ours in self.loops:
             y = (
                 continuation.sweep(method, partial(self.step, equations, found), len(equations), along)
@@ -152,40 +156,52 @@ class Solver:
     def _carefully(self, point: Scalars, ridges: set[sp.Symbol], circles: dict[Any, Any]) -> Any:
         """One point at which a ridge is 0, or float64 cancels, or the equations have no solution."""
         ridges = ridges | {x for x, y in point.items() if y[0] == 0}
-        if (found := self._by_circle(point, ridges, circles)) is not None:
-            return found
+        by_circle, is_accurate = self._by_circle(point, ridges, circles) or (None, False)
+        if is_accurate:
+            return by_circle
         place = ", ".join(f"{x.name} = {y[0]:.6g}" for x, y in point.items())
-        if zeros := {x for x in ridges if point[x][0] == 0}:
-            if (found := self._nearly_zero(point, zeros)) is not None:
+        zeros = {x for x in ridges if point[x][0] == 0}
+        for found in (self._nearly_zero(point, zeros) if zeros else self._extended(point), by_circle):
+            if found is not None:
                 return found
+        if zeros:
             names = ", ".join(sorted(x.name for x in zeros))
             cause = f"has no finite limit as {names} → 0, or is not analytic there; use a positive ridge"
-        elif self._is_solvable(point) and (found := self._extended(point)) is not None:
-            return found
-        elif not self._is_solvable(point) or not np.isfinite(self._direct(point)[0]).all():
+        elif not (ridges and self._is_definite(point)) and not (
+            self._is_solvable(point) and np.isfinite(self._direct(point)[0]).all()
+        ):
             cause = (
                 "has no real solution: an inverted matrix has spectrum at or very near 0; use a larger ridge"
             )
         else:
             cause = (
-                "cancels too far to be computed on full matrices of this size; pass diagonal ones, "
-                "or a moderate ridge"
+                "cancels too far to be computed as a matrix, or on full matrices of this size; "
+                "take a trace of diagonal ones, or use a moderate ridge"
             )
         raise RmtsymError(f"at {place}, {printing.text(self.shown.expr)} {cause}")
 
     def _is_solvable(self, point: Scalars) -> bool:
-        return all(np.isfinite(y).all() for y in self.solved(point).values())
+        return all(np.isfinite(y).all() for y in self._solved_once(point).values())
+
+    def _solved_once(self, point: Scalars) -> Scalars:
+        """For a single point. A failure is slow, and each higher precision would meet it again."""
+        if (key := tuple((x, y[0]) for x, y in point.items())) not in self._points:
+            self._points[key] = self.solved(point)
+        return self._points[key]
 
     def _nearly_zero(self, point: Scalars, zeros: set[sp.Symbol]) -> float | None:
-        """Where float64 cancels on the circle: two tiny ridges in mpmath, which must agree or fall to 0."""
-        found = []
-        for ridge in self.least_scale(point, zeros) * np.array([[1e-15], [1e-18]]):
-            near = point | dict.fromkeys(zeros, ridge)
-            if not self._is_solvable(near) or (x := self._extended(near)) is None:
+        """Where the circle fails: two tiny ridges in mpmath, which must agree or fall to 0.
+
+        At p = n the value moves like the root of the ridge, so then they must be tinier still.
+        """
+        for ridges in ([1e-15, 1e-18], [1e-24, 1e-27]):
+            near = (self.least_scale(point, zeros) * np.array([x]) for x in ridges)
+            a, b = (self._extended(point | dict.fromkeys(zeros, ridge)) for ridge in near)
+            if a is None or b is None or abs(b) > 20 * abs(a):
                 return None
-            found.append(x)
-        a, b = found
-        return b if abs(a - b) <= TOLERANCE * abs(b) else 0.0 if abs(b) < abs(a) / 20 else None
+            if abs(a - b) <= TOLERANCE * abs(b) or abs(b) < abs(a) / 20:
+                return b if abs(b) >= abs(a) / 20 else 0.0
+        return None
 
     def _extended(self, point: Scalars) -> float | None:
         """In mpmath, taking the float64 eigenvalues as exact: they are those of a nearby matrix."""
@@ -196,7 +212,7 @@ class Solver:
             try:
                 with precision(digits):
                     found = self.precise({x: mp.mpf(y[0]) for x, y in point.items()}, matrices)
-            except ZeroDivisionError:
+            except (ZeroDivisionError, RmtsymError):
                 return None
             if last is not None and abs(found - last) <= 1e-14 * abs(found):
                 return float(found)
@@ -222,7 +238,10 @@ class Solver:
         return scale
 
     def _by_circle(self, point: Scalars, ridges: set[sp.Symbol], circles: dict[Any, Any]) -> Any:
-        """On both sides of p = n the value is analytic in a ridge near 0, so Cauchy's formula gives it."""
+        """On both sides of p = n the value is analytic in a ridge near 0, so Cauchy's formula gives it.
+
+        With it goes whether it stands clear of the rounding on the circle, or else is a limit of 0.
+        """
         least = min((abs(point[x][0]) for x in ridges), default=np.inf)
         small = {x for x in ridges if abs(point[x][0]) == least}
         scale = self.least_scale(point, small)
@@ -235,9 +254,11 @@ class Solver:
                 )
             series = circles[key]
             sizes = np.abs(series.reshape(len(series), -1)).max(axis=1)
-            if max(sizes[:7].max(), sizes[-4:].max()) <= TOLERANCE / 10 * sizes.max():
-                series = np.where(np.abs(series) < 1e-13 * sizes.max(), 0, series)  # rounding noise
-                return np.tensordot((point[min(small, key=str)][0] / radius) ** np.arange(21), series[7:], 1)
+            noise = max(sizes[:7].max(), sizes[-4:].max(), 1e-16 * sizes.max())
+            if noise <= TOLERANCE / 10 * sizes.max():
+                series = np.where(np.abs(series) < 10 * noise, 0, series)
+                found = np.tensordot((point[min(small, key=str)][0] / radius) ** np.arange(21), series[7:], 1)
+                return found, bool(noise <= TOLERANCE * np.abs(found).max() or not (least or found.any()))
         return None
 
     def precise(self, exact: Mapping[sp.Symbol, Any], matrices: Matrices | None = None) -> Any:
@@ -246,13 +267,11 @@ class Solver:
         matrices = matrices or Matrices(self.shown.words, self.given, self.is_matrix, precise=True)
         found = {x: np.array([y], dtype=object) for x, y in (*exact.items(), (SHIFT, mp.zero))}
         with np.errstate(all="ignore"):
-            rough, rows = self.solved(rough), np.arange(1)
+            rough, rows = self._solved_once(rough), np.arange(1)
             for equations, ours in self.loops:
                 y = np.array([rough[x] for x in equations]).reshape(-1, 1)
                 if not np.isfinite(y).all():
-                    raise RmtsymError(
-                        "the equations have no real solution here: an inverted matrix has spectrum at 0"
-                    )
+                    return self._followed(exact, matrices)
                 if equations:
                     inverse = np.linalg.inv(
                         continuation.jacobian(partial(self.step, equations, rough), y, rough[SHIFT], rows)[1][
@@ -270,3 +289,28 @@ class Solver:
                 found |= dict(zip(equations, y, strict=True))
                 found |= {x: self.evaluation(found, matrices).scalar(value) for x, value in ours.items()}
         return mp.mpf(self.evaluation(found, matrices).scalar(self.shown.value.get((), Sum({})))[0])
+
+    def _followed(self, exact: Mapping[sp.Symbol, Any], matrices: Matrices) -> Any:
+        """Where float64 has no solution to start from: down from larger ridges at which it has."""
+        ridges = ridges_of(self.shown.expr) & exact.keys()
+        least = min((exact[x] for x in ridges), default=0)
+
+        def point(k: int, kind: Any) -> Scalars:
+            raised = {x: max(exact[x], least * _STRIDE**k) for x in ridges}
+            return {x: np.array([kind(y)]) for x, y in {**exact, **raised}.items()}
+
+        tries = range(3, 25, 3) if least > 0 and self._is_definite(point(0, float)) else ()
+        if (top := next((k for k in tries if self._is_solvable(point(k, float))), None)) is None:
+            raise RmtsymError(_NO_SOLUTION)
+        before, last = (self._solved_once(point(k, float)) for k in (top + 1, top))
+        for k in reversed(range(top)):
+            found = {**point(k, mp.mpf), SHIFT: np.array([mp.zero])}
+            for equations, ours in self.loops:
+                step = partial(self.step, equations, found, shift=found[SHIFT], rows=[0], matrices=matrices)
+                guess = np.array([mp.mpf(last[x][0]) ** 2 / (before[x][0] or 1) for x in equations])
+                if equations and (guess := continuation.polished(step, guess)) is None:
+                    raise RmtsymError(_NO_SOLUTION)
+                found |= dict(zip(equations, guess[:, None], strict=True))
+                found |= {x: self.evaluation(found, matrices).scalar(value) for x, value in ours.items()}
+            before, last = last, found
+        return mp.mpf(self.evaluation(last, matrices).scalar(self.shown.value.get((), Sum({})))[0])
