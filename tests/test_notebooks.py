@@ -46,8 +46,8 @@ def executed(path: Path, folder: Path) -> Any:
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)
     # Run by this interpreter, whatever kernels and profiles the user has.
-    env = {"IPYTHONDIR": str(folder), "JUPYTER_RUNTIME_DIR": str(folder), "MPLBACKEND": "inline"}
-    client = nbclient.NotebookClient(notebook, timeout=600, startup_timeout=300)
+    env = {"IPYTHONDIR": str(folder), "MPLBACKEND": "inline"}
+    client = nbclient.NotebookClient(notebook, timeout=600, startup_timeout=300, coalesce_streams=True)
     client.km = client.create_kernel_manager()
     client.km.kernel_spec_manager.kernel_dirs = []
     return client.execute(cwd=str(folder), env=os.environ | env, cleanup_kc=True)
@@ -64,7 +64,9 @@ def typeset(notebook: Any, file: Path) -> Typeset:
         if "CI" in os.environ:
             pytest.fail(reason)
         pytest.skip(reason)
-    exporter = HTMLExporter(mathjax_url=f"{MATHJAX.as_uri()}?config=TeX-AMS_CHTML-full,Safe", require_js_url="")
+    exporter = HTMLExporter(
+        mathjax_url=f"{MATHJAX.as_uri()}?config=TeX-AMS_CHTML-full,Safe", require_js_url=""
+    )
     file.write_text(exporter.from_notebook_node(notebook)[0], encoding="utf-8")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
         page = browser.new_page(offline=True)
