@@ -1,0 +1,105 @@
+"""The hint for a refuted claim: the smallest repair that passes the same test as a true claim."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.checking.search import points, repairs
+from rmtsym.checking.search.repairs import Repair
+from rmtsym.checking.search.sides import Side, is_complex
+from rmtsym.checking.search.trees import Tree
+from rmtsym.checking.search.trials import Trial
+from rmtsym.core import printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.numeric import Values
+from rmtsym.core.transcendental import precision
+
+_MAX_REPAIRS = 5  # that are tried in full
+_PROBES = 24
+
+
+def _whole(trial: Trial, probes: list[Values]) -> Iterator[Repair]:
+    """A constant factor, a power of one symbol, or a constant term."""
+    claim = trial.claim.expr
+    with precision(60):
+        pairs = [(trial.claim(x), trial.target(x)) for x in probes]
+        ratios, gaps = [a / b for a, b in pairs if b], [a - b for a, b in pairs]
+
+        def steady(values: list[Any]) -> bool:
+            return bool(values and values[0]) and all(abs(x / values[0] - 1) < 1e-5 for x in values)
+
+        if all(ratios) and steady([x - 1 for x in ratios]) and (k := _factor(ratios[0])) is not None:
+            sign = "the sign is wrong: " * (k == -1)
+            yield Repair(f"{sign}the claim is {_short(k)} times the derived value", claim / k)
+        if steady(gaps) and (k := _number(gaps[0])) is not None and (abs(k) < 1e-6 or len(probes) > 1):
+            yield Repair(
+                f"the claim is the derived value {'plus' if k > 0 else 'minus'} {_short(abs(k))}", claim - k
+            )
+
+
+def _short(k: sp.Expr) -> str:
+    if k.is_Rational and 0 < abs(k - 1) < 1e-6:
+        return f"1 {'+' if k > 1 else '−'} {float(abs(k - 1)):g}"
+    return f"{float(k):g}" if abs(k) < 1e-6 else printing.text(k)
+
+
+def _factor(ratio: Any) -> sp.Expr | None:
+    if abs(ratio - 1) > 1e-4:
+        return _number(ratio)
+    return None if (excess := _number(ratio - 1)) is None else 1 + excess
+
+
+def _number(value: Any) -> sp.Expr | None:
+    """A short decimal, or a constant such as √2/π."""
+    decimal = sp.Rational(mp.nstr(value, 6))
+    is_short = abs(float(decimal) / value - 1) < 1e-12
+    return repairs.constant(float(value), 1e-12) or (decimal if is_short else None)
+
+
+def smallest_repair(trial: Trial) -> Repair | None:
+    """The first small edit that passes the same test as a true claim."""
+
+    def is_plain(point: Values) -> bool:
+        values = trial.claim(point), trial.target(point)
+        moderate = all(y.is_real and (y == 0 or 1e-2 < abs(y) < 1e2) for _, y in point)
+        return moderate and not is_complex(values[1]) and abs(values[1]) < 1e100
+
+    probes = sorted(
+        filter(is_plain, trial.outcomes),
+        key=lambda x: (trial.outcomes[x], any(y in points.SIMPLE for _, y in x)),
+    )
+    probes = probes[: _PROBES - 8] + probes[_PROBES - 8 :][-8:]
+    if not probes or trial.claim.opaque:
+        return None
+
+    def candidates() -> Iterator[Repair]:
+        yield from _whole(trial, [x for x in probes if not is_complex(trial.claim(x))])
+        columns = {x: np.array([float(dict(point)[x]) for point in probes]) for x in trial.domain.symbols}
+        search = repairs.Search(
+            Tree(trial.claim.expr, columns), np.array([float(mp.re(trial.target(x))) for x in probes])
+        )
+        if not search.fits(search.tree.value(trial.claim.expr)) or not all(
+            trial.outcomes[x] for x in probes[1:]
+        ):
+            yield from search.repairs()
+
+    tried: set[sp.Expr] = {trial.claim.expr}
+    with np.errstate(all="ignore"), suppress(RmtsymError):
+        for repair in (x for x in candidates() if x.expr not in tried and not x.expr.has(sp.nan, sp.zoo)):
+            tried.add(repair.expr)
+            fixed = Trial(Side(repair.expr), trial.problem)
+            wrong = (x for x in trial.outcomes if not trial.outcomes[x])
+            if (
+                all(fixed.is_equal(x) is not False for x in islice(wrong, 3))
+                and fixed.outcomes
+                and fixed.agrees()
+            ):
+                return repair
+            if len(tried) > _MAX_REPAIRS:
+                break
+    return None

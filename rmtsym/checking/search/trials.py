@@ -1,0 +1,109 @@
+"""One claim beside its target: their difference by exact algebra, and their values point by point."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice, product
+from typing import Any
+
+import sympy as sp
+
+from rmtsym.checking.search import points
+from rmtsym.checking.search.matching import Problem
+from rmtsym.checking.search.sides import Side, are_equal, is_complex
+from rmtsym.core.algebra import Reader, Sum
+from rmtsym.core.algebra.tidy import build
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.numeric import Values
+
+_COMPLEX = tuple(
+    sp.Rational(a, 7) + sp.I * sp.Rational(b, 8) for a, b in ((7, 4), (-7, 4), (21, -1), (1, 1), (-700, -8))
+)
+_MAX_CASES = 5  # conditions in a proof by cases
+
+
+def _difference(a: sp.Expr, b: sp.Expr) -> Sum | None:
+    """In normal form, unless that is too large."""
+    try:
+        return Reader()(a - b).normal()
+    except (RmtsymError, ZeroDivisionError):
+        return None
+
+
+def _vanishes_by_cases(difference: sp.Expr) -> bool:
+    """Whichever way each condition falls."""
+    conditions = {x.canonical for x in difference.atoms(sp.Rel)}
+    if not 0 < len(conditions) <= _MAX_CASES:
+        return False
+    for truths in product((sp.true, sp.false), repeat=len(conditions)):
+        truth = dict(zip(conditions, truths, strict=True))
+        case = difference.xreplace({x: truth[x.canonical] for x in difference.atoms(sp.Rel)})
+        if (rest := _difference(case, sp.S.Zero)) is None or rest:
+            return False
+    return True
+
+
+class Trial:
+    """One claim beside the target, over the target's domain."""
+
+    def __init__(self, claim: Side, problem: Problem) -> None:
+        self.claim, self.target, self.problem, self.domain = claim, problem.target, problem, problem.domain
+        self.is_slow = claim.is_slow or self.target.is_slow
+        self.cuts = points.switches_of(
+            sp.Tuple(claim.expr, *([] if self.target.opaque else [self.target.expr]))
+        )
+        self.outcomes: dict[Values, bool] = {}
+        self.unknown: set[Values] = set()  # where the target has a value and the claim could not be found
+
+    @cached_property
+    def difference(self) -> Sum | None:
+        return (
+            None
+            if self.claim.opaque or self.target.opaque
+            else _difference(self.claim.expr, self.target.expr)
+        )
+
+    @cached_property
+    def is_proved(self) -> bool:
+        if self.difference is None:
+            return False
+        return not self.difference or _vanishes_by_cases(self.claim.expr - self.target.expr)
+
+    def is_equal(self, point: Values) -> bool | None:
+        """None outside the target's domain, where it is not real, and wherever a value cannot be found."""
+        if (value := self.target(point)) is None or (is_complex(value) and all(y.is_real for _, y in point)):
+            return None
+        if (found := are_equal(self.claim, self.target, point)) is None:
+            self.unknown.add(point)
+        else:
+            self.outcomes[point] = found
+        return found
+
+    def places(self) -> Iterator[Values]:
+        yield from self.domain.points(self.cuts, is_thorough=not self.is_slow)
+        if (z := self.problem.complex_variable) is not None:
+            bases = self.domain.inside(points.random_points(self.domain.symbols, 0.5), len(_COMPLEX))
+            yield from (points.moved(base, z, y) for base, y in zip(bases, _COMPLEX, strict=False))
+
+    def tiny_difference(self) -> tuple[Values, Any] | None:
+        """What is left after exact cancellation may be far below the digits that were compared."""
+        if self.difference and not (rest := Side(build(self.difference))).is_slow:
+            for point in islice(self.outcomes, 2, 8) if self.domain.symbols else self.outcomes:
+                if (value := rest(point)) and not is_complex(value):
+                    return point, value
+        return None
+
+    def agrees(self) -> bool:
+        return all(self.is_equal(x) is not False for x in self.places()) and not self.tiny_difference()
+
+    def simplest(self, point: Values) -> Values:
+        """Each value in turn made as simple as leaves the sides unequal."""
+        for x, y in point:
+            simpler = points.SIMPLE[
+                : points.SIMPLE.index(y) if y in points.SIMPLE else 4 if self.is_slow else None
+            ]
+            others = (points.moved(point, x, value) for value in simpler)
+            is_real = all(value.is_real for _, value in point)
+            point = next(
+                (z for z in others if is_real and z in self.domain and self.is_equal(z) is False), point
+            )
+        return point
