@@ -49,13 +49,14 @@ def compare(source: Any, claim: Decimal, target: Formula) -> Verdict:
     verdict = partial(Verdict, claim=str(claim), target=printing.text(target.unfolded))
     if target.unfolded == value:
         return verdict("proved", "the two sides are the same number.")
+    reliable = getattr(target, "reliable_digits", digits + 10)
     if type(target).evalf is Formula.evalf:
         found = precisely(target.unfolded, (), digits + 12, mp.mpf(10) ** (int(place) - 12), target.equal_to)
     else:
-        found = target.evalf(max(digits + 4, 10))
+        found = target.evalf(max(digits, min(max(digits + 4, 10), reliable)))
     true, shown = (
         target.unfolded if target.unfolded.is_Rational else exact(found),
-        Digits.of(found, digits + 4),
+        Digits.of(found, min(digits + 4, reliable)),
     )
     is_float = isinstance(source, float) or (isinstance(source, sp.Float) and source._prec <= 53)
     slack = max(unit / 2, abs(value) / 2**51 if is_float else 0)

@@ -15,21 +15,26 @@ from rmtsym.checking.reading.formulas import read_side
 from rmtsym.checking.reading.grammar import folded
 from rmtsym.checking.sides import Outcome
 from rmtsym.checking.source import Part, parts
-from rmtsym.checking.steps import PARAMETERS, Found, Step, Walk, as_identity
+from rmtsym.checking.steps import PARAMETERS, Found, Step, Walk, as_identity, mentions
 from rmtsym.checking.verdict import Verdict
 from rmtsym.core.errors import RmtsymError
 from rmtsym.laws import catalogue
 
 _UNKNOWNS = re.compile(r"(?!mu$)(?:m|g|G|delta|q)(?:tilde|bar|hat|star)?(?:[a-z]|mu|nu)?")
+_ALTERNATIVES = re.compile(r"\\(?:text|mbox|intertext|q?quad|begin\{cases)|[<>]|\\[lg]eq?\b|&&")
+_TRANSPOSE_OR_TRACE = re.compile(r"ᵀ|tr\(|det\(")
 _POSITIVE = ("ell", "gamma", "q", "s", "r")
 _LAWS = {"mp": catalogue.marchenko_pastur, "sc": catalogue.semicircle, "semicircle": catalogue.semicircle}
 _DIRECTIVES = "assume CONDITION, where NAME = MEANING, law mp, law sc, identity, skip or reset"
 
 
 class _Paper(Walk):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, text: str) -> None:
         super().__init__(context)
-        self.start = context
+        self.start, self.parts = context, parts(text)
+        self.part: Part | None = None  # the display in hand
+        self.stated: set[str] = set()  # the names that it has defined
+        self.matrices = _called_matrices(text)  # and those that a step has used as such
         self.last: Side | None = None
         self.is_identity = False  # whether a directive vouches for the display
         self.has_held = False  # whether an earlier step of the chain did
@@ -44,10 +49,10 @@ class _Paper(Walk):
         """A name that the paper defined may be defined anew, as for another activation.
 
         It is a claim if it is true, or if it gives the value of a mean or an integral that is general or
-        that one edit would match.
+        that one edit would match. So is a name that rows of one display repeat, with no word between.
         """
         known = self.context.definitions.get(folded(name))
-        if known is None or not known.origin or self.is_identity:
+        if known is None or not known.origin or self.is_identity or folded(name) in self.stated:
             return known is None
         try:
             outcome = as_identity(right, left, self.context)
@@ -60,6 +65,8 @@ class _Paper(Walk):
     def define(self, names: list[str], value: Any, origin: str) -> tuple[str, Verdict]:
         name = (heading(names[0]) or ("", ()))[0]
         known, found = self.context.definitions.get(folded(name)), super().define(names, value, origin)
+        if self.part and not _ALTERNATIVES.search(self.part.text) and folded(name) not in PARAMETERS:
+            self.stated.add(folded(name))
         if known is None or known.parameters or not known.origin:
             return found
         reason = f"it is read as a new definition, and is not shown to equal the one {known.origin}."
@@ -67,15 +74,17 @@ class _Paper(Walk):
 
     def settled(self, outcome: Outcome, before: Side, side: Side, unread: list[str]) -> tuple[str, Verdict]:
         kind, verdict = super().settled(outcome, before, side, unread)
+        if outcome.is_matrix and not _is_unmarked(verdict) and _TRANSPOSE_OR_TRACE.search(verdict.target):
+            self.matrices |= outcome.claim | outcome.target
         if self.is_identity or verdict or kind != "checked":
             return kind, verdict
-        if reason := self.equation(outcome, before):
+        if reason := self.equation(outcome, before, side):
             return "not checked", Verdict("inconclusive", f"it is not an identity, and {reason}.")
         if verdict.status == "refuted" and (reason := self.tacit(outcome, before, side)):
             return kind, Verdict("inconclusive", reason)
         return kind, verdict
 
-    def equation(self, outcome: Outcome, before: Side) -> str | None:
+    def equation(self, outcome: Outcome, before: Side, side: Side) -> str | None:
         """Why a step that is false in general need not be a mistake."""
         new, lost = outcome.claim - outcome.target, outcome.target - outcome.claim
         name = heading(before.source)
@@ -85,7 +94,7 @@ class _Paper(Walk):
             return f"is read as giving {name[0]} a value"
         if outcome.verdict.status != "refuted" and not new:
             return None
-        if new:
+        if new and not self.is_misprint(new, outcome, side):
             return f"may rest on what {', '.join(sorted(new))} stand{'s' * (len(new) == 1)} for"
         # A step that one edit repairs was meant as an identity, unless it is about a mean or a matrix.
         is_near = outcome.verdict.hint and not (outcome.is_matrix or outcome.has_operator)
@@ -95,20 +104,30 @@ class _Paper(Walk):
         is_slip = (
             is_near
             or (self.has_held and not outcome.is_matrix)
-            or (outcome.has_operator and lost <= {"tau", "c"})
+            or (outcome.has_operator and (lost <= {"tau", "c"} or side.source.strip() not in ("0", "1")))
         )
         return (
             f"is read as an equation in {', '.join(sorted(outcome.target))}" if lost and not is_slip else None
         )
 
+    def is_misprint(self, new: frozenset[str], outcome: Outcome, side: Side) -> bool:
+        """A name that occurs nowhere else was never explained, so it is a slip if one edit takes it out."""
+        repair = outcome.verdict.repair
+        if repair is None or heading(side.source) or any(map(_UNKNOWNS.fullmatch, new)):
+            return False
+        is_gone = {folded(x.name) for x in repair.free_symbols} == outcome.target != set()
+        return is_gone and not any(mentions(x.text, y) for x in self.parts if x is not self.part for y in new)
+
     def tacit(self, outcome: Outcome, before: Side, side: Side) -> str | None:
         """What the paper may have said in words, and would make the step true."""
         verdict = outcome.verdict
-        if any("do not commute" in note for note in verdict.notes) and self.holds_for_numbers(
-            outcome, before, side
-        ):
+        sides = f"{verdict.claim} {verdict.target}"
+        is_open = _is_unmarked(verdict) and "⁻¹" not in sides and len(outcome.target & self.matrices) < 2
+        if is_open and self.holds_for_numbers(outcome, before, side):
             return "it holds for numbers and not for matrices; declare which with a directive."
-        if outcome.is_matrix and not verdict.hint and any(x[0] in "UV" for x in outcome.target):
+        # Being orthonormal can matter only to a matrix that meets its own transpose or inverse.
+        frames = [x for x in "UV" if len(set(re.findall(rf"{x}[₀-₉]*([ᵀ⁻]?)", sides))) > 1 or "det" in sides]
+        if outcome.is_matrix and not verdict.hint and any(x[0] in frames for x in outcome.target):
             return "it fails for general matrices, but U or V may be orthonormal."
         if outcome.is_matrix:
             return verdict.holds and f"it holds only for {verdict.holds}; declare that with a directive."
@@ -155,7 +174,7 @@ class _Paper(Walk):
                     self.context = self.context.defining(meaning)
 
     def displayed(self, part: Part) -> Iterator[Step]:
-        found = chains(part.text)
+        found, self.part, self.stated = chains(part.text), part, set()
         if found and found[0].sides[0].relation and self.last:  # It goes on from the display before it.
             found[0].sides.insert(0, self.last._replace(relation="", at=0))
         self.last = next((x.sides[-1] for x in reversed(found) if not x.is_aside), None)
@@ -173,6 +192,17 @@ class _Paper(Walk):
                 self.context = self.context.forgetting(key)
 
 
+def _is_unmarked(verdict: Verdict) -> bool:
+    return any("do not commute" in note for note in verdict.notes)
+
+
+def _called_matrices(text: str) -> set[str]:
+    """The capitals that stand inline in a sentence about matrices."""
+    sentences = (x for x in re.split(r"\.\s|\n\s*\n", text) if re.search("matri(?:x|ces)\\b(?!\\})", x))
+    lists = (y for x in sentences for y in re.findall(r"\$([A-Z](?:\s*,\s*[A-Z])*)\s*(?:\$|\\in\b)", x))
+    return set(re.findall("[A-Z]", " ".join(lists)))
+
+
 def _line(part: Part, side: Side) -> int:
     return part.line + part.text.count("\n", 0, side.at)
 
@@ -183,8 +213,8 @@ def _place(part: Part, side: Side) -> str:
 
 def check_paper(text: str, context: Context) -> list[Step]:
     """A step for each relation of each display, and for whatever could not be read."""
-    paper, steps, mark = _Paper(replace(context, letters=ascii_letters)), list[Step](), ""
-    for part in parts(text):
+    paper, steps, mark = _Paper(replace(context, letters=ascii_letters), text), list[Step](), ""
+    for part in paper.parts:
         paper.place = partial(_place, part)
         if part.kind == "directive" and part.text.partition(" ")[0] in ("skip", "identity"):
             mark = part.text.partition(" ")[0]

@@ -60,6 +60,9 @@ def _judged(trial: Trial) -> Verdict:
         return Verdict("inconclusive", f"both sides have a real value {where}{scope}; {cause.rstrip('.')}.")
     if digits < DIGITS:
         return Verdict("inconclusive", f"the sides match, but one is known to only {digits + 2} digits.")
+    if (term := trial.unseen_term()) is not None:
+        reason = f"the sides match to {digits} digits, but that is too few to test {printing.text(term)}."
+        return Verdict("inconclusive", reason)
     places = f" at {count} points{scope}" * bool(trial.domain.symbols)
     return Verdict("agrees", f"the sides match to {digits} digits{places}. That is evidence, not proof.")
 
@@ -85,10 +88,27 @@ def _unmatched(problem: Problem) -> Verdict:
     return Verdict("inconclusive", f"{reason} Map them with symbols.", hint=hint)
 
 
+def _strength_of_one_sign(trial: Trial, target: Formula, assume: Sequence[sp.Basic]) -> sp.Symbol | None:
+    """The strength ℓ, if only the derived result allows for its being negative, as few papers do."""
+    ell = next((x for x in trial.domain.symbols if x.name == "ell" and not x.is_nonnegative), None)
+    if ell is None or target.name is None or any(y.name == "ell" for x in assume for y in x.free_symbols):
+        return None
+    if not any(dict(point)[ell] < 0 for point in trial.outcomes):
+        return ell
+    # A part that ℓ > 0 would settle, such as |ℓ| or ℓ < -1, shows that the claim is meant for both signs.
+    positive = sp.Dummy(positive=True)
+    parts = trial.claim.expr.atoms(sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Rel)
+    return ell if all(x.xreplace({ell: positive}).xreplace({positive: ell}) == x for x in parts) else None
+
+
 def compare(claim: Formula, target: Formula, assume: Sequence[sp.Basic] = ()) -> Verdict:
     """Symbols are matched by name. The domain is the target's, narrowed by what is assumed."""
     if isinstance(problem := matched(claim, target, assume), str):
         return Verdict("inconclusive", problem)
     trial = Trial(problem.claim, problem)
     found = _judged(trial) if not problem.extra or trial.is_proved or trial.agrees() else _unmatched(problem)
+    if not (found or problem.extra) and (ell := _strength_of_one_sign(trial, target, assume)) is not None:
+        usual = compare(claim, target, [*assume, ell > 0])
+        if usual or usual.hint or (found.counterexample and found.counterexample.point["ell"] < 0):
+            return replace(usual, notes=("ℓ > 0, as is usual for a spike; the claim is not right for ℓ < 0",))
     return replace(found, claim=problem.shown[0], target=problem.shown[1])

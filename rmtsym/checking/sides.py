@@ -24,7 +24,7 @@ _MATRIX_MARKS = (
     r"(?<![e\d])\^\s*\{?\s*-?T(?![a-z]{2}|\s*[-+/]\s*\w+\s*\})|[ᵀ⊤]|\.T\b|(?<![A-Za-z])[A-Z]+'(?!'*\()",
     r"(?<![A-Za-z\\])[abu-y]{1,2}'\s*[A-Za-z]|[A-Z]\)'",
     r"\\(?:top|intercal)|\^\W*(?:math(?:sf|rm)|rm|sf|text)\W*T\b",
-    r"(?<![A-Za-z])(?:[tT]r|trace|det|inv)(?![a-z])",
+    r"(?<![A-Za-z])(?:[tT]r|trace|det|inv)(?![a-z])|(?:\||‖|Vert)_\W*(?:(?:math)?rm|text)?\W*F",
     r"\\(?:mathbf|bm|boldsymbol|bf)\W*(?![EP]\b)[A-Za-z]",
 )
 _MATRIX_MARK = re.compile("|".join(_MATRIX_MARKS))

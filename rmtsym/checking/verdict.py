@@ -1,7 +1,7 @@
 """What a check of a claim found."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import ItemsView, KeysView, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -14,11 +14,35 @@ Status = Literal["proved", "agrees", "refuted", "inconclusive"]
 
 
 class Counterexample(NamedTuple):
-    """Values of the parameters, by name, and what each side is there."""
+    """Values of the parameters, and what each side is there. Each can be had by name, as key or attribute."""
 
     point: Mapping[str, Any]
     claim: Any
     target: Any
+
+    def keys(self) -> KeysView[str]:
+        return dict(self.items()).keys()
+
+    def items(self) -> ItemsView[str, Any]:
+        return {**self.point, "claim": self.claim, "target": self.target}.items()
+
+    def get(self, name: Any, default: Any = None) -> Any:
+        return {"point": self.point, **dict(self.items())}.get(str(name), default)
+
+    def __contains__(self, name: object) -> bool:
+        return self.get(name) is not None
+
+    def __getitem__(self, key: Any) -> Any:  # type: ignore[override]
+        if isinstance(key, int | slice):
+            return tuple(self)[key]
+        if key not in self:
+            raise KeyError(key)
+        return self.get(key)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self.point:
+            raise AttributeError(f"a counterexample has no {name}; it has point, {', '.join(self.keys())}")
+        return self.point[name]
 
     def __str__(self) -> str:
         place = ", ".join(f"{printing.text(sp.Symbol(x))} = {shown(y)}" for x, y in self.point.items())

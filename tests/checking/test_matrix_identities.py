@@ -84,3 +84,15 @@ def test_sympy_matrices_do_not_commute():
 def test_what_has_no_meaning_as_an_identity_is_refused(claim):
     with pytest.raises(rs.RmtsymError):
         rs.check(claim)
+
+
+@pytest.mark.parametrize(
+    ("claim", "status"),
+    [
+        (r"\|A - B\|_{\mathrm F}^2 = \|A\|_F^2 + \|B\|_F^2 - 2\operatorname{tr}(A^\top B)", "proved"),
+        (r"\|x\|_2^2 = x^\top x", "proved"),
+        (r"\|AB\|_F = \|A\|_F \|B\|_F", "refuted"),
+    ],
+)
+def test_a_norm_may_say_which_it_is(claim, status):
+    assert rs.check(claim).status == status

@@ -51,6 +51,7 @@ def test_the_counterexample_is_the_simplest_and_has_both_values() -> None:
         ("1 - c", "sqrt(1 - 2c + c^2)", "c ≤ 1"),
         ("c/(1 - c)", rs.ridge(lam=0, signal=1, noise=1).risk, "c < 1"),
         ("ell + 1/ell", rs.spike(rs.semicircle()).location, "ℓ ≥ 1, or ℓ ≤ −1"),
+        ("2 pi c", "int_{(1 - sqrt(c))^2}^{(1 + sqrt(c))^2} sqrt(4c - (x - 1 - c)^2)/x dx", "c ≤ 1"),
         ("(a + b)^2", "a^2 + b^2", "a = 0, or b = 0"),
         ("1/(4 pi tau)", D2, None),
     ],
@@ -72,6 +73,10 @@ def test_where_a_false_claim_holds(claim, target, holds) -> None:
         ("tau/sqrt(2 pi)", rs.activation("relu").mean, "τ where √τ belongs"),
         ("(tau + 3)^2/(8 pi (tau + 1)^3)", rs.activation("gelu").d2, "write 2 in place of 3"),
         ("1/(8 pi)", D2, "τ"),
+        ("c^2 + 4c + 1", LAW.moment(3), "write 3c in place of 4c"),
+        ("c^3 + 5c^2 + 6c + 1", LAW.moment(4), "write 6c² in place of 5c²"),
+        ("sqrt(4 - x^2)/(2 pi)", rs.semicircle().pdf, "a positive part is missing"),
+        ("-15 sqrt(tau/(2 pi))", rs.activation("relu").hermite(8), "24√70 times"),
         ("c^2 + 1", LAW.moment(3), "one term is missing"),
     ],
 )
@@ -100,3 +105,53 @@ def test_mutants_of_the_library(count, seed) -> None:
     assert found["false claims accepted"] == found["true claims refuted"] == 0
     assert found["share with a verdict"] >= 0.95
     assert found["share of single slips repaired"] >= 0.8
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "max(10^-25 - tau, 0) + 1/tau = 1/tau",
+        "step(tau - exp(50)) = 0",
+        "max(0, sin(tau) - 0.999999) = 0",
+        "max(0, 10^-8 - (exp(tau) - 20)^2) = 0",
+        "max(0, 1/100 - (a - 3)^2 - (b - 5)^2 - (d + 7)^2) = 0",
+        "log(1 + exp(500 + tau)) = 500 + tau",
+    ],
+)
+def test_a_difference_in_a_pocket_or_far_below_the_digits_compared_is_found(claim) -> None:
+    assert rs.check(claim).status == "refuted"
+
+
+@pytest.mark.parametrize("term", ["0", "10^-35", "10^-50*tau", "exp(-10^4*(tau - 7.3)^2)"])
+def test_integrals_do_not_vouch_for_a_term_too_small_for_them_to_show(term) -> None:
+    verdict = rs.check(f"1 - E[sech(t)^2] + {term}", rs.activation("tanh").second_moment)
+    assert verdict.status == ("agrees" if term == "0" else "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "assume", "is_true"),
+    [
+        (r"\ell > 1", r"\text{otherwise}", None, True),
+        (r"\ell > 1", r"0 < \ell \le 1", None, True),
+        (r"\ell > 2", r"\text{otherwise}", None, False),
+        (r"|\ell| > 1", r"\text{otherwise}", None, False),
+        (r"\ell > 1", r"\text{otherwise}", "ell < 0", False),
+    ],
+)
+def test_a_spike_is_positive_unless_the_claim_allows_for_both_signs(first, second, assume, is_true) -> None:
+    claim = rf"\begin{{cases}} \ell + 1/\ell & {first} \\ 2 & {second} \end{{cases}}"
+    verdict = rs.check(claim, rs.spike(rs.semicircle()).location, assume=assume)
+    assert verdict.status == ("proved" if is_true else "refuted")
+    assert not is_true or "ℓ > 0" in verdict.notes[0]
+
+
+def test_a_counterexample_gives_its_values_by_name() -> None:
+    found = rs.check("tau^2", "tau").counterexample
+    assert dict(found) == {"tau": 2, "claim": 4, "target": 2}
+    assert (found["tau"], found.tau, found.get("c"), "tau" in found, found[1]) == (2, 2, None, True, 4)
+    assert not hasattr(found, "c")
+
+
+def test_a_decimal_is_checked_against_a_value_from_float64_matrices() -> None:
+    error = rs.neyman_pearson([[0, 0], [2, 0]], [[[1, 0], [0, 1]]] * 2).error  # Φ(-1) = 0.158655...
+    assert [rs.check(x, error).status for x in ("0.1587", "0.1586")] == ["agrees", "refuted"]

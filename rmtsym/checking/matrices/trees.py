@@ -24,6 +24,10 @@ MAX_NODES = 2_000
 VECTOR_LETTERS = ("u", "v", "w", "x", "y")
 _PREFIXES = ("tr", "det", "log", "ln")
 _BOLD = re.compile(r"\\(?:mathbf|bm|boldsymbol|bf)")
+_WHICH_NORM = re.compile(
+    r"(?P<bar>\\\||\|\||‖|\\r?Vert)_(?P<brace>\{)?"
+    r"(?:2|(?P<F>F|\\(?:math)?rm ?F|\\(?:mathrm|text)\{F\}))(?(brace)\})"
+)
 _SIGNS = {"transpose": "{}ᵀ", "over": "(1/{})"}
 
 
@@ -54,7 +58,8 @@ class _Parser(Parser):
     """Adds det, log, norms, tr without brackets, and runs of letters such as uv."""
 
     def __init__(self, text: str, context: Context) -> None:
-        super().__init__(text)
+        self.frobenius = {x.start() for x in _WHICH_NORM.finditer(text) if x["F"]}  # where such norms close
+        super().__init__(_WHICH_NORM.sub(lambda x: x["bar"].ljust(len(x[0])), text))
         self.definitions = context.definitions
         self.tokens = [part for x in self.tokens if x.text != "\n" for part in _letters(x, context)]
         is_open = False
@@ -65,7 +70,11 @@ class _Parser(Parser):
     def operand(self) -> Node:
         token = self.token
         if token.text == "‖" and token.kind == "(":
-            return call("norm", token.at, super().operand())
+            inner = super().operand()
+            if self.tokens[self.index - 1].at not in self.frobenius:
+                return call("norm", token.at, inner)
+            square = Node("product", token.at, "", (call("transpose", token.at, inner), inner))
+            return Node("group", token.at, "", (power(call("tr", token.at, square), "0.5"),))
         if token.kind == "name" and (name := FUNCTIONS.get(token.text, token.text)) in _PREFIXES:
             self.take()
             return call(name.replace("ln", "log"), token.at, self.prefixed(name))

@@ -58,7 +58,13 @@ def _number(value: Any) -> sp.Expr | None:
     """A short decimal, or a constant such as √2/π."""
     decimal = sp.Rational(mp.nstr(value, 6))
     is_short = abs(float(decimal) / value - 1) < 1e-12
-    return repairs.constant(float(value), 1e-12) or (decimal if is_short else None)
+    return repairs.constant(float(value), 1e-12) or (decimal if is_short else _factorial(value))
+
+
+def _factorial(value: Any) -> sp.Expr | None:
+    """k! or its root, above or below the line, as between the normalisations of Hermite polynomials."""
+    sizes = (sp.factorial(k) ** sp.Rational(j, 2) for k in range(7, 21) for j in (1, -1, 2, -2))
+    return next((int(mp.sign(value)) * x for x in sizes if abs(float(x) / abs(value) - 1) < 1e-12), None)
 
 
 def smallest_repair(trial: Trial) -> Repair | None:

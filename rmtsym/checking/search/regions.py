@@ -12,6 +12,7 @@ from rmtsym.core.numeric import Values
 
 _SIDES = ((sp.Lt, {-1}), (sp.Gt, {1}), (sp.Le, {-1, 0}), (sp.Ge, {0, 1}))
 _MAX_CUTS = 12
+_RATIOS = tuple(map(sp.Rational, ["1/7", "3/5", "9/10", "10/9", "5/3", "7"]))
 
 
 def _relation(kind: type, g: sp.Expr) -> sp.Basic:
@@ -66,4 +67,11 @@ def where_it_holds(
     real = {point: same for point, same in outcomes.items() if all(y.is_real for _, y in point)}
     cells = list(islice(_cells(cuts, real), 3))
     slices = [] if cells else list(_slices(domain, outcomes, is_equal))
+    # An integral hides its thresholds, and that of a ratio of sizes is at 1.
+    if slices[1:] and (c := next((x for x in domain.symbols if x.name == "c"), None)) is not None:
+        line = (
+            moved(point, c, y) for point, y in zip(random_points(domain.symbols, 0.5), _RATIOS, strict=False)
+        )
+        real |= {x: same for x in domain.inside(line, len(_RATIOS)) if (same := is_equal(x)) is not None}
+        return next(_cells([c - 1], real), ", or ".join(slices[:3]))
     return ", or ".join(cells + slices[:3]) or None

@@ -143,13 +143,22 @@ class Search:
             elif path and x.free_symbols and not self._parent(path).is_Pow:
                 yield from self._tried("an absolute value is missing", path, [sp.Abs(x, evaluate=False)])
 
+    def positive_parts(self) -> Iterator[Repair]:
+        """Of the whole, or of what stands under a root: a density vanishes beyond its edges."""
+        for path, x in self.places:
+            if x.free_symbols and (not path or (self._parent(path).is_Pow and not self._is_exponent(path))):
+                yield from self._tried("a positive part is missing", path, [sp.Max(x, 0, evaluate=False)])
+
     def unknown(self, operation: Any, powers: Sequence[Any]) -> Iterator[Repair]:
         """One part times, or plus, an unknown multiple of a power of one symbol."""
         monomials = list(dict.fromkeys(x**k for x in self.symbols or [sp.S.One] for k in map(sp.S, powers)))
         weights = np.array([np.broadcast_to(self.tree.value(x), self.wanted.shape) for x in monomials])
         for path, x in self.places:
-            if self._parent(path).is_Mul if operation is mul else self._parent(path).is_Add:
+            parent = self._parent(path)
+            if parent.is_Mul if operation is mul else parent.is_Add:
                 continue
+            if operation is mul and x.is_Symbol and parent.is_Pow and parent.exp.is_number:
+                continue  # The factor belongs outside: 6c² for 5c², and not √(6/5)·c for c.
             k = self._solved(values := partial(self._with, operation, path, weights), len(weights))
             for i, j in np.argwhere(self.fits(values(k)))[:1]:
                 if (number := constant(k[i, j], 1e-7) if abs(k[i, j]) > 1e-9 else sp.S.Zero) is not None:
@@ -192,5 +201,6 @@ class Search:
         yield from general
         yield from self.unknown(mul, [0])
         yield from self.symbols_at_one_place()
+        yield from self.positive_parts()
         yield from self.unknown(mul, [1, -1, _HALF, -_HALF, 2, -2])
         yield from self.unknown(add, [0, 1, 2, 3, -1, _HALF])

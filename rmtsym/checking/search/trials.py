@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice, product
+from itertools import product
 from typing import Any
 
 import sympy as sp
+from mpmath import mp
 
-from rmtsym.checking.search import points
+from rmtsym.checking.search import pockets, points
 from rmtsym.checking.search.matching import Problem
-from rmtsym.checking.search.sides import Side, are_equal, is_complex
+from rmtsym.checking.search.sides import DIGITS, Side, are_equal, is_complex
 from rmtsym.core.algebra import Reader, Sum
 from rmtsym.core.algebra.tidy import build
 from rmtsym.core.errors import RmtsymError
@@ -18,6 +19,8 @@ from rmtsym.core.numeric import Values
 _COMPLEX = tuple(
     sp.Rational(a, 7) + sp.I * sp.Rational(b, 8) for a, b in ((7, 4), (-7, 4), (21, -1), (1, 1), (-700, -8))
 )
+_DEEPEST = mp.mpf("1e-600")  # to which the sides are told apart at one point
+_VAST = 1e100  # beyond which cancelling to a tiny difference takes too many digits
 _MAX_CASES = 5  # conditions in a proof by cases
 
 
@@ -48,9 +51,8 @@ class Trial:
     def __init__(self, claim: Side, problem: Problem) -> None:
         self.claim, self.target, self.problem, self.domain = claim, problem.target, problem, problem.domain
         self.is_slow = claim.is_slow or self.target.is_slow
-        self.cuts = points.switches_of(
-            sp.Tuple(claim.expr, *([] if self.target.opaque else [self.target.expr]))
-        )
+        self.both = sp.Tuple(claim.expr, *([] if self.target.opaque else [self.target.expr]))
+        self.cuts = points.switches_of(self.both)
         self.outcomes: dict[Values, bool] = {}
         self.unknown: set[Values] = set()  # where the target has a value and the claim could not be found
 
@@ -80,20 +82,43 @@ class Trial:
 
     def places(self) -> Iterator[Values]:
         yield from self.domain.points(self.cuts, is_thorough=not self.is_slow)
+        if self.cuts and not self.is_proved:
+            yield from pockets.unmet(self.both, self.domain, [*self.outcomes])
         if (z := self.problem.complex_variable) is not None:
             bases = self.domain.inside(points.random_points(self.domain.symbols, 0.5), len(_COMPLEX))
             yield from (points.moved(base, z, y) for base, y in zip(bases, _COMPLEX, strict=False))
 
     def tiny_difference(self) -> tuple[Values, Any] | None:
         """What is left after exact cancellation may be far below the digits that were compared."""
-        if self.difference and not (rest := Side(build(self.difference))).is_slow:
-            for point in islice(self.outcomes, 2, 8) if self.domain.symbols else self.outcomes:
-                if (value := rest(point)) and not is_complex(value):
-                    return point, value
+        if not self.difference or (rest := Side(build(self.difference))).is_slow:
+            return None
+        tried = [x for x in self.outcomes if abs(self.target(x)) < _VAST]
+        deep = Side(rest.expr)
+        deep.negligible = _DEEPEST
+        ordinary = [(rest, x) for x in (tried if self.cuts else tried[:8])]
+        for side, point in (*ordinary, *((deep, x) for x in tried[:2][-1:])):
+            if (value := side(point)) and not is_complex(value) and self.is_faint(value, point):
+                return point, value
+        return None
+
+    def is_faint(self, value: Any, point: Values) -> bool:
+        """Whether the comparison at this point could have missed so much."""
+        return bool(abs(value) <= abs(self.target(point)) / 10**DIGITS + 2 * self.target.negligible)
+
+    def unseen_term(self) -> sp.Expr | None:
+        """A term of the difference that is too fine for the integrals beside it to show, at every point."""
+        for monomial, c in self.difference.terms.items() if self.difference and self.is_slow else ():
+            term = Side(build(Sum({monomial: c})))
+            if sp.Rational(c).q > 10**DIGITS:
+                return term.expr
+            values = [] if term.is_slow else [(y, x) for x in self.outcomes if (y := term(x))]
+            if values and all(self.is_faint(*x) for x in values):
+                return term.expr
         return None
 
     def agrees(self) -> bool:
-        return all(self.is_equal(x) is not False for x in self.places()) and not self.tiny_difference()
+        is_close = all(self.is_equal(x) is not False for x in self.places())
+        return is_close and not self.tiny_difference() and self.unseen_term() is None
 
     def simplest(self, point: Values) -> Values:
         """Each value in turn made as simple as leaves the sides unequal."""
