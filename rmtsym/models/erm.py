@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -76,6 +77,13 @@ class ConvexClassifier(MixtureModel):
         )
 
     @cached_property
+    def _pieces(self) -> losses.Loss | None:
+        """None if they depend on the values of parameters, as Huber's do on the sign of its width."""
+        with suppress(*[RmtsymError] * bool(self.function.parameters)):
+            return losses.loss_of(self.function)
+        return None
+
+    @cached_property
     def _sheet(self) -> Sheet:
         f, matrices = (
             self.function,
@@ -92,10 +100,11 @@ class ConvexClassifier(MixtureModel):
         sigma, kappa, gamma, tau = (
             sheet.letter(x, positive=True) for x in ("sigma", "kappa", "gamma", "tau")
         )
-        r, loss = sheet.letter("r"), losses.loss_of(f)
-        sheet.remarks += (_KINKED.format(", ".join(map(printing.text, loss.cuts))),) * bool(loss.cuts)
+        r, loss = sheet.letter("r"), self._pieces
+        cuts = "its breakpoints" if loss is None else ", ".join(map(printing.text, loss.cuts))
+        sheet.remarks += (_KINKED.format(cuts),) * bool(cuts)
         x, slope, E = sp.Function("prox")(r), sp.Function("f")(r), notation.mean_of
-        closed = losses.closed_prox(loss, r, kappa)
+        closed = loss and losses.closed_prox(loss, r, kappa)
         definition = (r, x + kappa * sp.Function("L'")(x)) if closed is None else (x, closed)
         sheet.step(
             "the fitted margin is the proximal map of the leave-one-out margin r",
@@ -120,15 +129,19 @@ class ConvexClassifier(MixtureModel):
         sheet.step("a new margin βᵀx has the mean E[β]ᵀμ", *closure[0])
         sheet.step("and the variance E[βᵀCβ]", *closure[1])
         sheet.step("a sample moves its own margin by", *closure[2], _SOURCE)
-        which = f"where {printing.text(r)} ~ N({printing.text(m)}, {printing.text(sigma**2)})."
+        which = f"Means are over {printing.text(r)} ~ N({printing.text(m)}, {printing.text(sigma**2)})."
         equations = (*closure, *means, (slope, (r - x) / kappa), definition)
         sheet.solve([m, sigma, kappa, eta, gamma, tau], equations, which)
         return sheet
 
     def derive(self) -> dict[str, Formula]:
         sheet = self._sheet
-        m, sigma, kappa, eta, gamma, _ = sheet.solved
-        below = losses.loss_of(self.function).slope_below(sp.S.Zero)
+        m, sigma, kappa, eta, gamma, *_ = unknowns = list(sheet.solved)[:6]
+        if self._pieces is None:
+            below = sheet.letter("s")
+            sheet.solve([below], ((below, sp.Function("L'")(0)),), "The slope is that from the left.")
+        else:
+            below = self._pieces.slope_below(sp.S.Zero)
         rule = "the fitted margin is negative when r < κL′(0), as prox is increasing"
         found = {
             "test_error": sheet.result(
@@ -138,7 +151,7 @@ class ConvexClassifier(MixtureModel):
         }
         found |= {
             key: sheet.formula(x)
-            for key, x in zip(("m", "sigma", "kappa", "eta", "gamma", "tau"), sheet.solved, strict=True)
+            for key, x in zip(("m", "sigma", "kappa", "eta", "gamma", "tau"), unknowns, strict=True)
         }
         return found | {
             "weights_mean": sheet.result("betabar", product(eta, R, MEAN)),
@@ -176,7 +189,8 @@ class ConvexClassifier(MixtureModel):
 
         def close(means: Array, lam: Array, rows: Any) -> Array:
             at = Arrays(
-                {**dict(zip(unknowns[3:], means, strict=True)), RIDGE: lam, N: n[rows], P: columns[P]}, shared
+                {**dict(zip(unknowns[3:6], means, strict=True)), RIDGE: lam, N: n[rows], P: columns[P]},
+                shared,
             )
             return np.array([at.rough(x) for x in sides])
 
@@ -184,11 +198,9 @@ class ConvexClassifier(MixtureModel):
         start = 10 * stiffness * (mean @ mean + spectrum.values.max() + spectrum.values.sum() / n.min())
         found = margins.fixed_point(loss, close, penalty, start, 1e-12 * -slope * spectrum.least)
         if np.isnan(found).any():
-            reason = (
-                "the fixed point was not found: the minimiser is unbounded, or nearly so; use a larger lam"
-            )
-            raise refusal(columns, int(np.isnan(found[0]).argmax()), reason)
-        return Arrays({**columns, **dict(zip(unknowns, found, strict=True)), RIDGE: penalty}, shared)
+            raise refusal(columns, int(np.isnan(found[0]).argmax()), _not_found(loss))
+        values = [*found, *(np.array([float(loss.slope_below(sp.S.Zero))]) for _ in unknowns[6:])]
+        return Arrays({**columns, **dict(zip(unknowns, values, strict=True)), RIDGE: penalty}, shared)
 
     def value(self, key: str, structure: Point, columns: Columns) -> Any:
         found = super().value(key, structure, columns)
@@ -214,6 +226,14 @@ class ConvexClassifier(MixtureModel):
                 _train, Classes(mean[None], (covariance,), (n,)), on_arrays(f, {}), point[RIDGE], is_smooth
             )
             yield Experiment(n, model, {P: len(mean), N: n, RIDGE: point[RIDGE]}, trial, work * k**2.5)
+
+
+def _not_found(loss: losses.Loss) -> str:
+    cause = "the minimiser is nearly unbounded, or the margins hardly vary; use a larger lam"
+    for j, cut in enumerate(loss.cuts):
+        if not all(x.is_finite for x in loss.sides(j, 2)):
+            cause = f"L″ is infinite at {printing.text(cut)}; round the loss there, or use a plain kink"
+    return f"the fixed point was not found: {cause}"
 
 
 def _without_minimiser(loss: losses.Loss, spectrum: Spectrum, mean: Array, n: float) -> str | None:

@@ -1,5 +1,6 @@
 """Convex losses of the margin, and their proximal maps."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -50,7 +51,15 @@ def read_loss(source: Any) -> Activation:
             if source[:1] != "-"
             else source
         )
-    return activation(source)
+    try:
+        return activation(source)
+    except RmtsymError as error:
+        if not (isinstance(source, str) and re.fullmatch(r"[A-Za-z_ ]{3,}", source)):
+            raise
+        raise RmtsymError(
+            f"there is no loss called {source!r}; choose from {', '.join(NAMES)}, or type a function of the "
+            "margin t, such as 'max(1 - t, 0)^2'"
+        ) from error
 
 
 @dataclass(frozen=True)

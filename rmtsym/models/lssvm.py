@@ -65,6 +65,7 @@ class LeastSquaresSVM(MixtureModel):
             V.append(sheet.let(f"V_{a + 1}", spreads[a], "its variance", _SOURCE, positive=True))
             found |= {f"mean_{a + 1}": sheet.formula(G[a]), f"variance_{a + 1}": sheet.formula(V[a])}
         flat = "the kernel has no slope or curvature that these classes could show"
+        sheet.conditions += self._centred(c, tau.name) if self.kind == "features" else ()
         sheet.conditions += tuple(
             Condition(sp.Gt(x, 0, evaluate=False), flat) for x in map(sheet.names.get, W)
         )
@@ -83,6 +84,15 @@ class LeastSquaresSVM(MixtureModel):
         )
         found = {"test_error": total, "error_1": errors[0], "error_2": errors[1], **found}
         return found | _best_threshold(sheet, c, G, V) | {"tau": tau}
+
+    def _centred(self, c: list[sp.Symbol], tau: sp.Symbol) -> tuple[Condition, ...]:
+        """Unlike a distance, a kernel of features changes when the classes move together."""
+        mu, pairs = self.mixture.mean_terms, ((0, 0), (0, 1), (1, 1))
+        one, both, two = (self.statistic(sp.Trace(product(mu[a].T, mu[b])), {}) for a, b in pairs)
+        common, apart = c[0] ** 2 * one + 2 * c[0] * c[1] * both + c[1] ** 2 * two, one - 2 * both + two
+        reason = "the classes share a large mean, which changes a kernel of features; centre the data"
+        near = Condition(sp.Le(common, apart + tau * sp.sqrt(P), evaluate=False), reason)
+        return () if common == 0 else (near,)
 
     def _expand_kernel(self, sheet: Sheet, c: list[sp.Symbol]) -> Formula:
         """Name the two derivatives that are all that matters of the kernel, and return τ."""

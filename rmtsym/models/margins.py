@@ -92,11 +92,12 @@ def _band(cut: float, left: float, right: float, m: Array, sigma: Array, kappa: 
 
 
 def _coordinates(m: Array, variance: Array, kappa: Array) -> Array:
-    return np.array([m / np.sqrt(variance), np.log(variance) / 2, np.log(kappa)])
+    """For a strong signal the first is a logarithm too, so that a path of constant m is straight."""
+    return np.array([np.arcsinh(m / np.sqrt(variance)), np.log(variance) / 2, np.log(kappa)])
 
 
 def _unknowns(y: Array) -> tuple[Array, Array, Array]:
-    return y[0] * np.exp(y[1]), np.exp(y[1]), np.exp(y[2])
+    return np.sinh(y[0]) * np.exp(y[1]), np.exp(y[1]), np.exp(y[2])
 
 
 def _newton_step(loss: Loss, close: Closure, y: Array, penalty: Array, rows: Any, order: int) -> Any:
@@ -122,7 +123,8 @@ def _follow(loss: Loss, close: Closure, penalty: Array, start: float, floor: flo
         size = np.abs(step).max(axis=0)
         y[:, rows] += np.nan_to_num(step / np.maximum(size, 1))
         tries[rows] += 1
-        is_close = size < 0.05
+        shift = step[0] * np.cosh(y[0, rows]) + step[1] * np.sinh(y[0, rows])  # of m, in deviations
+        is_close = (size < 0.05) & (np.abs(shift) < 0.5)
         near, lost = rows[is_close], rows[~is_close & ((tries[rows] > 5) | np.isnan(size))]
         drift[:, near] = (y - known)[:, near] / np.log(current / reached)[near]
         known[:, near], reached[near] = y[:, near], current[near]

@@ -1,6 +1,6 @@
 """Gaussian classes: one description for every model, in symbols or in arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -190,13 +190,15 @@ def _array(stack: Any) -> Any:
 
 
 def _listed(values: Any, name: str) -> list[Any]:
+    if isinstance(values, sp.MatrixBase):
+        values = list(values) if 1 in values.shape else values.tolist()
     if (
-        isinstance(values, str | sp.Basic)
+        isinstance(values, str | sp.Basic | Mapping | Set)
         or not hasattr(values, "__len__")
         or getattr(values, "ndim", 1) == 0
     ):
         raise RmtsymError(f"{name} must be a list with one entry for each class")
-    return list(values)
+    return list(np.asarray(values) if hasattr(values, "ndim") else values)  # A data frame lists its headers.
 
 
 def _sizes(sizes: Any, count: int) -> tuple[Any, ...]:
@@ -222,7 +224,7 @@ def term(value: Any, symbol: sp.MatrixSymbol, arrays: dict[sp.MatrixSymbol, Any]
             raise RmtsymError(f"{value} is not symmetric, as a covariance must be; use rs.symmetric_matrix")
         return own
     if value is not None and (
-        isinstance(value, str) or not hasattr(value, "__len__") or np.shape(value) == ()
+        isinstance(value, str) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0
     ):
         scalar = read_number(value, symbol.name)
         scalar = scalar.xreplace({x: P for x in scalar.free_symbols if x.name == P.name})
@@ -231,8 +233,38 @@ def term(value: Any, symbol: sp.MatrixSymbol, arrays: dict[sp.MatrixSymbol, Any]
         if scalar.is_negative:
             raise RmtsymError(f"{symbol.name} = {scalar}, but a covariance must be positive semidefinite")
         return sp.ZeroMatrix(P, 1) if symbol.cols == 1 else scalar * sp.Identity(P)
+    entries = sp.flatten(value) if isinstance(value, list | tuple | sp.MatrixBase) else ()
+    if any(getattr(x, "free_symbols", None) for x in entries):
+        return _by_terms(np.array(value, dtype=object), symbol, arrays)
     arrays |= {} if value is None else {symbol: value}
     return symbol
+
+
+def _require_one_each(covariances: Any, count: int) -> None:
+    """With as many classes as dimensions, one matrix meant for all would pass as a diagonal for each."""
+    if getattr(covariances, "shape", ()) == (count, count):
+        C = parameters.as_array(covariances, "covariances")
+        if np.array_equal(C, C.T) and np.isfinite(C).all() and np.linalg.eigvalsh(C)[0] > 0:
+            raise RmtsymError(
+                f"covariances is one {count} × {count} matrix C; pass [C] * {count} to share it, or list(C) "
+                "if its rows are the classes' diagonals"
+            )
+
+
+def _by_terms(entries: Any, symbol: sp.MatrixSymbol, arrays: dict[sp.MatrixSymbol, Any]) -> sp.MatrixExpr:
+    """An array with symbols in it, as a sum of arrays of numbers, each times one term."""
+    parts: dict[sp.Expr, Array] = {}
+    for index, entry in np.ndenumerate(entries):
+        for x in sp.Add.make_args(read_number(entry, symbol.name)):
+            number, rest = (
+                x.as_independent(*x.free_symbols, as_Add=False) if x.free_symbols else (x, sp.S.One)
+            )
+            parts.setdefault(rest, np.zeros(entries.shape))[index] += float(number)
+    kind, terms = vector if symbol.cols == 1 else symmetric_matrix, []
+    for k, (rest, part) in enumerate(((x, y) for x, y in parts.items() if y.any()), start=1):
+        arrays[name := kind(f"{symbol.name}{k}", P)] = part
+        terms.append(rest.xreplace({x: P for x in rest.free_symbols if x.name == P.name}) * name)
+    return sp.MatAdd(*terms).doit(deep=False)
 
 
 def mixture(means: Any = None, covariances: Any = None, sizes: Any = None) -> Mixture:
@@ -257,6 +289,7 @@ def mixture(means: Any = None, covariances: Any = None, sizes: Any = None) -> Mi
         raise RmtsymError(f"there are {lengths}; give one of each for every class, with each mean as a row")
     if not 2 <= (count := counts.pop()) <= MAX_CLASSES:
         raise RmtsymError(f"a mixture has 2 to {MAX_CLASSES} classes, and this one has {count}")
+    _require_one_each(covariances, count)
     arrays: dict[sp.MatrixSymbol, Any] = {}
     mu, C = (
         tuple(
@@ -266,6 +299,8 @@ def mixture(means: Any = None, covariances: Any = None, sizes: Any = None) -> Mi
         for name, kind, letter in (("means", vector, "mu"), ("covariances", symmetric_matrix, "C"))
     )
     found = Mixture(mu, C, _sizes(given.get("sizes", [None] * count), count), {}).bound(arrays)
+    if parts := [printing.text(x) for x in arrays if x not in (*mu, *C)]:
+        found = replace(found, remarks=(f"{', '.join(parts)} hold the coefficients of the given entries.",))
     is_long = any(y.q > 1000 for y in sp.Tuple(*C).atoms(sp.Rational))
     for a, x in enumerate(C) if arrays else ():
         # Beside a full covariance, or with a long decimal, a multiple of I prints better under a name.
@@ -321,7 +356,7 @@ class MixtureModel(Model):
 
     def _has_form(self, terms: Sequence[sp.MatrixExpr]) -> bool:
         is_plain = all(isinstance(x, sp.MatrixSymbol) for x in terms) and len(set(terms)) == len(terms)
-        return not (is_plain or self.mixture.data.keys() & terms)
+        return not (is_plain or self.mixture.data.keys() & sp.Tuple(*terms).free_symbols)
 
     def enlarged(self, point: Point, k: int) -> tuple[Classes, "MixtureModel", Point]:
         """The classes at k times the size, and the model of those."""

@@ -88,12 +88,15 @@ class NeymanPearson(MixtureModel):
     def _require_densities(self, structure: Point) -> None:
         classes = self.mixture.classes({**structure, **dict.fromkeys(self.mixture.size_symbols, 1)})
         for a, C in enumerate(classes.covariances, start=1):
-            spectrum = C if C.ndim == 1 else np.linalg.eigvalsh(C)
+            # The test does not depend on the units of the variables, so their correlations are judged.
+            variances = C if C.ndim == 1 else C.diagonal()
+            scales = np.sqrt(np.where(variances > 1e-28 * variances.max(), variances, np.inf))
+            spectrum = C / scales**2 if C.ndim == 1 else np.linalg.eigvalsh(C / np.outer(scales, scales))
             if not spectrum.min() > 1e-8 * spectrum.max():
                 raise RmtsymError(
-                    f"the covariance of class {a} is singular or nearly so (eigenvalues "
-                    f"{spectrum.min():.3g} to {spectrum.max():.3g}), so it has no density; drop the "
-                    "constant directions"
+                    f"the covariance of class {a} is singular or nearly so (its correlations have "
+                    f"eigenvalues {spectrum.min():.3g} to {spectrum.max():.3g}), so it has no density; "
+                    "drop the constant directions"
                 )
 
     def experiments(self, point: Point, keys: Sequence[str]) -> Iterator[Experiment]:

@@ -39,6 +39,10 @@ _SETTING = (
     "The errors are squared, summed over the outputs and averaged over the samples. K is the kernel of s "
     "on the training data. The limit is for n, p and N large, bounded ‖X‖ and a Lipschitz s."
 )
+_OFF_CENTRE = (
+    "The mean of these data holds {:.0%} of their squared norm, so ‖X‖ is not small and the prediction can "
+    "be far off. Centre the data, or read the runs of verify at your own size."
+)
 _TESTING = (
     "K̂ is the kernel between training and test data, and K̃ that on the n̂ test data. For test data that "
     "are not drawn like the training data, the test error is a conjecture of the same authors."
@@ -98,9 +102,15 @@ class RandomFeatures(Model):
     def example(self, name: str) -> Any:
         return [len(self.X) // 2, 2 * len(self.X)] if name == WIDTH.name else super().example(name)
 
+    @property
+    def _remarks(self) -> tuple[str, ...]:
+        energy = float(np.vecdot(self.X, self.X).mean())
+        share = float((self.X.mean(axis=0) ** 2).sum()) / (energy or 1)
+        return (_SETTING, *[_OFF_CENTRE.format(share)] * (share > 0.5))
+
     def derive(self) -> dict[str, Formula]:
         given = ((sp.Function("s")(self.function.variable), self.function.expr),)
-        sheet = Sheet([WIDTH, RIDGE, *self.sizes], self.structural, given, (_SETTING,), reserved=[KAPPA])
+        sheet = Sheet([WIDTH, RIDGE, *self.sizes], self.structural, given, self._remarks, reserved=[KAPPA])
         train, mean, variance = _equivalents()
         G, name = symmetric_matrix("G", N), sheet.letter("E_train")
         rule = "with G = (ΣᵀΣ/n + λI)⁻¹, the residual is λYG"
@@ -135,13 +145,24 @@ class RandomFeatures(Model):
             given |= {K_CROSS: cross, K_TEST: diagonal, Y_TEST: self.Y_test.T}
         return spectrum, Arrays({x: stacked(y) for x, y in given.items()})
 
+    def _unseen(self, structure: Point, spectrum: Spectrum) -> float:
+        """The mean eigenvalue of K among those that round to 0. Features show it with twice the digits."""
+        W = np.random.default_rng(0).standard_normal((self.X.shape[1], 16))
+        null = spectrum.rotated(on_arrays(self.function, structure)(self.X @ W))[spectrum.values == 0]
+        found = float(np.mean(null**2)) if null.size else 0.0
+        largest = spectrum.values.max()
+        return found if found > 1e-25 * largest * (largest / spectrum.least) else 0.0
+
     def solve(self, structure: Point, columns: Columns) -> Arrays:
         spectrum, shared = self.remembered(
             "basis", tuple(structure.items()), partial(self._decomposed, structure)
         )
         kappa = effective.effective_ridge(spectrum, columns[WIDTH], columns[N] * columns[RIDGE])
         largest = spectrum.values.max()
-        if spectrum.least < 1e-11 * largest and np.any(lost := kappa < 1e-10 * largest):
+        if np.any(lost := kappa < 1e-10 * largest) and (
+            spectrum.least < 1e-11 * largest
+            or np.any(lost := kappa < 1e3 * self._unseen(structure, spectrum))
+        ):
             reason = "the fit rests on eigenvalues of K that are lost in rounding; use a larger penalty"
             raise refusal(columns, int(lost.argmax()), reason)
         return Arrays({**columns, KAPPA: kappa}, shared)

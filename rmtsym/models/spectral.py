@@ -12,6 +12,27 @@ VANISHING = (
 )
 
 
+def _graded(matrix: Array) -> tuple[Array, Array] | None:
+    """For variables on very different scales, whose small eigenvalues `eigh` would lose in rounding.
+
+    The correlations settle the rank. The eigenvalues are the squared singular values of a factor.
+    """
+    variances = matrix.diagonal()
+    kept = np.argsort(-variances)[: np.count_nonzero(variances > 1e-28 * variances.max())]
+    if not len(kept) or variances[kept[-1]] > 1e-6 * variances[kept[0]]:
+        return None
+    scales = np.sqrt(variances[kept])
+    values, vectors = np.linalg.eigh(matrix[np.ix_(kept, kept)] / np.outer(scales, scales))
+    if values[0] < -1e-12 * values[-1]:  # The small variances are themselves rounding.
+        return None
+    spanned = (values > -values[0] * 2) & (without_noise(values) > 0)
+    left, singular, _ = np.linalg.svd(scales[:, None] * vectors[:, spanned] * np.sqrt(values[spanned]))
+    basis = np.zeros_like(matrix)
+    basis[kept, : len(kept)] = left
+    basis[np.setdiff1d(np.arange(len(matrix)), kept), np.arange(len(kept), len(matrix))] = 1
+    return np.pad(singular**2, (0, len(matrix) - len(singular))), basis
+
+
 class Spectrum(NamedTuple):
     values: Array
     basis: Array | None  # None if the matrix was diagonal
@@ -20,6 +41,8 @@ class Spectrum(NamedTuple):
     def of(cls, matrix: Array, needs_basis: bool = True) -> "Spectrum":
         if matrix.ndim == 1:
             return cls(np.maximum(matrix, 0), None)
+        if (graded := _graded(matrix)) is not None:
+            return cls(*graded)
         values, basis = np.linalg.eigh(matrix) if needs_basis else (np.linalg.eigvalsh(matrix), None)
         return cls(np.where(values > -values[0] * 2, without_noise(values), 0), basis)
 

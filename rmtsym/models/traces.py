@@ -96,7 +96,9 @@ class Arrays:
     def _matrix(self, x: sp.MatrixExpr) -> Any:
         if isinstance(x, sp.Identity | sp.ZeroMatrix):
             shape = [int(self.rough(size)[0]) for size in x.shape]
-            return stacked(np.full(shape[0], float(x.is_Identity)) if x.rows == x.cols else np.zeros(shape))
+            return stacked(
+                np.full(shape[0], float(isinstance(x, sp.Identity))) if x.rows == x.cols else np.zeros(shape)
+            )
         if isinstance(x, sp.Transpose):
             M = self.matrix(x.arg)
             return M if isinstance(M, Diagonal) else M.swapaxes(1, 2)

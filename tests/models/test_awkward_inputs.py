@@ -1,0 +1,94 @@
+"""Inputs that are badly scaled, off centre, or open to a second reading."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from scipy.special import ndtr
+
+import rmtsym as rs
+
+P = 60
+_RNG = np.random.default_rng(0)
+_ROOT = _RNG.normal(size=(P, 2 * P)) / (2 * P) ** 0.5
+C, MU = _ROOT @ _ROOT.T, _RNG.normal(size=P) / P**0.5
+UNITS = _RNG.permutation(np.geomspace(1e-5, 1e5, P))
+SCALED = C * np.outer(UNITS, UNITS)
+SNR = MU @ np.linalg.solve(C, MU)
+
+
+def test_least_squares_does_not_depend_on_the_units_of_the_variables():
+    assert float(rs.ridge(c=0.5, lam=0, signal=1, noise=1, covariance=SCALED).risk) == pytest.approx(1)
+    error = rs.erm("square", MU * UNITS, SCALED, n=5 * P, lam=0).test_error
+    assert float(error) == pytest.approx(ndtr(-SNR * (0.8 / (SNR + 0.2)) ** 0.5))
+
+
+def test_a_badly_scaled_covariance_keeps_its_rank():
+    root = np.vstack([UNITS[:, None] * _ROOT[:, :20], np.zeros((4, 20))])
+    variance = rs.ridge(c=64 / 100, lam=0, signal=1, noise=1, covariance=root @ root.T).variance
+    assert float(variance) == pytest.approx(20 / (100 - 20))
+
+
+def test_the_best_test_does_not_depend_on_the_units_of_the_variables():
+    error = rs.neyman_pearson([MU * UNITS, -MU * UNITS], [SCALED, SCALED]).error
+    assert float(error) == pytest.approx(ndtr(-(SNR**0.5)))
+
+
+def test_a_fit_that_rests_on_eigenvalues_rounded_to_zero_is_refused():
+    with pytest.raises(rs.RmtsymError, match="lost in rounding"):
+        rs.random_feature_ridge("sigmoid", _ROOT * 1e-7, MU, features=200, lam=1e-17)
+
+
+def test_random_features_say_when_the_data_are_far_off_centre():
+    assert "Centre the data" in repr(rs.random_feature_ridge("relu", _ROOT + 1, MU).train_mse)
+    assert "Centre the data" not in repr(rs.random_feature_ridge("relu", _ROOT, MU).train_mse)
+
+
+def test_a_kernel_of_features_refuses_a_large_common_mean():
+    with pytest.raises(rs.RmtsymError, match="centre the data"):
+        rs.lssvm("cos", [1 + MU, 1 - MU], [1, 1.1], [50, 50], kind="features", refined=True)
+
+
+@pytest.mark.parametrize("sizes", [{1: 50, 2: 70}, {50, 70}])
+def test_sizes_without_an_order_are_refused(sizes):
+    with pytest.raises(rs.RmtsymError, match="must be a list"):
+        rs.mixture([MU, -MU], [1, 1], sizes)
+
+
+def test_one_covariance_is_not_read_as_two_diagonals():
+    with pytest.raises(rs.RmtsymError, match="share it"):
+        rs.mixture([[1, 0], [-1, 0]], np.array([[2, 0.5], [0.5, 1]]))
+
+
+@pytest.mark.parametrize("kind", [list, sp.Matrix])
+def test_the_entries_of_means_and_covariances_may_be_symbols(kind):
+    m, v = sp.symbols("m v")
+    error = rs.neyman_pearson(kind([[m, 1], [-m, -1]]), [sp.diag(v, 1)] * 2).error
+    assert error(m=[1, 2], v=2) == pytest.approx(ndtr(-np.sqrt([1.5, 3])))
+
+
+@pytest.mark.parametrize("scale", [30, 100])
+def test_least_squares_is_solved_for_a_strong_signal(scale):
+    s = scale**2 * SNR
+    assert float(rs.erm("square", scale * MU, C, n=200, lam=0).m) == pytest.approx(s / (1 + s), rel=1e-9)
+
+
+def test_a_loss_may_have_a_parameter_that_moves_its_kinks():
+    huber = "(t - 1)^2/2 if abs(t - 1) <= d else d*(abs(t - 1) - d/2)"
+    swept = rs.erm(huber, MU, C, n=200, lam=1).train_error(d=[0.5, 100])
+    alike = huber.replace("d", "(1/2)"), "(t - 1)^2/2"
+    assert swept == pytest.approx([float(rs.erm(x, MU, C, n=200, lam=1).train_error) for x in alike])
+
+
+def test_an_unknown_loss_is_refused_with_the_known_ones():
+    with pytest.raises(rs.RmtsymError, match="no loss called 'huber'; choose from logistic"):
+        rs.erm("huber")
+
+
+def test_a_curvature_too_steep_to_integrate_is_named():
+    with pytest.raises(rs.RmtsymError, match="L″ is infinite at 1"):
+        rs.erm("max(1 - t, 0)^1.01", MU, C, n=200, lam=1)
+
+
+def test_ragged_means_are_refused():
+    with pytest.raises(rs.RmtsymError, match="different lengths"):
+        rs.erm("square", [1, [1, 2]], 1)
