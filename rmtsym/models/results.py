@@ -22,6 +22,7 @@ from rmtsym.models.model import Columns, Model, is_exact
 from rmtsym.models.sheet import Solved
 
 FLOAT_DIGITS = 9  # of a result that rests on float64 matrices
+_READABLE = 25  # operations in a condition that is printed
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +122,10 @@ class Prediction(Formula):
     @property
     def conditions(self) -> tuple[Condition, ...]:
         """Those that are left for the reader to meet. All are enforced when a value is asked for."""
+        return tuple(x for x in self._open if sp.count_ops(x.relation) <= _READABLE)
+
+    @cached_property
+    def _open(self) -> tuple[Condition, ...]:
         scalar = (x for x in self.general.conditions if not x.relation.has(sp.MatrixExpr, Solved))
         return tuple(x for x in scalar if self.setting.behind(x.relation.free_symbols))
 
@@ -148,7 +153,7 @@ class Prediction(Formula):
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        return (*self.general.remarks, *_numbers([self]))
+        return (*self.general.remarks, *_in_words([self]), *_numbers([self]))
 
     def __call__(self, /, *only: Any, **values: Any) -> Any:
         """Scalars broadcast. A matrix that was given as a symbol takes an array."""
@@ -207,6 +212,13 @@ class Prediction(Formula):
         return self.setting.verify((self.key,), seed, values)
 
 
+def _in_words(formulas: list[Prediction]) -> list[str]:
+    """A sentence for the conditions that are too long to print."""
+    long = (x for f in formulas for x in set(f._open) - set(f.conditions))
+    reasons = sorted({x.reason.split(";")[0] for x in long})
+    return [f"A value is refused where {'; or where '.join(reasons)}."] * bool(reasons)
+
+
 def _numbers(formulas: list[Prediction]) -> list[str]:
     """A sentence with the values that were given, and those that follow."""
     fixed, values = formulas[0].setting.fixed, []
@@ -247,7 +259,7 @@ class Predictions(Table):
     def shown(self) -> list[View]:
         formulas = [self[key] for key in self]
         views = [View.of(f.general)._replace(conditions=f.conditions) for f in formulas]
-        last = views[-1]._replace(remarks=(*views[-1].remarks, *_numbers(formulas)))
+        last = views[-1]._replace(remarks=(*views[-1].remarks, *_in_words(formulas), *_numbers(formulas)))
         return scoped([*views[:-1], last])
 
     def verify(self, seed: int = 0, **values: Any) -> training.Training:

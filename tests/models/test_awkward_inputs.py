@@ -92,3 +92,11 @@ def test_a_curvature_too_steep_to_integrate_is_named():
 def test_ragged_means_are_refused():
     with pytest.raises(rs.RmtsymError, match="different lengths"):
         rs.erm("square", [1, [1, 2]], 1)
+
+
+def test_long_conditions_are_put_in_words_and_still_enforced():
+    svm = rs.lssvm("(t - b)^2", [0, 0], [1, "1 + a"])
+    assert len(repr(svm)) < 2500
+    assert "A value is refused where" in repr(svm)
+    with pytest.raises(rs.RmtsymError, match="refined=True"):
+        svm.test_error(a=0.01, b=2.01, n_1=50, n_2=50, p=100)
