@@ -11,6 +11,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 import rmtsym as rs
+from rmtsym.core import printing
 
 _CHAPTERS: ContextVar[list[Any]] = ContextVar("chapters")
 
@@ -48,6 +49,11 @@ def require(holds: Any, finding: Any) -> None:
         sys.exit(f"{finding}\nNothing was written.")
 
 
+def text(expr: Any) -> str:
+    """An expression for a paragraph, without the dots that a terminal needs."""
+    return printing.text(expr).replace("·", "")
+
+
 def check(result: Any, **values: Any) -> rs.Report:
     """The Report of a result, which must pass."""
     report = result.verify(**values)
@@ -71,7 +77,7 @@ def figure(caption: str, result: Any, **values: Any) -> Any:
     reports = [y for x in given for y in _checked(x)]
     ax = rs.plot(result, Figure(figsize=(5.6, 3.3), layout="constrained").subplots(), **values)
     ax.set_title("")  # The caption says it.
-    return rs.fragment(*reports, ax, caption=caption, symbols=True)
+    return rs.fragment(ax, *reports, caption=caption, symbols=True)
 
 
 def _checked(part: Any) -> Iterator[Any]:

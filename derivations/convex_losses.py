@@ -13,6 +13,7 @@ publish(
     "sample is Gaussian, and putting the sample back moves the margin to prox(r). This closes a system of "
     "scalar equations (El Karoui et al. 2013; Mai, Liao and Couillet 2019; Liao 2019, Theorem 3.8).",
     "# The logistic loss",
+    "The weights are Gaussian in the limit, with the mean and the covariance Σ that follow the two errors.",
     rs.fragment(rs.erm("logistic"), steps=True),
     figure(
         "The logistic loss, for p = 100, n = 200, ‖μ‖ = 2 and C = I. Points are trained models, with two "

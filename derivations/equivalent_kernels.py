@@ -20,6 +20,5 @@ publish(
     figure("Three functions with the same a₁, a₂ and ν.", kernels, x=np.linspace(-2.2, 2.2, 600)),
     "# ReLU",
     "It has a cubic, but no equivalent with three levels.",
-    relu.reason,
     stated(relu.cubic),
 )

@@ -2,10 +2,9 @@
 
 import numpy as np
 import sympy as sp
-from _publish import figure, publish, require
+from _publish import figure, publish, require, text
 
 import rmtsym as rs
-from rmtsym.core.printing import text
 
 
 def slip(place, words, printed, corrected, target, **options):
@@ -19,7 +18,7 @@ def slip(place, words, printed, corrected, target, **options):
     outcome = "is proved" if right.status == "proved" else "agrees numerically"
     return (
         f"{place}. {words} As printed it is refuted{at and ' at '}{at}: it gives {found} in place of {true}. "
-        f"As corrected it {outcome}."
+        f"The same instance, corrected, {outcome}."
     )
 
 
@@ -36,8 +35,8 @@ outlier = {"where": {"rho": rho, "ell": "2", "c": "1/2"}, "law": law.subs(c="1/2
 SPECTRA = [
     slip(
         "The Neyman-Pearson test",
-        "For equal covariances C, the variance of the test has C⁻¹ twice between the differences of the means, "
-        "and should have it once. Take N(0, v) and N(d, v), against the variance of the log-ratio.",
+        "For equal covariances C, the variance of the test has C⁻¹ twice between the differences of the "
+        "means, and should have it once. Take N(0, v) and N(d, v), against the variance of the log-ratio.",
         "4 d^2/v^2",
         "4 d^2/v",
         "Var[((x - d)^2 - x^2)/v]",
@@ -45,8 +44,8 @@ SPECTRA = [
     ),
     slip(
         "The same passage",
-        "The squared Frobenius norm of C⁻¹Δ should be the trace of its square. Take C = diag(1, 5), and let Δ "
-        "have ε off the diagonal and 0 on it.",
+        "The squared Frobenius norm of C⁻¹Δ should be the trace of its square. Take C = diag(1, 5), and let "
+        "Δ have ε off the diagonal and 0 on it.",
         "2 (epsilon^2 + (epsilon/5)^2)",
         "4 epsilon^2/5",
         "Var[x^2 + y^2/5 - (5 x^2 - 2 epsilon x y + y^2)/(5 - epsilon^2)]",
@@ -61,8 +60,8 @@ SPECTRA = [
     ),
     slip(
         "Theorem 2.1",
-        "The mass of an atom is the limit of −iy m(x + iy), not of −y m(x + iy)/π. Take the real part, for one "
-        "atom of mass w.",
+        "The mass of an atom is the limit of −iy·m(x + iy), not of −y·m(x + iy)/π. Take the real part, for "
+        "one atom of mass w.",
         "-(1/pi) y m(x + i y)",
         "-i y m(x + i y)",
         "w",
@@ -70,7 +69,7 @@ SPECTRA = [
     ),
     slip(
         "The spiked model",
-        "It is x m(x), and not m(x), that equals −(1 + √c)/√c at the top edge. Take c = 1/4.",
+        "It is x·m(x), and not m(x), that equals −(1 + √c)/√c at the top edge. Take c = 1/4.",
         "m",
         "(1 + sqrt(c))^2 m",
         "-(1 + sqrt(c))/sqrt(c)",
@@ -112,7 +111,8 @@ SPECTRA = [
     ),
 ]
 
-# Linear features of orthonormal data, with N = 2n and lam = 2/3, so that delta = 1/2 and the scaled kernel is k I.
+# Linear features of orthonormal data, with N = 2n: the scaled kernel is k I, and its resolvent g I.
+# The test data and labels are a and b times those of training.
 features = {
     "target": rs.equivalent("W = gaussian(2 n, n); M = 3 I - inv(W'W/n + (2/3) I) W'W/(2 n); tr(M M)/n"),
     "where": {"k": "4/3", "g": "1/2", "lam": "2/3", "a": "1/2", "b": "3"},
@@ -136,8 +136,8 @@ REGRESSION = [
     slip(
         "Theorem 3.6",
         "The prediction in the test error is made from the test labels, and should be made from the training "
-        "labels. Take linear features of orthonormal data, with N = 2n and λ = 2/3. Let the test data be half "
-        "the training data, with three times their labels. The target is a deterministic equivalent.",
+        "labels. Take linear features of orthonormal data, with N = 2n and λ = 2/3. Let the test data be "
+        "half the training data, with three times their labels. The target is a deterministic equivalent.",
         error(bias="b - b a k g"),
         error(),
         **features,
@@ -199,8 +199,8 @@ REGRESSION = [
     ),
     slip(
         "The case λ = 0",
-        "The covariance of √n β is γC⁻¹/τ², not γI/τ. Take the square loss for N(0, v), where γ = 4 and τ = 2, "
-        "against the variance of least squares.",
+        "The covariance of √n β is γC⁻¹/τ², not γI/τ. Take the square loss for N(0, v), where γ = 4 and τ = "
+        "2, against the variance of least squares.",
         "gamma/tau",
         "gamma/(tau^2 v)",
         "Var[x]/E[x^2]^2",
@@ -305,18 +305,16 @@ printed_d0 = rs.formula("(2/pi) (arccos(2 tau/(2 tau + 1)) - 2 tau/(2 tau + 1))"
 publish(
     "Errata",
     "Our copies of the two texts were transcribed by machine, and we have not seen the typeset originals. So "
-    "a slip below may not be the authors'. Each formula was given to the checker as printed and as corrected, "
-    "against a definition or a derived result. Where a slip is in a matrix formula, one instance is tested. "
-    "An instance is enough to refute a formula, but does not prove its correction in general.",
+    "a slip below may not be the authors'. Each formula was given to the checker as printed and as "
+    "corrected, against a definition or a derived result. Where a slip is in a matrix formula, one instance "
+    "is tested. An instance is enough to refute a formula, but does not prove its correction in general.",
     "# The thesis: spectra and kernels",
     *SPECTRA,
     "# The thesis: random features and convex losses",
     *REGRESSION,
     figure(
         "The coefficient d₀ of erf, as derived and as printed.",
-        rs.Table(
-            {"derived": rs.Table({"d0": rs.activation("erf").d0}), "printed": rs.Table({"d0": printed_d0})}
-        ),
+        rs.Table({"derived": rs.activation("erf").d0, "as printed": printed_d0}),
         tau=np.linspace(0.01, 3, 100),
     ),
     "# The thesis: gradient flow",

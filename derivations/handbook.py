@@ -49,14 +49,15 @@ ORDER = (
     "errata",
 )
 PREFACE = """\
-Every displayed formula here was printed by rmtsym, from the object that it also evaluates. A step is marked \
-as derived if the program carried it out, and otherwise names the work that it cites. Each result was then \
-compared with quadrature, with simulated matrices or with trained models. Such agreement is evidence, not \
-proof. A check's error is relative, except for a probability, a distribution function or a value of 0.
+Every displayed formula here was printed by rmtsym, from the object that it also evaluates. A step is \
+marked as derived if the program carried it out, and otherwise names the work that it cites. Each result \
+was then compared with quadrature, with simulated matrices or with trained models. Such agreement is \
+evidence, not proof. A check's error is relative, except for the error rate of a classifier, a \
+distribution function or a value of 0.
 
 Throughout, the n samples are the columns of a matrix with p rows, and both sizes grow, with p/n → c. The \
-Stieltjes transform m(z) of a law is the mean of 1/(x − z) over it. Letters are otherwise local to a section. \
-Most of the results are collected in Z. Liao's thesis (2019) and in a draft monograph by Liao and Mahoney \
+Stieltjes transform m(z) of a law is the mean of 1/(x − z) over it. Letters are local to a section. \
+Most of the results are collected in the thesis of Liao (2019) and in a draft monograph by Liao and Mahoney \
 (2025). The last section lists where the formulas here differ from our copies of those texts."""
 
 

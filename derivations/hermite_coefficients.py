@@ -6,10 +6,10 @@ import rmtsym as rs
 
 publish(
     "Hermite coefficients",
-    "Let ξ be standard normal, and let s(ξ) have a finite second moment. The Hermite polynomials, scaled to "
-    "be orthonormal, begin with 1, ξ and (ξ² − 1)/√2. The coefficient aₖ is the mean of s(ξ) times the one of "
-    "degree k, and the squares of all the coefficients add up to the second moment (Liao and Mahoney 2025, "
-    "Theorem 3.10).",
+    "Let ξ be standard normal and t = ξ√τ, and let s(t) have a finite second moment m₂. The Hermite "
+    "polynomials, scaled to be orthonormal, begin with 1, ξ and (ξ² − 1)/√2. The coefficient aₖ is the mean "
+    "of s(t) times the one of degree k, and the squares of all the coefficients add up to m₂ (Liao and "
+    "Mahoney 2025, Theorem 3.10). The remainder after degree k is Rₖ.",
     "# ReLU",
     rs.hermite_expansion("relu", 2, tau=1),
     figure("ReLU and partial sums of its expansion.", rs.activation("relu")),

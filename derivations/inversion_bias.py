@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import sympy as sp
-from _publish import figure, publish, stated
+from _publish import figure, publish, text
 
 import rmtsym as rs
-from rmtsym.core.printing import text
 from rmtsym.core.steps import Condition
 
 p, n, c, gamma = sp.symbols("p n c gamma", positive=True)
@@ -59,7 +58,7 @@ publish(
     "Let C be invertible and n ≥ p + 2, so that the inverse has a mean. The first expression below is I.",
     inverse,
     "So the mean of Q is b times C⁻¹, with",
-    stated(named("b", bias, n >= p + 2)),
+    rs.fragment(named("b", bias, n >= p + 2)),
     f"As p/n tends to c < 1, b tends to {text(limit)}. For p = 10 and n = 30 it is {values[0]}.",
     "# The pseudo-inverse",
     "Let C = I and p ≥ n + 2, and call the data Z. The pseudo-inverse of ZZᵀ/n is nZ(ZᵀZ)⁻²Zᵀ. The law of Z "
@@ -68,14 +67,14 @@ publish(
     "The mean of G follows as before. The first expression below is the identity of size n.",
     gram,
     "Taking the trace and combining the two,",
-    stated(named("b'", pseudo_bias, p >= n + 2)),
+    rs.fragment(named("b'", pseudo_bias, p >= n + 2)),
     f"As p/n tends to c > 1, b′ tends to {text(pseudo_limit)}. For p = 30 and n = 10 it is {values[1]}.",
     "# The ridge",
     "Let C = I and γ > 0, with no condition on p/n. By rotation again, the mean of the regularised inverse "
     "is a multiple m of I.",
     ridge,
     f"As p/n tends to c, m tends to the positive root of {text(polynomial.as_expr())} = 0, which is",
-    stated(named("m", root)),
+    rs.fragment(named("m", root)),
     f"As γ → 0, this tends to {text(limit)} if c < 1. If c > 1 it is (1 − 1/c)/γ + {text(pseudo_limit)} + "
     "O(γ): the null space gives the first term, and the pseudo-inverse the second.",
     figure(

@@ -18,7 +18,7 @@ publish(
     figure(
         "The error of clustering for c = 1/2. Points are simulated, with two standard errors.",
         example.error,
-        snr=np.linspace(0.1, 7, 200),
+        snr=np.linspace(0.25, 7, 200),
         report=check(example, snr=[3, 6]),
     ),
 )

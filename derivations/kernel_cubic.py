@@ -16,7 +16,7 @@ publish(
     "of t s(t). The limiting law of the eigenvalues depends on s through a₁ and ν alone (Cheng and Singer "
     "2013). Its Stieltjes transform is m(z), and its density f(x).",
     "# The cubic",
-    "A polynomial of degree 2 is general enough. Take s(t) = at + b(t² − 1)/√2, so a₁ = a and ν = a² + b².",
+    "A polynomial of degree 2 is general enough. Take s(t) = a·t + b(t² − 1)/√2, so a₁ = a and ν = a² + b².",
     general.pdf,
     "With a = 0 the law is a semicircle, and with b = 0 it is a shifted and scaled Marchenko-Pastur law.",
     "# Moments",

@@ -15,6 +15,8 @@ publish(
     "the classes be N(μ₁, C₁) and N(μ₂, C₂), with n₁ and n₂ samples, and let the threshold be c₂ − c₁. The "
     "kernel matrix can be linearised, so only f′(τ) and f″(τ) matter (Liao and Couillet 2019; Liao 2019, "
     "Theorems 3.1 and 3.2).",
+    "On class a, g has the mean Gₐ and the variance Vₐ, and the error is Eₐ. The overall error is E. It is "
+    "least at the threshold θ_c, where it is E_c.",
     rs.fragment(rs.lssvm(), steps=True),
     figure(
         "The Gaussian kernel exp(−t/2), for n = p = 128, ‖d‖² = 8, C₁ = I and C₂ = (1 + a)I. Points are "

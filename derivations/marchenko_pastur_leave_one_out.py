@@ -2,10 +2,9 @@
 
 import numpy as np
 import sympy as sp
-from _publish import check, figure, publish, stated
+from _publish import check, figure, publish, stated, text
 
 import rmtsym as rs
-from rmtsym.core.printing import text
 
 p, n, c = sp.symbols("p n c", positive=True)
 z, I = sp.Symbol("z", negative=True), sp.Identity(p)
@@ -27,7 +26,7 @@ publish(
     "We look for the limit of the mean Stieltjes transform m of XXᵀ/n, at a point z < 0, where the resolvent "
     "has norm at most 1/|z|. A column of X is not independent of the resolvent, but it is independent of the "
     "resolvent of the other columns, and the two differ by a matrix of rank one.",
-    "# A fixed point for m",
+    "# A fixed point",
     proof,
     "# Its solution",
     f"Let p/n tend to c, and clear the denominators. Every limit point of m solves {text(polynomial)} = 0. "

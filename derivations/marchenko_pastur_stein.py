@@ -2,10 +2,9 @@
 
 import numpy as np
 import sympy as sp
-from _publish import check, figure, publish, stated
+from _publish import check, figure, publish, stated, text
 
 import rmtsym as rs
-from rmtsym.core.printing import text
 
 p, n, c = sp.symbols("p n c", positive=True)
 z, I = sp.Symbol("z", negative=True), sp.Identity(p)
@@ -27,7 +26,7 @@ publish(
     "We look for the limit of the mean Stieltjes transform m of XXᵀ/n, at a point z < 0. For a standard "
     "Gaussian x, the mean of x f(x) is that of f′(x). Applied to each entry of X, this gives an equation "
     "that is exact at every size, and that closes once the trace of the resolvent is replaced by its mean.",
-    "# A fixed point for m",
+    "# A fixed point",
     proof,
     "# Its solution",
     f"Let p/n tend to c, and clear the denominators. Every limit point of m solves {text(polynomial)} = 0. "

@@ -21,7 +21,7 @@ publish(
     figure(
         "The limiting error for ‖μ₁ − μ₂‖ = 1 and a = ε/√p. Points are simulated, with two standard errors.",
         rates,
-        epsilon=np.linspace(0.01, 6, 100),
+        epsilon=np.linspace(0, 6, 100),
         report=check(rates, snr=1, epsilon=[0.5, 1.5, 3, 5]),
     ),
 )

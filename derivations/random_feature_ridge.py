@@ -16,6 +16,7 @@ publish(
     "n, p and N of one order, the errors depend on the activation through its kernel alone (Louart, Liao and "
     "Couillet 2018; Liao 2019, Theorems 3.5 and 3.6). There the training error is a theorem, and the test "
     "error a conjecture.",
+    "The training labels are Y, and the test labels Ŷ. The test error is a bias B plus a variance V.",
     rs.fragment(model, steps=True),
     "# An example",
     "Let p = 100. Entry i of sample j is √(2/p) sin(ij), and its label is the sign of sin j. The first 200 "
@@ -25,5 +26,10 @@ publish(
         example,
         features=np.geomspace(20, 2000, 100),
         report=check(example, features=[30, 100]),
+    ),
+    figure(
+        "With λ = 10⁻⁵, the predicted test error peaks where the features just interpolate the data.",
+        model.subs(lam=1e-5),
+        features=np.geomspace(20, 2000, 300),
     ),
 )

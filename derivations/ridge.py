@@ -5,7 +5,7 @@ from _publish import check, derived, figure, publish
 
 import rmtsym as rs
 
-example = rs.ridge(lam="1/10", signal=5, noise=1)
+example = rs.ridge(lam="1/50", signal=2, noise=1)
 bias = rs.equivalent("""
     X = gaussian(p, n, covariance=C); beta = vector(p); Q = inv(X X'/n + lam I)
     lam^2 beta' Q T Q beta
@@ -17,14 +17,13 @@ publish(
     "the sample covariance, so it has a deterministic limit (Dobriban and Wager 2018; Hastie, Montanari, "
     "Rosset and Tibshirani 2022).",
     "# Isotropic data",
-    "Take C = I.",
     rs.fragment(rs.ridge(), steps=True),
     figure(
-        "Double descent, for λ = 1/10, ‖β‖² = 5 and noise of variance 1. Points are trained models, with two "
+        "Double descent, for λ = 1/50, ‖β‖² = 2 and σ² = 1. Points are trained models, with two "
         "standard errors.",
         example,
-        c=np.linspace(0.05, 4, 200),
-        report=check(example, c=[0.5, 2, 3]),
+        c=np.linspace(0.15, 4, 200),
+        report=check(example.risk, c=[0.5, 1.5, 3]),
     ),
     "# Any covariance",
     "Let the training data have covariance C, and the test data covariance T, both of bounded norm. For a "

@@ -2,10 +2,9 @@
 
 import numpy as np
 import sympy as sp
-from _publish import check, figure, publish, stated
+from _publish import check, figure, publish, stated, text
 
 import rmtsym as rs
-from rmtsym.core.printing import text
 
 p, n = sp.symbols("p n", positive=True)
 z, I = sp.Symbol("z", negative=True), sp.Identity(p)

@@ -49,14 +49,19 @@ def subterms(formulas: Sequence[Shown]) -> list[Equation]:
     return list(dict.fromkeys([*_definitions(views), *(x for node in _nodes(views) for x in node.equations)]))
 
 
-def _passages(views: Sequence[View], stated: Sequence[View]) -> Iterator[str | Equations]:
-    """The words and equations that define each unknown. The first opens with "where" if it was used above."""
+def _passages(
+    views: Sequence[View], stated: Sequence[View], opening: str = "where"
+) -> Iterator[str | Equations]:
+    """The words and equations that define each unknown. The first has the `opening` if it was used above."""
     used = named(sp.Tuple(*(f.body for f in stated), *(value for _, value in _definitions(views))))
     nodes = list(dict.fromkeys([*used, *_nodes(views)]))
     passages = dict.fromkeys(filter(None, (node.passage(nodes) for node in nodes)))
+    last: str | Equations = ""
     for k, (head, *rest) in enumerate(passages):
         continues = k == 0 and any(node.passage(nodes) for node in used) and not str(head).endswith(".")
-        yield from (f"where {head}" if continues else head, *rest)
+        joins = k > 0 and not str(head).endswith(".") and not str(last).endswith(".")
+        yield from (f"{opening} {head}" if continues else f"and {head}" if joins else head, *rest)
+        last = (head, *rest)[-1]
 
 
 def _needing(formulas: Sequence[Shown]) -> dict[Condition, list[Shown]]:
@@ -136,7 +141,7 @@ def text(formulas: Sequence[Shown]) -> str:
     for j, (name, value) in enumerate(_definitions(views)):
         word = "  and " if j else "where " if lines else ""
         lines.append(f"{word}{printing.text(name)} = {printing.text(value)}")
-    for part in _passages(views, stated):
+    for part in _passages(views, stated, "  and" if stated and _definitions(views) else "where"):
         lines += [part] if isinstance(part, str) else [f"    {assignments({x: y})}" for x, y in part]
     return "\n".join([*lines, *conditions(views), *notes(views)])
 

@@ -1,5 +1,6 @@
 """What stands on a page. Each block can spell itself in text-mode LaTeX and in Markdown."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -8,7 +9,7 @@ import sympy as sp
 
 from rmtsym.core import printing
 from rmtsym.core.printing import markdown, tables, tex
-from rmtsym.core.printing.metrics import LINE
+from rmtsym.core.printing.metrics import LINE, math_width
 
 Row = tuple[sp.Expr | None, str, sp.Expr]
 IN_A_LIST = 315.0  # the width that is left beside the number of an item
@@ -47,6 +48,29 @@ class Remark:
 
 
 @dataclass(frozen=True)
+class Inline:
+    """Short equations inside a sentence."""
+
+    before: str
+    equations: Sequence[tuple[sp.Expr, sp.Expr]]
+    after: str
+
+    @property
+    def _sides(self) -> list[str]:
+        return [" = ".join(map(printing.typeset, pair)) for pair in self.equations]
+
+    @property
+    def fits(self) -> bool:
+        return all(math_width(x) < LINE / 3 and not re.search(r"\\(begin|frac)", x) for x in self._sides)
+
+    def latex(self) -> str:
+        return f"{self.before} {' and '.join(f'${x}$' for x in self._sides)}{self.after}"
+
+    def markdown(self) -> str:
+        return f"{self.before} {' and '.join(map(markdown.inline, self._sides))}{self.after}"
+
+
+@dataclass(frozen=True)
 class Heading:
     words: str
     level: int
@@ -76,6 +100,27 @@ class Display:
 
     def markdown(self) -> str:
         return markdown.displayed(f"\\begin{{aligned}}\n{printing.aligned(self.rows)}\n\\end{{aligned}}")
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Displays, one under the other. Those with short sides share an alignment."""
+
+    displays: Sequence[Display]
+
+    @property
+    def _whole(self) -> Block:
+        rows, width = [row for x in self.displays for row in x.rows], self.displays[0].width
+        left, right = ([math_width(printing.typeset(x[k])) for x in rows if x[k] is not None] for k in (0, 2))
+        if max(left, default=0) + max(right) > width - 2 * _NUMBER:
+            return Passage(self.displays)
+        return Display(rows, [label for x in self.displays for label in x.labels], width)
+
+    def latex(self) -> str:
+        return self._whole.latex()
+
+    def markdown(self) -> str:
+        return self._whole.markdown()
 
 
 @dataclass(frozen=True)
@@ -188,7 +233,9 @@ def passage(parts: Iterable[str | Sequence[Row]]) -> list[Block]:
 
 
 def as_latex(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(filter(None, (block.latex() for block in blocks)))
+    """A display opens no paragraph, since that would leave an empty line above it."""
+    text = "\n\n".join(filter(None, (block.latex() for block in blocks)))
+    return text.replace("\n\n\\begin{align", "\n\\begin{align")
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:

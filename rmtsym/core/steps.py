@@ -1,6 +1,9 @@
 """Steps of a derivation, and the conditions under which a result holds."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from types import MappingProxyType
 
 import sympy as sp
@@ -25,7 +28,8 @@ class Step(Result):
     @property
     def heading(self) -> str:
         basis = f"cites {self.source}" if self.source else "derived"
-        return f"{self.rule[0].upper()}{self.rule[1:]} ({basis})."
+        opens_with_symbol = re.match(r"[^a\W]\b", self.rule)
+        return f"{self.rule if opens_with_symbol else self.rule[0].upper() + self.rule[1:]} ({basis})."
 
     @property
     def _row(self) -> page.Row:
@@ -33,9 +37,6 @@ class Step(Result):
 
     def latex(self, notation: printing.Notation = None) -> str:
         return printing.notated(notation, lambda: printing.aligned([self._row], page.IN_A_LIST))
-
-    def on_page(self, label: str = "") -> page.Block:
-        return page.Passage([page.Remark(self.heading), page.Display([self._row], [label], page.IN_A_LIST)])
 
     def __repr__(self) -> str:
         return f"{self.heading}\n    {printing.text(self.before)} {self.relation} {printing.text(self.after)}"
@@ -59,9 +60,17 @@ class Steps(tuple[Step, ...]):
     def _repr_markdown_(self) -> str:
         return self._list.markdown() or repr(self)
 
+    def on_page(self, labels: Sequence[str]) -> page.Block:
+        """Neighbours that have the same heading share it."""
+        items = []
+        for heading, run in groupby(zip(self, labels, strict=True), key=lambda pair: pair[0].heading):
+            shown = [page.Display([step._row], [label], page.IN_A_LIST) for step, label in run]
+            items.append(page.Passage([page.Remark(heading), page.Stack(shown)]))
+        return page.Numbered(items)
+
     @property
     def _list(self) -> page.Block:
-        return page.Numbered([step.on_page() for step in self])
+        return self.on_page([""] * len(self))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from rmtsym.core import parameters
 from rmtsym.core.formula import Formula
 from rmtsym.core.steps import Condition, Step
 from rmtsym.laws import algebraic
-from rmtsym.laws.models.base import M, Model
+from rmtsym.laws.models.base import M, Model, Z
 from rmtsym.laws.values import OfLaw
 
 
@@ -27,8 +27,16 @@ def steps(model: Model, more: tuple[Step, ...] = ()) -> tuple[Step, ...]:
     if (p := algebraic.polynomial(model)) is None or (relation := algebraic.relation(model)) is None:
         return more
     cleared = Step("clear denominators, keeping the factor of the physical branch", p, sp.S.Zero)
-    before = (_of_operand(step, k + 1) for k, operand in enumerate(model.operands) for step in steps(operand))
-    return (*dict.fromkeys([*before, relation, cleared]), *more)
+    parts = [(k + 1, x) for k, x in enumerate(model.operands) if not _is_a_point(x)]
+    before = (_of_operand(step, k) for k, operand in parts for step in steps(operand))
+    own = [relation] if (relation.before, relation.after) == (p, 0) else [relation, cleared]
+    return (*dict.fromkeys([*before, *own]), *more)
+
+
+def _is_a_point(model: Model) -> bool:
+    """The law of a multiple of I needs no steps."""
+    p = algebraic.polynomial(model)
+    return p is not None and bool(sp.degree(p, M) == sp.degree(p, Z) == 1)
 
 
 def _of_operand(step: Step, k: int) -> Step:

@@ -10,6 +10,7 @@ import sympy as sp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
+from rmtsym.core.notation import Written
 from rmtsym.core.special import Phi
 from rmtsym.gaussian.activation import TAU, Activation, activation
 from rmtsym.gaussian.linearisation.derivatives import vanishes
@@ -18,12 +19,13 @@ from rmtsym.laws.determinants import ELL
 from rmtsym.laws.spike_forms import closed_form
 from rmtsym.models.functions import on_arrays
 from rmtsym.models.mixture import Mixture
-from rmtsym.models.model import SNR, C, Experiment, Model, Point, doublings
+from rmtsym.models.model import C, Experiment, Model, Point, doublings
 from rmtsym.models.results import Predictions, predictions
 from rmtsym.models.sheet import Sheet
 
+SNR = Written("snr", r"\lVert \mu \rVert^2", "‖μ‖²", True, positive=True)
 _SETTING = (
-    "Two equal classes have x ~ N(±μ, I), with snr = ‖μ‖² and c = p/n. K has the entries f(xᵢᵀxⱼ/√p)/√p, "
+    "Two equal classes have x ~ N(±μ, I), and c = p/n. K has the entries f(xᵢᵀxⱼ/√p)/√p, "
     "with f centred, and a zero diagonal. A is the squared alignment of an eigenvector with the unit "
     "vector of labels, and E the error of clustering by its signs."
 )
@@ -76,7 +78,7 @@ def _spike(sheet: Sheet, law: Any, a1: sp.Expr, edge: sp.Expr) -> tuple[Formula,
     if (closed := closed_form(law, "additive")) is None:
         raise RmtsymError("the spike of this kernel has no closed form; give its parameters values")
     names = {value: sheet.let(name, value) for name, value in closed.definitions}
-    rule = "only v = √snr·y + z, the coordinate along μ, holds the labels y; it adds (a₁/p)vvᵀ to K"
+    rule = "only v = ‖μ‖y + z, the coordinate along μ, holds the labels y; it adds (a₁/p)vvᵀ to K"
     ell = sheet.let("ell", names.get(a1, a1) * (1 + SNR) / C, rule, "Liao 2019, Theorem 3.4")
     source = "Benaych-Georges and Nadakuditi 2011"
     outlier, share = (x.xreplace({ELL: ell}) for x in (closed.location, closed.alignments["alignment"]))
@@ -85,7 +87,7 @@ def _spike(sheet: Sheet, law: Any, a1: sp.Expr, edge: sp.Expr) -> tuple[Formula,
     separates = (share > 0) if a1.is_nonzero or not a1.free_symbols else sp.Ne(a1, 0) & (share > 0)
     rule = "it separates if that is positive, and else the end of the spectrum stays at the edge"
     location = sheet.result("rho", sp.Piecewise((outlier, separates), (edge, True)), rule)
-    rule = "the labels make up the share snr/(1 + snr) of v"
+    rule = "the labels make up the share ‖μ‖²/(1 + ‖μ‖²) of v"
     return location, sheet.result("A", sp.Piecewise((share * SNR / (1 + SNR), separates), (0, True)), rule)
 
 

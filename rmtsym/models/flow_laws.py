@@ -23,7 +23,7 @@ from rmtsym.models.model import SNR, C
 
 START = notation.Written("init_variance", r"\sigma^2", "σ²", nonnegative=True)
 U = sp.Symbol("u", nonnegative=True)
-BEST = sp.Symbol("u_c", positive=True)
+BEST = sp.Symbol("u_opt", positive=True)
 DELTA = 1 + (SNR + C) * M
 TRANSFORMS = (("nu", M), ("rho", M / DELTA), ("kappa", -1 / (Z * DELTA)))
 _PER_DECADE = 8  # times in the search
@@ -46,7 +46,9 @@ def spectral(name: str) -> Spectral:
         slope, offset = sp.Poly(sp.numer(sp.together(transform - g)), M).all_coeffs()
         equation = sp.together(found.equation.xreplace({M: -offset / slope}))
         found = law(sp.numer(equation).xreplace({g: M}))
-    return Spectral(found.model, found.equation, closed_shape(found.model))
+    spelled = {sp.Symbol(SNR.name, positive=True): SNR}  # A law's parameters are plain symbols.
+    model = found.model.xreplace(spelled)
+    return Spectral(model, found.equation.xreplace(spelled), closed_shape(model))
 
 
 def by_quadrature(name: str, f: sp.Expr) -> sp.Expr:
@@ -192,7 +194,7 @@ class BestRatio(Named):
 
     @property
     def symbol(self) -> sp.Symbol:
-        return sp.Symbol("R_c", positive=True)
+        return sp.Symbol("R_opt", positive=True)
 
     @property
     def equations(self) -> Equations:
@@ -200,7 +202,7 @@ class BestRatio(Named):
 
     @property
     def remark(self) -> str:
-        return "R_c is the supremum of E/√V over t > 0."
+        return "R_opt is the supremum of E/√V over t > 0."
 
     def estimate(self, values: Values, digits: int) -> Estimate:
         point = tuple(zip((C, SNR, START), (x.xreplace(dict(values)) for x in self.args), strict=True))

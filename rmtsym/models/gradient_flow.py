@@ -33,7 +33,7 @@ _NAMES = (
 )
 _SOURCE = "Liao 2019, Theorems 4.1 and 4.2"
 _REMARKS = (
-    "Two classes have x ~ N(±μ, I), with snr = ‖μ‖² and c = p/n. The weights follow dw/dt = αX(y − Xᵀw)/n, "
+    "Two classes have x ~ N(±μ, I), with s = ‖μ‖² and c = p/n. The weights follow dw/dt = αX(y − Xᵀw)/n, "
     "from independent centred entries of variance σ²/p. Then μᵀw → E and ‖w‖² → V, and the training margins "
     "have the mean E* and the second moment V*.",
     "At t = σ² = 0 the weights are 0, and an error is its limit as t → 0.",
@@ -92,7 +92,7 @@ def _errors(sheet: Sheet) -> dict[str, Formula]:
 
 def _stopping(sheet: Sheet) -> dict[str, Formula]:
     E, V, *_ = _NAMES
-    time, bound = sheet.letter("t_c"), sheet.letter("E_min")
+    time, bound = sheet.letter("t_opt"), sheet.letter("E_min")
     rule = "a mean squared is at most the mean of the square, with equality at σ² = 0 as t → 0"
     sheet.step(rule, E / sp.sqrt(V), laws.first_ratio(), relation="≤", about=bound)
     stationary = sp.Derivative(E / sp.sqrt(V), U)
@@ -100,7 +100,7 @@ def _stopping(sheet: Sheet) -> dict[str, Formula]:
     rule = "the least error is at the best time, or else the limit at t = 0 or t = ∞"
     return {
         "best_time": sheet.result(time, laws.best_step() / RATE, "differentiate under the means, and solve"),
-        "best_error": sheet.result("E_c", Phi(-laws.BestRatio(C, SNR, START)), rule),
+        "best_error": sheet.result("E_opt", Phi(-laws.BestRatio(C, SNR, START)), rule),
         "error_bound": sheet.result(bound, Phi(-laws.first_ratio()), "so no time or start has a lower error"),
     }
 

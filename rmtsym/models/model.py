@@ -12,6 +12,7 @@ from rmtsym.core import evaluate
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.notation import Written
 from rmtsym.core.result import Result
 from rmtsym.models.sheet import Solved
 from rmtsym.models.traces import Arrays
@@ -22,7 +23,7 @@ Trial = Callable[[np.random.Generator], Mapping[str, float]]
 T = TypeVar("T")
 
 P, N, C, LAM = sp.symbols("p n c lam", positive=True)
-SNR = sp.Symbol("snr", positive=True)
+SNR = Written("snr", "s", "s", positive=True)
 RIDGE = sp.Symbol("lam", nonnegative=True)  # a penalty that may be 0
 WORK = 3e10  # operations that a check may spend at one size, at first, which is about a second
 _CHUNK = 256  # points of a sweep at once

@@ -13,6 +13,7 @@ import sympy as sp
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.notation import Written
 from rmtsym.core.steps import Condition
 from rmtsym.models import effective_ridge as effective
 from rmtsym.models.effective_ridge import KAPPA, SOURCE
@@ -27,13 +28,14 @@ from rmtsym.reference import learners
 from rmtsym.reference.mixtures import Classes, repeated, times
 from rmtsym.resolvent.matrices import gaussian_matrix, symmetric_matrix, vector
 
-SIGNAL, NOISE = sp.symbols("signal noise", nonnegative=True)
+SIGNAL = Written("signal", r"\lVert \beta \rVert^2", "‖β‖²", True, nonnegative=True)
+NOISE = Written("noise", r"\sigma^2", "σ²", True, nonnegative=True)
 TRAIN, TEST, BETA = symmetric_matrix("C", P), symmetric_matrix("T", P), vector("beta", P)
 _S, _Q = symmetric_matrix("S", P), symmetric_matrix("Q", P)
 _TARGETS = 16  # draws of β and of the noise, for each draw of X
 _SETTING = (
-    "There are n = p/c samples y = βᵀx + ε, with x ~ N(0, C) and Var ε = noise. The estimate is QXy/n, where "
-    "S = XXᵀ/n and Q = (S + λI)⁻¹; λ = 0 is the limit. The risk is the excess one."
+    "There are n = p/c samples y = βᵀx + ε, with x ~ N(0, C) and noise ε of variance σ². The estimate is "
+    "QXy/n, where S = XXᵀ/n and Q = (S + λI)⁻¹; λ = 0 is the limit. The risk is the excess one."
 )
 
 
@@ -76,7 +78,8 @@ class Ridge(MixtureModel):
         remarks = (
             _SETTING,
             *["Test samples have the covariance T."] * self.is_shifted,
-            *["It is averaged over the direction of β, with ‖β‖² = signal."] * (not self.has_beta),
+            *["It is averaged over the direction of β, whose squared norm is the signal."]
+            * (not self.has_beta),
         )
         terms = zip((TRAIN, TEST), self.mixture.covariance_terms[: 1 + self.is_shifted], strict=False)
         given = tuple(
@@ -94,7 +97,9 @@ class Ridge(MixtureModel):
         ):
             name = sheet.letter(name)
             sheet.step(f"the {key}, given X", name, weight * definition.xreplace({LAM: RIDGE}))
-            sheet.step("its deterministic equivalent", name, weight * limit.value, SOURCE, "≃")
+            sheet.step(
+                "its deterministic equivalent, with R = (C + κI)⁻¹", name, weight * limit.value, SOURCE, "≃"
+            )
             rule = "put in the covariance, a multiple of the identity" * self.is_isotropic
             found[key] = sheet.result(name, weight * simplified(limit.value), rule, needs)
         risk = sheet.result("E", sp.Add(*(f.name for f in found.values())), "add the two", needs)
@@ -126,14 +131,14 @@ class Ridge(MixtureModel):
         return simplified, Condition((RIDGE > 0) | sp.Ne(C, 1), "the variance diverges")
 
     def _best_penalty(self, sheet: Sheet, risk: sp.Symbol) -> Formula:
-        best = sheet.letter("lam_c")
+        best = sheet.letter("lam_opt")
         if self.has_beta:
             sheet.solve([best], ((sp.Derivative(risk, RIDGE), sp.S.Zero),), "and is where the risk is least.")
             return sheet.formula(best)
         x = sp.Symbol("x", positive=True)
         along = (RIDGE**2 * SIGNAL + C * NOISE * x) / (x + RIDGE) ** 2
         slope = sp.factor(along.diff(RIDGE))
-        rule = "an eigenvalue x of S adds to the risk in proportion to a term whose slope is"
+        rule = "an eigenvalue x of S adds to the risk in proportion to this term; take its slope"
         sheet.step(rule, sp.Derivative(along, RIDGE), slope, about=best)
         (root,) = sp.linsolve([next(y for y in sp.Mul.make_args(slope) if y.has(SIGNAL))], RIDGE).args[0]
         sheet.let(best, root, "the slope changes sign at the same penalty for every x")

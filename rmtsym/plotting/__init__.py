@@ -65,6 +65,6 @@ def plot(result: Any, ax: "Axes | None" = None, **values: Any) -> "Axes":
 
         ax = plt.subplots(layout="constrained")[1]
     draw(ax, result, **values)
-    ax.legend(frameon=False)
+    ax.legend(edgecolor="none", framealpha=0.85)
     ax.spines[["top", "right"]].set_visible(False)
     return ax

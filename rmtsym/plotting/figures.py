@@ -1,5 +1,6 @@
 """The figures of activations, formulas and reports."""
 
+import re
 import textwrap
 from typing import Any
 
@@ -17,8 +18,9 @@ from rmtsym.reference.simulation import hermite
 
 
 def label(x: sp.Basic | str) -> str:
-    """Text that matplotlib will not read as mathematics."""
-    return textwrap.shorten(x if isinstance(x, str) else printing.text(x), 70).replace("$", r"\$")
+    """Text that matplotlib will not read as mathematics, but for the subscripts of an expression."""
+    words = textwrap.shorten(x if isinstance(x, str) else printing.text(x), 70).replace("$", r"\$")
+    return words if isinstance(x, str) else re.sub("_([A-Za-z]+)", r"$_\\mathrm{\1}$", words)
 
 
 def hermite_approximations(ax: Any, act: Activation, /, tau: Any = 1, **values: Any) -> None:
@@ -58,9 +60,9 @@ def curves(ax: Any, result: Formula | Table, /, **values: Any) -> None:
     logarithmic = x.is_positive and x not in bound
     grid = bound.setdefault(x, np.logspace(-2, 2, 200) if logarithmic else np.linspace(-4, 4, 200))
     for name, row in rows.items():
-        for f in row.formulas:
+        for key, f in row.items():
             y = f(**{z.name: bound[z] for z in f.symbols})
-            title = label(f.body if f.name is None else f.name)
+            title = label(f.name if f.name is not None else key if key and not name else f.body)
             ax.plot(
                 grid, np.broadcast_to(y, grid.shape), label=f"{title} of {label(name)}" if name else title
             )

@@ -116,7 +116,7 @@ def _curves(ax: Any, spike: Any, values: dict[str, Any], rows: list[Comparison])
             y = np.concatenate([weak[int(key != "location")], spike[key](ell=above)])
             _line(ax, right, name, np.concatenate([below, above]), y, "-", color=colour, label=label)
     ax.axvline(threshold, color="gray", linestyle=":", label=f"threshold {threshold:.4g}")
-    _simulated(ax, right, rows)
+    _simulated(ax, right, [row for row in rows if row.point["ell"] > 0])
     lo, hi = ax.get_ylim()
     ax.set(xlim=(0, top), ylim=(max(lo - 0.15 * (hi - lo), min(lo, 0)), hi + 0.15 * (hi - lo)))
 

@@ -18,7 +18,7 @@ from rmtsym.report.pictures import Picture, rendered
 SUFFIXES = (".tex", ".md", ".json")
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{%s}
-\allowdisplaybreaks
+\allowdisplaybreaks[1]
 \sloppy
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{1ex}
@@ -114,7 +114,7 @@ class Document:
         elif self.title is not None:
             preamble = _PREAMBLE % ("amsmath,amssymb" + ",graphicx" * bool(shared.figures))
             heading = page.centred(f"\\Large {printing.wrappable(self.title)}")
-            listing = ["{\\setlength{\\parskip}{0pt}\\tableofcontents}"] * self.contents
+            listing = ["{\\setlength{\\parskip}{0pt}\\tableofcontents}\\bigskip"] * self.contents
             body = "\n\n".join([preamble, heading, *listing, body, "\\end{document}\n"])
         return body, shared.figures
 

@@ -85,7 +85,12 @@ def _key(name: sp.Expr | None) -> str:
 
 def _given(shown: Sequence[display.Shown], before: str, after: str) -> list[Block]:
     rows: list[display.Row] = [(x, "=", y) for x, y in display.given(shown)]
-    return page.passage([before, rows, after] if rows else [])
+    sentence = page.Inline(before, display.given(shown), f", {after}" if after else ".")
+    return (
+        [sentence]
+        if 0 < len(rows) < 3 and sentence.fits
+        else page.passage([before, rows, after] if rows else [])
+    )
 
 
 def _grid(grid: Table, steps: bool, labels: Labels) -> Iterator[Block]:
@@ -124,5 +129,5 @@ def distinct_steps(formulas: Iterable[Formula]) -> list[Step]:
 
 
 def _derivation(steps: Sequence[Step], labels: Labels, row: str = "") -> list[Block]:
-    items = [step.on_page(labels.new("eq", row, f"step{k}")) for k, step in enumerate(steps, start=1)]
-    return [page.Numbered(items)] if items else []
+    own = [labels.new("eq", row, f"step{k + 1}") for k in range(len(steps))]
+    return [Steps(steps).on_page(own)] if steps else []

@@ -61,3 +61,21 @@ def test_a_report_is_short_and_its_bound_is_rounded_up():
     assert "error at most 2e-30" in repr(Report((row,), 0))
     many = Report(tuple(replace(row, point={"tau": k}) for k in range(40)), 0).latex()
     assert "at 40 points" in many and len(many) < 200
+
+
+def test_a_titled_section_takes_its_headings_one_level_down():
+    source = rs.document("Book", rs.document("Chapter", "# Part"), contents=True).latex()
+    assert r"\section{Chapter}" in source
+    assert r"\subsection*{Part}" in source
+
+
+def test_paragraphs_are_mathematics_only_if_asked():
+    assert rs.fragment("Let c = p/n.").latex() == "Let c = p/n."
+    assert rs.fragment("Let c = p/n.", symbols=True).latex() == "Let $c = p/n$."
+
+
+def test_steps_with_one_heading_share_it_and_keep_their_labels():
+    steps = rs.taylor("exp", "x.x").expansion.steps
+    piece = rs.fragment(steps, label="t")
+    assert piece.latex().count("Differentiate (derived)") == 1
+    assert len(piece.labels) == len(steps)

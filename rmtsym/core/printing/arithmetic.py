@@ -89,9 +89,16 @@ def ordered_terms(terms: Iterable[sp.Expr]) -> list[sp.Expr]:
         return sorted(terms, key=lambda y: (y is rest, _degrees(y).get(x, 0), sorted(_degrees(y))))
     series = any(term.is_Order for term in terms)
     terms.sort(key=lambda term: _term_key(term, series))
-    if not series:
-        terms.insert(0, terms.pop(next((i for i, term in enumerate(terms) if not has_minus(term)), 0)))
+    if not series and (first := next((i for i, term in enumerate(terms) if not has_minus(term)), 0)):
+        lead = terms.pop(first)
+        if all(is_algebraic(term) and _degree(term) >= _degree(lead) for term in terms):
+            terms.sort(key=_degree)  # After the lowest term the powers rise: 1 - c - c z.
+        terms.insert(0, lead)
     return terms
+
+
+def _degree(term: sp.Expr) -> float:
+    return sum(_degrees(term).values())
 
 
 def _term_key(term: sp.Expr, series: bool) -> tuple[Any, ...]:
@@ -190,8 +197,9 @@ def _factor_key(factor: sp.Expr | Radical) -> tuple[int, str]:
 
 
 def _alphabetical(name: str) -> str:
-    """Parameters come before the usual variables: a t and alpha t, but also tau t."""
-    return f"~{name}" if name in VARIABLES else name
+    """Parameters come before capitals, and both before the usual variables: c E, tau t. C is a constant."""
+    is_capital = name[:1].isupper() and name[0] != "C"
+    return f"~~{name}" if name in VARIABLES else f"~{name}" if is_capital else name
 
 
 def _has_fraction(term: sp.Expr) -> bool:
@@ -233,7 +241,7 @@ def _mergeable(roots: list[sp.Expr]) -> list[sp.Expr]:
         and not root.has(sp.I)
         and all(x.is_real and not (x is root.base and x.is_nonpositive) for x in root.free_symbols)
     ]
-    doubtful = [root for root in real if not (root.base.is_Atom or _is_plainly_nonnegative(root.base))]
+    doubtful = [root for root in real if not _is_plainly_nonnegative(root.base)]
     return real if len(doubtful) == 1 else [root for root in real if root not in doubtful]
 
 

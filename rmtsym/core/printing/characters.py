@@ -24,10 +24,11 @@ GREEK = MappingProxyType({entry[0]: entry[1:] for entry in _GREEK.split()})
 
 MATH = MappingProxyType(
     {entry[0]: "\\" + entry[1:] for entry in f"{_GREEK} {_SIGNS}".split()}
-    | {char: f"{{}}^{{{level}}}" for char, level in zip(_RAISED + "ᵀⁿ", _LEVEL + "Tn", strict=True)}
-    | {char: f"{{}}_{{{level}}}" for char, level in zip(_LOWERED + "ᵢⱼₖₙ", _LEVEL + "ijkn", strict=True)}
+    | {char: f"{{}}^{{{level}}}" for char, level in zip(_RAISED + "ⁿ", _LEVEL + "n", strict=True)}
+    | {char: f"{{}}_{{{level}}}" for char, level in zip(_LOWERED + "ₐᵢⱼₖₙ", _LEVEL + "aijkn", strict=True)}
     | {"−": "-", "<": "<", ">": ">", "|": "|", "{": r"\{", "}": r"\}", "$": r"\$", "′": "{}'"}
     | {"½": r"\frac{1}{2}", "°": r"{}^{\circ}", "ℝ": r"\mathbb{R}", "ℂ": r"\mathbb{C}", "𝔼": r"\mathbb{E}"}
+    | {"ᵀ": r"{}^{\top}", "″": "{}''"}
     | {"𝟙": r"\mathbf{1}", "𝒩": r"\mathcal{N}", "✓": r"\checkmark"}
 )
 # Only what the default fonts hold: \textdollar and its kin would call for bitmap fonts.

@@ -116,7 +116,9 @@ class _Layout(MatrixLayout):
         return self.spelling.get(x.name) or names.styled(x.name)
 
     def _Written(self, x: Written) -> Node:
-        return Row((Atom(x.tex, x.text, "word"),), "prefix") if x.compound else Atom(x.tex, x.text, "letter")
+        if not x.compound:
+            return Atom(x.tex, x.text, "letter")
+        return Row((Atom(x.tex, x.text, "word"),), "tight" if x.text.endswith("²") else "prefix")
 
     def _Applied(self, x: Applied) -> Node:
         head, *arguments = x.shown
@@ -132,7 +134,12 @@ class _Layout(MatrixLayout):
                 return figures
             return tree.product([figures, tree.Power(_number("10"), self.node(sp.Integer(exponent)))])
         if figures_ := arithmetic.decimal(number):
-            return _number(figures_)
+            if not figures_.startswith("0.000000"):
+                return _number(figures_)
+            first, *rest = digits = figures_[2:].lstrip("0")
+            power = tree.Power(_number("10"), self.node(sp.Integer(len(digits) + 1 - len(figures_))))
+            mantissa = _number(f"{first}.{''.join(rest)}".rstrip("."))
+            return tree.product([mantissa, power])
         top = _number(arithmetic.digits(number.p))
         return top if number.q == 1 else tree.Fraction(top, _number(arithmetic.digits(number.q)))
 

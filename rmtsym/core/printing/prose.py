@@ -5,31 +5,27 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import groupby
 
+from rmtsym.core.printing import inline
 from rmtsym.core.printing.characters import GREEK, MATH, code_point, escape
 from rmtsym.core.printing.metrics import math_width, text_width
 from rmtsym.core.printing.names import ACCENTS, styled
 from rmtsym.core.printing.respelling import in_prose
 
 _GREEK, _WORD, _MARKS = "".join(GREEK), "A-Za-zÀ-ÖØ-öø-ž", "".join(ACCENTS.values())
-_SCRIPTS = rf"[{_MARKS}]?(?:[₀-₉]+|[₊₋ᵢⱼₖₙ]|(?:_[A-Za-z0-9]+)+)?"
+_SCRIPTS = rf"[{_MARKS}]?(?:[₀-₉]+|[₊₋ₐᵢⱼₖₙ]|(?:_[A-Za-z0-9]+)+)?"
 _SYMBOL = re.compile(rf"(?:He(?=[₀-₉ₖₙ])|Tr(?![a-z])|[A-Za-z{_GREEK}]){_SCRIPTS}(?:'(?![a-z]))*")
 # What may be symbols: a name that is given a value, or a run of letters.
 _RUN = re.compile(
     rf"(?<![{_WORD}_])(?:(?P<given>[A-Za-z]+[0-9]*)(?= = )|(?:[{_WORD}{_GREEK}]{_SCRIPTS}(?:'(?![a-z]))*)+)"
 )
 _SHORT_WORDS = re.compile(
-    "al|am|an|as|at|be|by|do|eq|go|he|if|im|in|is|it|ln|my|no|of|on|or|re|so|to|up|vs|we"
+    "al|am|an|as|at|be|by|do|el|eq|et|go|he|if|im|in|is|it|ln|my|no|of|on|or|re|so|th|to|up|vs|we"
 )
 _FUNCTIONS = re.compile(r"(?:arc)?(?:sin|cos|tan)h?|exp|log|erfc?|max|min|det|diag|sign|Var|Cov|tr")
 _AFTER_A_SYMBOL = re.compile(
     r" (?:is|are|and|or|has|have|in|of|to|with|without|be|must|as|on|by|for|times)\b"
 )
-_POWERS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ᵀⁿ^′"
-# A power that Unicode cannot raise, as in C^(1/2) and p^α.
-_EXPONENT = re.compile(
-    rf"(?<=[A-Za-z{_GREEK})])\^(?:\((?P<number>−?[0-9]+(?:/[0-9]+)?)\)|(?P<letter>[{_GREEK}]))"
-    rf"(?![\w{_MARKS}{_POWERS}'])"
-)
+_POWERS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ᵀⁿ^′″"
 _MATH_ACCENTS = {"\u0300": "grave", "\u0301": "acute", "\u0302": "hat", "\u0308": "ddot", "\u030c": "check"}
 
 
@@ -49,13 +45,15 @@ def _are_symbols(before: str, run: str, after: str) -> bool:
     if run.isascii() and len(letters) == 2 and after[:1] != "ᵀ":
         return not (letters[1].islower() and _SHORT_WORDS.fullmatch(letters.lower()))
     in_formula = before.endswith(("[", "Tr(")) or re.match("[ᵀ⁻/]", after)
+    if len(letters) == 3 and letters[:2].isupper() and (in_formula or before.endswith(("+ ", "− "))):
+        return True
     return not run.isascii() or after[:1] == "ᵀ" or bool(letters.isupper() and in_formula)
 
 
 def _symbol(symbol: str, after: str) -> str:
     if (sign := {"E[": r"\mathbb{E}", "N(": r"\mathcal{N}"}.get(symbol + after[:1])) is not None:
         return sign
-    name = re.sub("[ᵢⱼₖₙ]", lambda x: "_" + unicodedata.normalize("NFKC", x[0]), symbol)
+    name = re.sub("[ₐᵢⱼₖₙ]", lambda x: "_" + unicodedata.normalize("NFKC", x[0]), symbol)
     bare = re.sub(f"[{_MARKS}]", "", name)
     tex = styled(bare).tex
     for accent in (accent for accent, mark in ACCENTS.items() if mark in name):
@@ -76,16 +74,10 @@ def _symbols(sentence: str) -> Iterator[re.Match[str]]:
 def _pieces(sentence: str) -> Iterator[tuple[bool, str]]:
     """Each symbol as LaTeX, and each other character as it is."""
     end = 0
-    for found in sorted([*_symbols(sentence), *_EXPONENT.finditer(sentence)], key=re.Match.start):
-        if found.start() < end:  # the letter of an exponent
-            continue
-        yield from ((False, char) for char in sentence[end : found.start()])
-        end = found.end()
-        if found.re is _EXPONENT:
-            power = found["number"].replace("−", "-") if found["number"] else _symbol(found["letter"], "")
-            yield True, f"^{{{power}}}"
-        else:
-            yield True, _symbol(found[0], sentence[end:])
+    for symbol in _symbols(sentence):
+        yield from ((False, char) for char in sentence[end : symbol.start()])
+        end = symbol.end()
+        yield True, _symbol(symbol[0], sentence[end:])
     yield from ((False, char) for char in sentence[end:])
 
 
@@ -95,12 +87,16 @@ def _apart(letter: re.Match[str]) -> str:
     return parts if len(parts) == 2 and parts[1] in _MARKS else letter[0]
 
 
-def runs(sentence: str, in_math: bool = False) -> Iterator[tuple[bool, str]]:
-    """Stretches of plain words, and between them stretches of LaTeX that need math mode."""
+def runs(sentence: str, in_math: bool = False, whole: bool = False) -> Iterator[tuple[bool, str]]:
+    """Stretches of plain words, and between them stretches of LaTeX that need math mode.
+
+    A formula is cut at each space, unless it is wanted `whole`.
+    """
     sentence = re.sub("(?<![a-z])[À-ỹ](?![a-z])", _apart, unicodedata.normalize("NFC", sentence))
+    found = inline.attached(list(_pieces(re.sub(r"(?<=[=≈] )-(?=\d)", "−", sentence))))
     pieces = (
         _character(x) if not is_symbol and (in_math or x in MATH) else (is_symbol, x)
-        for is_symbol, x in _pieces(sentence)
+        for is_symbol, x in (inline.merged(found) if whole else found)
     )
     for is_math, run in groupby(pieces, key=lambda piece: piece[0]):
         yield is_math, (" " if is_math else "").join(tex for _, tex in run)
@@ -129,9 +125,9 @@ def paragraph(sentence: str) -> str:
     >>> print(paragraph("Here C_b is a variance."))
     Here $C_{b}$ is a variance.
     >>> print(paragraph("Take p^α and C^(−1/2)."))
-    Take $p ^{\alpha}$ and $C ^{-1/2}$.
+    Take $p^{\alpha}$ and $C^{-1/2}$.
     """
-    return "".join(f"${run}$" if is_math else escape(run) for is_math, run in runs(sentence))
+    return "".join(f"${run}$" if is_math else escape(run) for is_math, run in runs(sentence, whole=True))
 
 
 def text_rows(sentence: str, width: float) -> list[str]:

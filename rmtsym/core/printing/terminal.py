@@ -67,5 +67,5 @@ def _needs_dot(left: Node, before: str, right: Node, after: str) -> bool:
         return not (number or bracket or (letter and (raised or before == "π")))
     if isinstance(right, Atom) and right.kind in ("letter", "head") and right.text != "e":
         ended = raised or before[-1] in "₀₁₂₃₄₅₆₇₈₉₊₋" or (before in GREEK and after[0] in GREEK)
-        return not (number or bracket or (letter and ended))
+        return not (number or bracket or (letter and (ended or before == "π")))
     return True

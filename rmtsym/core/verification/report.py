@@ -1,7 +1,8 @@
 """The evidence for a formula."""
 
 import html
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from typing import Any, Literal
@@ -12,7 +13,9 @@ from rmtsym.core import page, printing
 from rmtsym.core.result import Result
 
 Status = Literal["passed", "failed", "inconclusive"]
-_LISTED_VALUES = 6  # in a document; more points than these fill are only counted
+_LISTED_VALUES = 6  # in a document; points that have more, or longer ones, are only counted
+# A document gives the worst error of each method, over its sizes, steps and kinds of arithmetic.
+_DETAIL = re.compile(r" \((the expression|float64)\)| at size [\d,]+| of step \d+|mpmath (?=quadrature)")
 
 
 @dataclass(frozen=True)
@@ -91,21 +94,29 @@ class Report(Result):
         first, *others = map(page.Remark, self.lines())
         return page.Lines(first, others).markdown()
 
-    def _paragraph(self) -> str:
+    def _paragraph(self, parameters: Sequence[sp.Symbol] = ()) -> str:
+        """The LaTeX, in which these parameters keep their own spellings."""
+        symbols = {x.name: x for x in parameters}
         points = [point for point in self.points if point]
-        place = f" at {len(points)} points" if points else ""
-        if 0 < sum(map(len, points)) <= _LISTED_VALUES:
-            place = " at " + "; ".join(", ".join(_assignment(*x) for x in point.items()) for point in points)
+        place = f" at {len(points)} point{'s' * (len(points) > 1)}" if points else ""
+        values = [float(x) for point in points for x in point.values()]
+        if 0 < len(values) <= _LISTED_VALUES and all(float(f"{x:.4g}") == x for x in values):
+            place = " at " + "; ".join(
+                ", ".join(_assignment(symbols.get(x, sp.Symbol(x)), y) for x, y in point.items())
+                for point in points
+            )
         worst: dict[str, float] = {}
         for method, error in self.errors.items():
-            kind = method.partition(", ")[0]  # without the number of draws
+            kind = _DETAIL.sub("", method.partition(", ")[0])
+            kind = re.sub("gaussian|rademacher|student", lambda name: name[0].capitalize(), kind)
             worst[kind] = max(error, worst.get(kind, 0.0))
         sentences = [f"Check {self.status}{place} (seed {self.seed})."]
         if worst:
-            bounds = (
-                f"${_scientific(_up(error))}$ against {printing.paragraph(x)}" for x, error in worst.items()
+            *bounds, last = (
+                f"${_scientific(_up(error) or 1e-16)}$ against {printing.paragraph(x)}"
+                for x, error in worst.items()
             )
-            sentences.append(f"The error is at most {', and '.join(bounds)}.")
+            sentences.append(f"The error is at most {', '.join(bounds)}{', and ' * bool(bounds)}{last}.")
         return " ".join([*sentences, *map(printing.paragraph, self.lines()[1 + len(self.errors) :])])
 
     def __repr__(self) -> str:
@@ -126,5 +137,5 @@ def _scientific(x: float) -> str:
     return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits.replace("inf", r"\infty")
 
 
-def _assignment(name: str, value: Any) -> str:
-    return f"${printing.typeset(sp.Symbol(name))} = {_scientific(float(value))}$"
+def _assignment(symbol: sp.Symbol, value: Any) -> str:
+    return f"${printing.typeset(symbol)} = {_scientific(float(value))}$"

@@ -81,7 +81,7 @@ def test_a_numbered_symbol_is_a_thing_apart_from_a_letter_that_occurs():
     [
         ("A vector a is fixed, and A is a matrix.", "A vector $b$ is fixed, and $M$ is a matrix."),
         ("See Lemma A.2 for a, A.", "See Lemma A.2 for $b$, $M$."),
-        ("Take Aa and Tr[AĀ] at a = 1e-8.", r"Take $M b$ and $\mathrm{Tr}${[}$M \bar{M}$] at $b$ = 1e-8."),
+        ("Take Aa and Tr[AĀ] at a = 1e-8.", r"Take $Mb$ and $\mathrm{Tr}[M\bar{M}]$ at $b$ = 1e-8."),
     ],
 )
 def test_a_sentence_changes_in_its_symbols_and_not_in_its_words(sentence, expected):

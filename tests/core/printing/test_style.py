@@ -5,7 +5,7 @@ import sympy as sp
 from sympy import Rational, exp, pi, sqrt
 
 from rmtsym.core.mean import Mean
-from rmtsym.core.printing import glossary, latex, text
+from rmtsym.core.printing import glossary, latex, paragraph, text
 from rmtsym.core.special import Dawson, OwenT, Phi, Phi2, VoigtK, VoigtL
 
 tau, q1, q2, c = sp.symbols("tau q1 q2 c", positive=True)
@@ -163,3 +163,34 @@ def test_the_glossary_names_only_what_occurs():
     assert glossary(sp.erf(t)) == []
     assert len(glossary(VoigtK(t, a) * VoigtL(t, a))) == 2
     assert "Hermite" in glossary(Mean.of(s(t), t, 0, tau, 2))[0]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("So √(nℓ) and 1/√2 are roots.", r"So $\sqrt{n\ell}$ and $1/\sqrt{2}$ are roots."),
+        ("Then C⁻¹ + xxᵀ = 2, say.", r"Then $C^{-1} + xx^{\top} = 2$, say."),
+        ("It is (I + M)^(1/2).", "It is $(I + M){}^{1/2}$."),
+        ("Take Aₐ and f″(τ).", r"Take $A_{a}$ and $f{}''(\tau)$."),
+        ("See El Karoui et al. (2013).", "See El Karoui et al. (2013)."),
+        ("It is √(the rest).", r"It is ${\surd}$(the rest)."),
+    ],
+)
+def test_a_formula_in_a_sentence_is_set_whole(sentence, expected):
+    assert paragraph(sentence) == expected
+
+
+def test_roots_of_unknown_sign_stay_apart():
+    """At a = b = -1 their product is -1, and the root of ab is 1."""
+    a, b = sp.symbols("a b", real=True)
+    assert latex(sp.sqrt(a) * sp.sqrt(b)).count(r"\sqrt") == 2
+
+
+def test_a_tiny_decimal_has_an_exponent():
+    assert latex(sp.Rational(15, 10**26)) == r"1.5 \cdot 10^{-25}"
+
+
+def test_coefficients_lead_and_powers_rise_after_a_constant():
+    c, z, E = sp.symbols("c z E", positive=True)
+    assert latex(E * c) == "c E"
+    assert latex(1 - c - c * z) == "1 - c - c z"
