@@ -38,7 +38,7 @@ def first_crossing(f: Callable[[float], float], points: Iterable[float]) -> floa
     for x in points:
         if y := f(x):
             if last is not None and (y > 0) != (last[1] > 0):
-                return float(brentq(f, last[0], x, xtol=1e-300, rtol=1e-11))
+                return float(brentq(f, last[0], x, xtol=1e-300, rtol=1e-11, maxiter=5000))
             last = x, y
     return None
 

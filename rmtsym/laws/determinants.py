@@ -102,7 +102,7 @@ class Spiked:
             return known[y] if y in known else self._determinant([y], ell)[0]
 
         return [
-            brentq(D, x[k], x[k + 1], xtol=1e-300, rtol=9e-16)
+            brentq(D, x[k], x[k + 1], xtol=1e-300, rtol=9e-16, maxiter=5000)
             for k in np.flatnonzero(np.diff(np.sign(values)))
         ]
 

@@ -24,7 +24,7 @@ from rmtsym.laws.fluctuations import tracy_widom_at_top
 from rmtsym.laws.models import composite, series
 from rmtsym.laws.models.base import Model, X, in_one_ring
 from rmtsym.laws.models.basic import Discrete
-from rmtsym.laws.moments import MAX_MOMENT, moments
+from rmtsym.laws.moments import MAX_MOMENT, MAX_SYMBOLIC_MOMENT, moments
 from rmtsym.laws.radical import radical
 from rmtsym.laws.shorten import short
 from rmtsym.laws.solvers.base import Solver
@@ -193,9 +193,18 @@ class Law(Result):
         has_holes = body != node and conditions and (f.has(sp.log) or not self.model.is_positive_law)
         return replace(found, definitions=definitions, equal_to=node if has_holes else None)
 
+    def _order(self, k: int, least: int) -> int:
+        k = parameters.whole_number(k, "the order k", least, MAX_MOMENT)
+        if self.symbols and k > MAX_SYMBOLIC_MOMENT:
+            raise RmtsymError(
+                f"the order k = {k} is past the limit of {MAX_SYMBOLIC_MOMENT} for a law with parameters; "
+                "give them values with subs"
+            )
+        return k
+
     def moment(self, k: int) -> Formula:
         """E[x^k]."""
-        k = parameters.whole_number(k, "the order k", -8, MAX_MOMENT)
+        k = self._order(k, -8)
         if k < 0:
             return self.expect(X**k)
         name, body = notation.mean_of(X**k), moments(self.model, k)[k]
@@ -206,7 +215,7 @@ class Law(Result):
 
     def free_cumulant(self, k: int) -> Formula:
         """The coefficient of w^(k-1) in the R-transform."""
-        k = parameters.whole_number(k, "the order k", 1, MAX_MOMENT)
+        k = self._order(k, 1)
         defined = [sp.S.One, *(LawMean(self.model, X**j, X) for j in range(1, k + 1))]
         body, definition = (
             series.cumulants(*in_one_ring(x))[k].as_expr() for x in (moments(self.model, k), defined)

@@ -9,6 +9,7 @@ from rmtsym.laws.models.base import Model, X, in_one_ring
 from rmtsym.laws.values import Moment
 
 MAX_MOMENT = 60
+MAX_SYMBOLIC_MOMENT = 30  # The work grows like the sixth power of the order.
 _BATCH = 10  # moments at a time
 
 

@@ -48,6 +48,8 @@ def mean_and_error(terms: Array) -> tuple[float, float]:
     if not 0 < largest < 0.05 * np.abs(terms).sum():
         return 0.0, math.inf
     means = terms.mean(axis=1)
-    # The spread cannot show an event rarer than one draw, so allow for one.
-    error = math.hypot(means.std(ddof=1) / math.sqrt(len(means)), largest / terms.size)
+    # The spread cannot show an event rarer than one draw, so allow for one. Where a cell holds a jump, all
+    # its draws may miss the smaller side even though several were due.
+    unseen = max(largest, 2.5 * np.abs(np.diff(terms)).max())
+    error = math.hypot(means.std(ddof=1) / math.sqrt(len(means)), unseen / terms.size)
     return float(means.mean()), error

@@ -93,3 +93,17 @@ def test_a_steep_gate_keeps_its_tail():
 
 def test_a_period_that_divides_the_step_is_not_aliased():
     assert float(rs.expect("exp(cos(8*pi*x))").evalf(20)) == pytest.approx(float(mp.besseli(0, 1)), rel=1e-12)
+
+
+def test_the_deepest_nesting_that_is_read_is_also_integrated():
+    x, w = np.polynomial.hermite_e.hermegauss(150)
+    y = x / 8 + 1
+    for _ in range(38):
+        y = np.tanh(y)
+    found = rs.activation("tanh(" * 38 + "t + 1" + ")" * 38).mean(tau=1 / 64)
+    assert found == pytest.approx(w @ y / w.sum(), rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", [110, 112])
+def test_a_jump_that_every_draw_in_its_cell_misses_does_not_fail_the_check(seed):
+    assert rs.activation("sign(t - 1)").a2.verify(seed).status == "passed"

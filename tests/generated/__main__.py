@@ -29,7 +29,7 @@ def main():
     parser.add_argument("families", nargs="*", help=f"some of {', '.join(FAMILIES)}; all by default")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, help="of seeds in each family")
-    parser.add_argument("--seconds", type=float, default=10, help="of processor time for one case")
+    parser.add_argument("--seconds", type=float, default=5, help="of processor time for one case")
     given, rows = parser.parse_args(), {}
     for family in given.families or FAMILIES:
         seeds = range(given.first, given.first + (given.count or FAMILIES[family][1]))

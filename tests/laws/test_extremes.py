@@ -46,3 +46,7 @@ def test_an_implicit_transform_is_stated_by_its_equation():
 
 def test_an_even_function_has_a_contour_integral_of_exactly_zero():
     assert rs.contour_integral("1/(cos(z) - 3z^2)").expr == 0
+
+
+def test_a_law_on_a_tiny_scale_keeps_its_support():
+    np.testing.assert_allclose(rs.semicircle(2e-140).support(), [(-(8e-140**0.5), 8e-140**0.5)], rtol=1e-14)

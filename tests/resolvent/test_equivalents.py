@@ -265,3 +265,9 @@ def test_at_the_interpolation_threshold_a_tiny_ridge_keeps_its_digits(ridge):
     f = rs.equivalent("X = gaussian(p, n, covariance=C); tr(inv(X X'/n + lam I))/p")
     expected = 2 / (ridge + np.sqrt(ridge**2 + 4 * ridge))  # Marchenko-Pastur with c = 1
     assert f(C=np.ones(5), n=5, lam=ridge) == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.slow
+def test_an_expression_with_too_many_traces_is_refused():
+    with pytest.raises(rs.RmtsymError, match="traces, which is the limit"):
+        rs.equivalent("tr(" + "X X'/n A X X'/n B " * 12 + ")/p")

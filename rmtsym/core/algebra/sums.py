@@ -381,11 +381,11 @@ def divide(x: Sum, y: Sum) -> Sum | None:
 
 
 def order(atom: Any) -> str:
-    """A key that sorts atoms alike in every process."""
+    """A key that sorts atoms alike in every process. Escapes would double at each level of nesting."""
     if type(atom) is Sum:
-        return str(sorted((_monomial_order(m), c) for m, c in atom.terms.items()))
+        return str(sorted((_monomial_order(m), c) for m, c in atom.terms.items())).replace("\\", "")
     if type(atom) is Call:
-        return f"{atom.head.__name__}{[order(x) for x in atom.args]}"
+        return f"{atom.head.__name__}{[order(x) for x in atom.args]}".replace("\\", "")
     return str(atom.name if isinstance(atom, sp.Symbol) else atom)
 
 

@@ -34,9 +34,17 @@ def _roots(p: sp.Poly, digits: int) -> list[Any]:
     with precision(digits):
         for factor, count in p.factor_list()[1]:
             c = [mp.mpf(x.p) / x.q for x in factor.all_coeffs()]
-            found = [-c[1] / c[0]] if len(c) == 2 else mp.polyroots(c, 2000, extraprec=4 * mp.prec)
+            found = [-c[1] / c[0]] if len(c) == 2 else _scaled_roots(c)
             roots += [mp.re(x) if abs(mp.im(x)) <= 1e-25 * abs(x) else x for x in found] * count
     return roots
+
+
+def _scaled_roots(c: list[Any]) -> list[Any]:
+    """mpmath's tolerance is absolute, and it takes smaller roots for 0. Here the last coefficient is not 0."""
+    unit = mp.ldexp(1, int(mp.mag(c[-1] / c[0])) // (len(c) - 1))
+    return [
+        unit * x for x in mp.polyroots([y / unit**k for k, y in enumerate(c)], 2000, extraprec=4 * mp.prec)
+    ]
 
 
 def _in_z(p: sp.Poly) -> list[sp.Poly]:

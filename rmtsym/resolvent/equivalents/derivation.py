@@ -19,6 +19,7 @@ from rmtsym.resolvent.equivalents.shown import Shown
 from rmtsym.resolvent.equivalents.system import System
 from rmtsym.resolvent.equivalents.tree import Leaf, walk
 from rmtsym.resolvent.equivalents.values import Solver
+from rmtsym.resolvent.equivalents.words import MAX_TRACES
 from rmtsym.resolvent.matrices import GaussianMatrix, random_matrices
 
 _LONG = 30  # terms, from which the resolvent identity is tried on everything
@@ -36,7 +37,8 @@ def derived(expr: sp.Basic) -> Shown:
         part = max((x.source for x in hypotheses.inverses(expr)), key=sp.count_ops, default=expr)
         raise RmtsymError(
             f"the equations for {printing.text(part)} need a product of more than {MAX_PRODUCT:,} pairs of "
-            "terms, which is the limit; write it with fewer random factors or nested inverses"
+            f"terms or over {MAX_TRACES:,} traces, which is the limit; write it with fewer random factors or "
+            "nested inverses"
         ) from None
     except ZeroDivisionError:
         culprits = " or ".join(printing.text(x.source) for x in hypotheses.inverses(expr)) or "a matrix in it"

@@ -6,19 +6,23 @@ may have either sign here, so nothing may take its root.
 
 import math
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import sympy as sp
 
 from rmtsym.core.algebra import ONE, Sum, total
 from rmtsym.core.algebra.convert import replace
-from rmtsym.core.algebra.sums import divide, symbols_of
+from rmtsym.core.algebra.sums import TooLargeError, divide, symbols_of
 
 Word = tuple[int, ...]  # 2k is the k-th letter, and 2k + 1 its transpose
 Matrix = dict[Word, Sum]  # the empty word is the identity
 
+MAX_TRACES = 5000  # of words, in one derivation
 IDENTITY: Mapping[Word, Sum] = {(): ONE}
+
+
+_name = lru_cache(maxsize=256)(str)
 
 
 class Letter(NamedTuple):
@@ -88,6 +92,7 @@ class Words:
         self.successors: dict[sp.Symbol, Sum] = {}
         self.spelled = cache(self._spelled)
         self._symbols: dict[Word, sp.Symbol] = {}
+        self._traced: set[Word] = set()
         self._denominators: list[Sum] = []
 
     def letter(self, k: int) -> Letter:
@@ -249,6 +254,9 @@ class Words:
     def _trace_of(self, word: Word, size: sp.Expr, dimension: Sum = ONE) -> Sum:
         if not word:
             return dimension
+        self._traced.add(word)
+        if len(self._traced) > MAX_TRACES:
+            raise TooLargeError("too many different traces")
         is_form = self.shape(word[0])[0] == 1
         if self.reduces and (shorter := self.reduced(word, cyclic=not is_form)) is not None:
             return total(c * self._trace_of(w, size, dimension) for w, c in shorter.items())
@@ -263,7 +271,7 @@ class Words:
         return self.known.get(self._symbols[word]) or Sum.atom(self._symbols[word])
 
     def _reading_order(self, word: Word) -> list[Any]:
-        return [(self.letter(k).symbol is None, str(self.letter(k).symbol), k) for k in word]
+        return [((x := self.letter(k).symbol) is None, _name(x), k) for k in word]
 
     def pencil_of(self, k: int) -> tuple[int, Sum, Sum] | None:
         """(C, a, b), if the letter is the inverse of a I + b C for one symmetric letter C."""
