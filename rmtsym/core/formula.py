@@ -164,6 +164,10 @@ class Formula(Result):
     def __float__(self) -> float:
         return float(self())
 
+    def __format__(self, spec: str) -> str:
+        """With a format such as .3f, it is its value."""
+        return format(float(self), spec) if spec else str(self)
+
     def latex(self, notation: printing.Notation = None) -> str:
         """Math-mode LaTeX for amsmath and amssymb, broken to fit the line, with the notes that it needs."""
         return printing.notated(notation, lambda: display.math(display.stacked(display.complete([self]))))

@@ -33,14 +33,18 @@ class Choice(Result):
     result: Any  # the formula or the model, with those values put in
     at_bound: tuple[str, ...] = ()  # parameters that ended on an end of their range
 
-    def lines(self) -> list[str]:
+    @property
+    def brief(self) -> str:
         values = ", ".join(
             f"{x} = {y:.4g}{' (an end of its range)' * (x in self.at_bound)}" for x, y in self.values.items()
         )
-        return [f"{self.error:.4g}{f' at {values}' * bool(values)}"]
+        return f"{self.error:.4g}{f' at {values}' * bool(values)}"
+
+    def lines(self) -> list[str]:
+        return [f"The least predicted error is {self.brief}."]
 
     def __repr__(self) -> str:
-        return f"The least predicted error is {self.lines()[0]}."
+        return self.lines()[0]
 
 
 def _range(name: str, given: Any) -> tuple[float, float]:
@@ -128,7 +132,7 @@ class Ranking(Result, Mapping[str, Choice]):
         return next(iter(self))
 
     def lines(self) -> list[str]:
-        ranked = (f"{k}. {name}: {x.lines()[0]}" for k, (name, x) in enumerate(self.items(), start=1))
+        ranked = (f"{k}. {name}: {x.brief}" for k, (name, x) in enumerate(self.items(), start=1))
         return [
             f"{self.measure}.",
             *ranked,
@@ -137,7 +141,7 @@ class Ranking(Result, Mapping[str, Choice]):
 
     def latex(self) -> str:
         """A tabular, in text mode."""
-        rows = [[name, x.lines()[0]] for name, x in self.items()]
+        rows = [[name, x.brief] for name, x in self.items()]
         return printing.tabular(["activation", "predicted error"], rows)
 
     def __repr__(self) -> str:

@@ -153,14 +153,14 @@ def _judged(runs: Sequence[Run]) -> Comparison:
 
 
 def _at_point(
-    model: Model, point: Point, place: Any, keys: Sequence[str], seed: list[int]
+    model: Model, point: Point, place: Any, keys: Sequence[str], seed: list[int], more: float
 ) -> Iterator[Run | Comparison]:
     """Go through the sizes until all is decided, and if need be through them again with more work."""
     samples: list[_Sample] = []
     first = (
         (_Sample(x, keys, place, [*seed, k]), WORK) for k, x in enumerate(model.experiments(point, keys))
     )
-    again = ((sample, 8 * WORK) for sample in samples)
+    again = ((sample, more) for sample in samples)
     rows: dict[str, Comparison] = {}
     for sample, work in chain(first, again):
         samples += [sample] * (sample not in samples)
@@ -180,8 +180,9 @@ def verify(
     if not 0 < (count := max(map(len, shown.values()), default=1)) <= MAX_POINTS:
         raise RmtsymError(f"a check trains at 1 to {MAX_POINTS} points, and not at {count:,}; pass fewer")
     found: list[Run | Comparison] = []
+    more = 8 * WORK / count**0.75  # A sweep shares the second round.
     for k in range(count):
         point = {x: float(y[k % len(y)]) for x, y in columns.items()}
-        found += _at_point(model, point, {x: float(y[k]) for x, y in shown.items()}, keys, [seed, k])
+        found += _at_point(model, point, {x: float(y[k]) for x, y in shown.items()}, keys, [seed, k], more)
     runs = tuple(x for x in found if isinstance(x, Run))
     return Training(tuple(x for x in found if isinstance(x, Comparison)), seed, runs, table)

@@ -75,3 +75,8 @@ def test_notebooks_typeset_formulas_and_activations():
         text = shown._repr_latex_()
         assert text[0] == text[-1] == "$"
         assert part in text
+
+
+def test_a_formula_with_no_parameter_formats_as_its_value() -> None:
+    f = rs.formula("pi/4")
+    assert (f"{f:.3f}", f"{f}") == ("0.785", "π/4")

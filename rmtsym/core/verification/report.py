@@ -37,9 +37,10 @@ class Comparison:
         return ", ".join(f"{name} = {float(x):.6g}" for name, x in self.point.items())
 
     def __str__(self) -> str:
+        digits = 6 if self.tolerance > 1e-4 else 15
         return (
-            f"{self.name}{' at ' + self.place if self.point else ''}: {self.value:.15g} against "
-            f"{self.reference:.15g} from {self.method} "
+            f"{self.name}{' at ' + self.place if self.point else ''}: {self.value:.{digits}g} against "
+            f"{self.reference:.{digits}g} from {self.method} "
             f"(error {self.error:.1e}, tolerance {self.tolerance:.1e})"
         )
 
