@@ -16,7 +16,7 @@ publish(
     "kernel matrix can be linearised, so only f′(τ) and f″(τ) matter (Liao and Couillet 2019; Liao 2019, "
     "Theorems 3.1 and 3.2).",
     "On class a, g has the mean Gₐ and the variance Vₐ, and the error is Eₐ. The overall error is E. It is "
-    "least at the threshold θ_c, where it is E_c.",
+    "least at the threshold θ_opt, where it is E_opt.",
     rs.fragment(rs.lssvm(), steps=True),
     figure(
         "The Gaussian kernel exp(−t/2), for n = p = 128, ‖d‖² = 8, C₁ = I and C₂ = (1 + a)I. Points are "

@@ -202,7 +202,7 @@ def _best_threshold(
     rule = "the error is stationary at a threshold θ where the weighted densities of g meet"
     a, b, k = sp.Poly(sp.expand(quadratic * V[1]), x).all_coeffs()
     discriminant = sp.factor((b / 2) ** 2 - a * k).replace(sp.Add, lambda *y: sp.collect(sp.Add(*y), L))
-    best = sheet.letter("theta_c")
+    best = sheet.letter("theta_opt")
     sheet.step(rule, quadratic.xreplace({x: theta - G[0]}), 0, about=best)
     sheet.let(
         best, G[0] + sp.expand(-k) / (b / 2 + sp.sqrt(discriminant)), "take the root at which that rises"
@@ -212,7 +212,7 @@ def _best_threshold(
         Condition(gap > 0, "g is no larger on class 2 than on class 1, so no threshold is of use"),
         *(Condition(x, useless) for x in (discriminant > 0, error(best) <= c[0], error(best) <= c[1])),
     )
-    least = sheet.result("E_c", error(best), "the error at that threshold", *needs)
+    least = sheet.result("E_opt", error(best), "the error at that threshold", *needs)
     return {"best_threshold": sheet.formula(best, *needs), "best_error": least}
 
 

@@ -10,6 +10,7 @@ import sympy as sp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
+from rmtsym.core.notation import Written
 from rmtsym.core.special import Phi
 from rmtsym.core.steps import Condition
 from rmtsym.models.mixture import MixtureModel, mixture
@@ -22,7 +23,7 @@ from rmtsym.resolvent.calculus.nodes import product
 
 _POINTS = 500  # of each class, in one trial
 _LIMIT = "the central limit theorem"
-DISTANCE, GAP = sp.Symbol("snr", nonnegative=True), sp.Symbol("epsilon", real=True)
+DISTANCE, GAP = Written("snr", "s", "s", nonnegative=True), sp.Symbol("epsilon", real=True)
 
 
 def _moments(A: Any, linear: Any, square: Any, logarithm: Any) -> tuple[Any, Any]:
@@ -185,9 +186,7 @@ class GrowthRates(Model):
             )
         }
         limit = z.xreplace({r: DISTANCE * P ** rates[0], a: GAP * P ** rates[1]})
-        return found | {
-            "error": sheet.result("E", Phi(-limit), "put r = snr·p^α and a = ε·p^β, at those values")
-        }
+        return found | {"error": sheet.result("E", Phi(-limit), "put r = sp^α and a = εp^β, at those values")}
 
     def checked_by(self, key: str) -> tuple[str, ...]:
         """The classes are drawn with the derived exponents, so a wrong one sends the error to 0 or 1/2."""

@@ -119,7 +119,9 @@ class RandomFeatures(Model):
         rule = "the rows of Σ act as Gaussians of covariance K; take the deterministic equivalent"
         sheet.step(rule, name, train.value, _GAUSSIAN, "≃")
         found = {"train_mse": sheet.result(name, train.value, "", finite)}
-        delta = sheet.let("delta", WIDTH * KAPPA / (N * RIDGE) - 1, "the same unknown, as Tr[K E G]/n")
+        delta = sheet.let(
+            "delta", WIDTH * KAPPA / (N * RIDGE) - 1, "the same unknown, as the mean of Tr(KG)/n"
+        )
         others = {"effective_ridge": sheet.formula(KAPPA), "delta": sheet.formula(delta)}
         if self.X_test is None:
             return found | others
