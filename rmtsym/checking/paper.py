@@ -23,6 +23,7 @@ from rmtsym.laws import catalogue
 _UNKNOWNS = re.compile(r"(?!mu$)(?:m|g|G|delta|q)(?:tilde|bar|hat|star)?(?:[a-z]|mu|nu)?")
 _ALTERNATIVES = re.compile(r"\\(?:text|mbox|intertext|q?quad|begin\{cases)|[<>]|\\[lg]eq?\b|&&")
 _TRANSPOSE_OR_TRACE = re.compile(r"ᵀ|tr\(|det\(")
+_PLAIN_NUMBER = re.compile(r"(?:[-\d./{}\s]|\\[td]?frac)+")  # as in a normalisation, or for a median
 _POSITIVE = ("ell", "gamma", "q", "s", "r")
 _LAWS = {"mp": catalogue.marchenko_pastur, "sc": catalogue.semicircle, "semicircle": catalogue.semicircle}
 _DIRECTIVES = "assume CONDITION, where NAME = MEANING, law mp, law sc, identity, skip or reset"
@@ -104,7 +105,7 @@ class _Paper(Walk):
         is_slip = (
             is_near
             or (self.has_held and not outcome.is_matrix)
-            or (outcome.has_operator and (lost <= {"tau", "c"} or side.source.strip() not in ("0", "1")))
+            or (outcome.has_operator and (lost <= {"tau", "c"} or not _PLAIN_NUMBER.fullmatch(side.source)))
         )
         return (
             f"is read as an equation in {', '.join(sorted(outcome.target))}" if lost and not is_slip else None

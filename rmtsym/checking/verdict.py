@@ -32,7 +32,7 @@ class Counterexample(NamedTuple):
     def __contains__(self, name: object) -> bool:
         return self.get(name) is not None
 
-    def __getitem__(self, key: Any) -> Any:  # type: ignore[override]
+    def __getitem__(self, key: Any) -> Any:
         if isinstance(key, int | slice):
             return tuple(self)[key]
         if key not in self:

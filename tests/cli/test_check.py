@@ -63,6 +63,7 @@ def test_a_paper_is_reported_by_line(run, saved):
         r"\mathbf U^\top \mathbf U = \mathbf I",
         r"\mathbb{E}[\phi(\xi)] = 0",
         r"\mathbb{E}[(a + b\xi)^2] = 1",
+        r"\int_0^a x\,dx = \frac12",
         r"(1 + c)^2 = 1 + 2\gamma + c^2 \] where $\gamma$ is the ratio too \[ c \le 1",
         "(A+B)^2 = A^2 + 2AB + B^2",
         r"\begin{aligned} d &= 1/4 && \text{for ReLU} \\ d &= 1 && \text{for the identity} \end{aligned}",

@@ -54,7 +54,7 @@ def _slices(
             line = (moved(point, x, y) for point in random_points(domain.symbols, 1, seed=2))
             tried = list(domain.inside(line, 4 if len(domain.symbols) > 1 else 1, tried=30))
             if tried and all(is_equal(point) for point in tried):
-                yield f"{printing.text(x)} = {y}"
+                yield f"{printing.text(x)} = {printing.text(y)}"
 
 
 def where_it_holds(
