@@ -125,7 +125,7 @@ def paragraph(sentence: str) -> str:
     >>> print(paragraph("Here C_b is a variance."))
     Here $C_{b}$ is a variance.
     >>> print(paragraph("Take p^α and C^(−1/2)."))
-    Take $p^{\alpha}$ and $C^{-1/2}$.
+    Take $p{}^{\alpha}$ and $C{}^{-1/2}$.
     """
     return "".join(f"${run}$" if is_math else escape(run) for is_math, run in runs(sentence, whole=True))
 
