@@ -136,9 +136,9 @@ class _Layout(MatrixLayout):
         if figures_ := arithmetic.decimal(number):
             if not figures_.startswith("0.000000"):
                 return _number(figures_)
-            first, *rest = digits = figures_[2:].lstrip("0")
+            digits = figures_[2:].lstrip("0")
             power = tree.Power(_number("10"), self.node(sp.Integer(len(digits) + 1 - len(figures_))))
-            mantissa = _number(f"{first}.{''.join(rest)}".rstrip("."))
+            mantissa = _number(f"{digits[0]}.{digits[1:]}".rstrip("."))
             return tree.product([mantissa, power])
         top = _number(arithmetic.digits(number.p))
         return top if number.q == 1 else tree.Fraction(top, _number(arithmetic.digits(number.q)))
