@@ -25,6 +25,9 @@ def _nodes(s, sd):
     features = [0, 1, 2, 3, *(4.5 * 2.25**k for k in range(15))]
     cuts |= {side * t / sd for t in features for side in (-1, 1) if t < 12 * sd}
     cuts |= {k + j / k for k in kinks if abs(k) > 4 for j in (-50, -15, 5, 20, 50)}
+    cuts |= {
+        k + side * 2.5**-j / max(sd, 1) for k in kinks * s.has("root") for side in (-1, 1) for j in range(6)
+    }
     cuts = sorted({x for x in cuts if all(abs(x - k) > 0.05 * min(1 / sd, 0.1) for k in kinks)} | {*kinks})
     for lo, hi in pairwise(cuts):
         is_singular = s.has("root") and (lo in kinks or hi in kinks)

@@ -40,7 +40,7 @@ def check_density(law, pick, share):
     lo, hi = _interval(law, pick)
     x = lo + share * (hi - lo)
     with mp.workdps(DIGITS):
-        slack = 1e-13 * max(abs(x), abs(lo)) / min(x - lo, hi - x)
+        slack = 1e-13 * max(abs(x), abs(lo)) / (min(x - lo, hi - x) or 1e-300)
         agree(f"pdf({x})", built(law.call).pdf(x), on_axis(law, x).imag / mp.pi, 1e-9 + slack)
 
 

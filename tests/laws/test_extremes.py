@@ -50,3 +50,18 @@ def test_an_even_function_has_a_contour_integral_of_exactly_zero():
 
 def test_a_law_on_a_tiny_scale_keeps_its_support():
     np.testing.assert_allclose(rs.semicircle(2e-140).support(), [(-(8e-140**0.5), 8e-140**0.5)], rtol=1e-14)
+
+
+def test_the_descent_does_not_cross_to_another_root_of_the_polynomial():
+    """The atom at -2 has a tenth of the mass, and the second factor is positive."""
+    law = rs.free_multiply(
+        rs.discrete([0.5, 1, -2, 3, 7, 0], [1, 1, 1, 5, 1, 1]), rs.discrete([3, 7], [1, 5])
+    )
+    (lo, hi), angles = law.support()[0], np.pi * (np.arange(200) + 0.5) / 200
+    density = law.pdf((lo + hi) / 2 + (hi - lo) / 2 * np.cos(angles))
+    assert np.mean(density * np.sin(angles)) * np.pi * (hi - lo) / 2 == pytest.approx(0.1, rel=1e-9)
+
+
+def test_a_flat_density_beside_an_atom_gives_no_edge():
+    ((lo, hi),) = rs.free_multiply(rs.discrete([-0.5, 3, -7]), rs.wachter(0.5, 1)).support()
+    assert -7 < lo < 0 < hi < 3

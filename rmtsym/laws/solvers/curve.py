@@ -40,7 +40,7 @@ def _roots(p: sp.Poly, digits: int) -> list[Any]:
 
 
 def _scaled_roots(c: list[Any]) -> list[Any]:
-    """mpmath's tolerance is absolute, and it takes smaller roots for 0. Here the last coefficient is not 0."""
+    """mpmath's tolerance is absolute, and it takes smaller roots for 0. The last coefficient is not 0."""
     unit = mp.ldexp(1, int(mp.mag(c[-1] / c[0])) // (len(c) - 1))
     return [
         unit * x for x in mp.polyroots([y / unit**k for k, y in enumerate(c)], 2000, extraprec=4 * mp.prec)

@@ -74,6 +74,8 @@ class System(Solver):
             new, good, slope = self._step(
                 old, rate * 1j * (trial - h[k]), x[k] + 1j * trial, 1 - trial / h[k]
             )
+            if len(y) == 1:
+                good &= self._keeps_branch(old, rate, new, slope, z, trial) | is_last
             now = self.value(new, x[k] + 1j * trial)
             good &= now.imag >= -1e-7 * np.abs(now)
             good &= (trial >= 0.99 * _SHORT * h[k]) | (np.abs(now - m[k]) < _SETTLED * np.abs(now)) | is_last
@@ -86,6 +88,16 @@ class System(Solver):
             if np.any(lost := spent & (h[k] > close)):
                 raise _diverged(z[lost][0])
             h[k[spent]] = target[k[spent]]
+
+    def _keeps_branch(self, old: Any, rate: Any, new: Any, jacobian: Any, z: Any, height: Array) -> Any:
+        """Another root of a polynomial may lie where the prediction points, but it has another slope.
+
+        For a pole or a line the squared chord is the product of the slopes at its ends. At an edge, nearly.
+        """
+        end = z.real + 1j * height
+        chord = (new - old) / (end - z)
+        agrees = np.abs(chord**2 - rate * self._rate(new, jacobian, end)) < 0.25 * np.abs(chord) ** 2
+        return (agrees | (np.abs(new - old) < 1e-5 * np.abs(new)))[0] | (height > 0.73 * z.imag)
 
     def _rate(self, y: Any, jacobian: Any, z: Any) -> Any:
         """dy/dz."""

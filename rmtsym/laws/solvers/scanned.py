@@ -76,7 +76,8 @@ class Scanned(System):
         near, far = (self._density(inner + k * step) ** 2 for k in (1, 2))
         with np.errstate(all="ignore"):
             near, far = np.where(near > far, [1 / near, 1 / far], [near, far])
-        lo[~hard] = np.clip(inner + step * (1 - near / (far - near)), lo[~hard], hi[~hard])
+            steps = np.nan_to_num(1 - near / (far - near), posinf=0, neginf=0)  # A false edge has no slope.
+        lo[~hard] = np.clip(inner + step * steps, lo[~hard], hi[~hard])
         return lo
 
     def _suspects(self, x: Array, density: Array) -> Array:
