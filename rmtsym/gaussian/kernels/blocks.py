@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.lowering.tiling import Buffers, Tiling
 from rmtsym.core.quadrature.pairs import MAX_SPREAD
 from rmtsym.gaussian.kernels.entries import Dense, Kernel, Scales
 from rmtsym.reference.isolation import waiting
@@ -117,16 +118,33 @@ def _inverse(r: Array) -> Array:
     return 1 / np.where(r > 0, r, 1)
 
 
+def _correlations(q12: Any, a: Scales, b: Scales) -> Callable[[slice, slice], Array]:
+    """The tiles of rho, each in a buffer of the calling thread. Data are normalised before their product."""
+    inverse_a, inverse_b, buffers = _inverse(a.r)[:, None], _inverse(b.r), Buffers()
+    if isinstance(q12, Gram):
+        x = q12.x * inverse_a
+        y = x if a is b else q12.y * inverse_b[:, None]
+
+    def tile(rows: slice, columns: slice) -> Array:
+        (rho,) = buffers(1, (len(a.r[rows]), len(b.r[columns])))
+        if isinstance(q12, Gram):
+            np.matmul(x[rows], y[columns].T, out=rho)
+        else:
+            np.multiply(q12[rows, columns], inverse_b[columns], out=rho)
+            rho *= inverse_a[rows]
+        return rho
+
+    return tile
+
+
 def each_tile(
     q12: Any, a: Scales, b: Scales, symmetric: bool, lo: float, hi: float, write: Callable[..., None]
 ) -> list[Left]:
-    """Call write(rows, columns, q12, rho, outside) on each tile, and list the entries outside [lo, hi]."""
-    inverse_a, inverse_b = _inverse(a.r), _inverse(b.r)
+    """Call write(rows, columns, rho, outside) on each tile, and list the entries outside [lo, hi]."""
+    correlations = _correlations(q12, a, b)
 
     def work(rows: slice, columns: slice) -> Left:
-        tile = np.ascontiguousarray(q12[rows, columns])
-        rho = tile * inverse_b[columns]
-        rho *= inverse_a[rows, None]
+        rho = correlations(rows, columns)
         on_diagonal = symmetric and rows == columns
         if on_diagonal:
             np.fill_diagonal(rho, (lo + hi) / 2)
@@ -136,7 +154,7 @@ def each_tile(
             i, j = np.divmod(np.flatnonzero(np.triu(outside, 1) if on_diagonal else outside), rho.shape[1])
         left = i + rows.start, j + columns.start, rho[i, j]
         with np.errstate(all="ignore"):
-            write(rows, columns, tile, rho, (i, j))
+            write(rows, columns, rho, (i, j))
         return left
 
     return in_threads(work, tiles(q12.shape, symmetric))
@@ -152,14 +170,15 @@ def _by_tiles(
     scale: float,
     shift: float,
 ) -> list[Left]:
-    def write(rows: slice, columns: slice, tile: Array, rho: Array, _: Any) -> None:
-        if dense is not None:
-            values = dense.fill(tile, rho, rows, columns)
-            values = values if scale == 1 else values * scale
-            put(out, rows, columns, values + shift if shift else values, symmetric)
+    if dense is None:
+        return each_tile(q12, a, b, symmetric, 1, -1, lambda *_: None)
+    tiling = Tiling(q12.shape)
+    fill = tiling.compiled(tiling.add(tiling.multiply(scale, dense.plan(tiling)), shift))
 
-    lo, hi = (1, -1) if dense is None else (dense.lo, dense.hi)
-    return each_tile(q12, a, b, symmetric, lo, hi, write)
+    def write(rows: slice, columns: slice, rho: Array, _: Any) -> None:
+        put(out, rows, columns, fill(rows, columns, rho)[0], symmetric)
+
+    return each_tile(q12, a, b, symmetric, dense.lo, dense.hi, write)
 
 
 def _groups(r: Array) -> list[Any]:

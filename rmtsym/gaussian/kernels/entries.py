@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,10 +11,11 @@ import sympy as sp
 
 from rmtsym.core import evaluate, printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.lowering.arithmetic import Ball, GuardedFloats, Raw
+from rmtsym.core.lowering.arithmetic import Ball, GuardedFloats
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.lowering.program import lower
 from rmtsym.core.lowering.run import run
+from rmtsym.core.lowering.tiling import Term, Tiling
 from rmtsym.core.mean import Mean
 from rmtsym.core.quadrature import pairs
 from rmtsym.core.quadrature.profile import Profile, profile
@@ -23,6 +24,7 @@ from rmtsym.core.special import Phi2
 from rmtsym.gaussian.derive import derive
 from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12, kernel_formula, pair_mean
 
+RHO = sp.Dummy("rho", real=True)
 _CHEAP = 60  # operations in a closed form, beyond which a table is faster
 _CORRELATIONS = 1 - np.array([1, 0.7, 0.4, 0.1, 3e-2, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7])
 
@@ -39,11 +41,11 @@ class Scales(NamedTuple):
 
 
 class Dense(NamedTuple):
-    """A way to fill whole tiles from q12, rho and the tile's rows and columns, valid for lo <= rho <= hi."""
+    """A way to fill whole tiles, valid for lo <= rho <= hi. The tiling's first input is rho."""
 
     lo: float
     hi: float
-    fill: Callable[[Array, Array, slice, slice], Any]
+    plan: Callable[[Tiling], Any]
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,12 @@ class Kernel:
     def closed(self) -> sp.Expr | None:
         f = kernel_formula(self.node, ())
         return _by_powers(f.unfolded) if f.form == "closed" else None
+
+    @cached_property
+    def in_rho(self) -> sp.Expr:
+        """The closed form in the correlation, for positive variances, with common factors taken out."""
+        assert self.closed is not None
+        return sp.factor_terms(self.closed.xreplace({Q12: RHO * sp.sqrt(Q1) * sp.sqrt(Q2)}))
 
     @cached_property
     def profile(self) -> Profile:
@@ -105,16 +113,19 @@ class Kernel:
             )
         return Scales(q, r, norm)
 
-    def _bounded(self, a: Scales, b: Scales, rho: Array, floor: float = 0) -> tuple[Array, Array]:
-        """The closed form, and where its bound meets the tolerance even though its inputs are rounded."""
+    def _bounded(
+        self, form: sp.Expr, a: Scales, b: Scales, rho: Array, floor: float = 0
+    ) -> tuple[Array, Array]:
+        """A closed form, and where its bound meets the tolerance even though its inputs are rounded."""
         arithmetic, product = GuardedFloats(), a.r * b.r
         inputs = {
             Q1: Ball(a.q, 2, None, 1),
             Q2: Ball(b.q, 2, None, 1),
             Q12: Ball(rho * product, 0, 4 * product),
+            RHO: Ball(rho, 0, 4),
         }
         with np.errstate(all="ignore"):
-            ball = run(self.closed, arithmetic, inputs)
+            ball = run(form, arithmetic, inputs)
             good = ball.error(1) * arithmetic.unit <= self.tolerance * (a.norm * b.norm + floor)
         good = np.broadcast_to(good, np.shape(rho * product))
         return np.broadcast_to(ball.value, good.shape), good
@@ -136,7 +147,7 @@ class Kernel:
         left = np.flatnonzero((result > 0) & ((theta > 0) | (a.q != b.q)))
         if self.closed is not None and len(left):
             chunks = np.array_split(left, len(left) // 16_384 + 1)
-            found = [self._bounded(a(rows), b(rows), np.cos(theta[rows]), floor) for rows in chunks]
+            found = [self._bounded(self.closed, a(k), b(k), np.cos(theta[k]), floor) for k in chunks]
             values, good = map(np.concatenate, zip(*found, strict=True))
             result[left[good]], left = values[good], left[~good]
         if len(left):
@@ -149,16 +160,11 @@ class Kernel:
             return None
         i, j = (np.argsort(x.q)[np.linspace(0, len(x.q) - 1, 7).astype(int)] for x in (a, b))
         rho = np.array([-_CORRELATIONS, _CORRELATIONS])[..., None, None]
-        good = self._bounded(a(i[:, None]), b(j), rho)[1].all(axis=(2, 3))
+        good = self._bounded(self.in_rho, a(i[:, None]), b(j), rho)[1].all(axis=(2, 3))
         lo, hi = np.cumprod(good, axis=1).sum(axis=1) - 1
         if min(lo, hi) < 3:
             return None
-        arithmetic = Raw()
-
-        def fill(q12: Array, rho: Array, rows: slice, columns: slice) -> Any:
-            return run(self.closed, arithmetic, {Q1: a.q[rows, None], Q2: b.q[columns], Q12: q12})
-
-        return Dense(-_CORRELATIONS[lo], _CORRELATIONS[hi], fill)
+        return Dense(-_CORRELATIONS[lo], _CORRELATIONS[hi], partial(planned, self.in_rho, a, b))
 
     def by_table(self, a: Scales, b: Scales, lo: float, hi: float) -> Dense | None:
         """A Chebyshev series in the angle, whose coefficients are matrices of low rank."""
@@ -168,16 +174,21 @@ class Kernel:
         if not isinstance(table, Table):
             return None
         U, V, ends = table.of_low_rank(self.tolerance / 16)
-        left = (table.box[0].basis(a.r, len(U)) * a.norm[:, None]) @ U
+        left = U.T @ (table.box[0].basis(a.r, len(U)) * a.norm[:, None]).T
         right = V.T @ (table.box[1].basis(b.r, len(V)) * b.norm[:, None]).T
 
-        def fill(q12: Array, rho: Array, rows: slice, columns: slice) -> Array:
-            x = np.arccos(rho)
-            x -= (angle.lo + angle.hi) / 2
-            x *= 4 / (angle.hi - angle.lo)
-            return _clenshaw([(left[rows, i:j], right[i:j, columns]) for i, j in pairwise(ends)], x)
+        def plan(tiling: Tiling) -> Term:
+            x = tiling.subtract(tiling.call("acos", tiling.inputs[0]), (angle.lo + angle.hi) / 2)
+            x = tiling.multiply(x, 2 / (angle.hi - angle.lo))
+            return _clenshaw(tiling, [Term(left[i:j], right[i:j]) for i, j in pairwise(ends)], x)
 
-        return Dense(lo, hi, fill)
+        return Dense(lo, hi, plan)
+
+
+def planned(form: sp.Basic, a: Scales, b: Scales, tiling: Tiling) -> Any:
+    """A form in the variances and the correlation, on tiles."""
+    with np.errstate(all="ignore"):
+        return run(form, tiling, {Q1: a.q[:, None], Q2: b.q, RHO: tiling.inputs[0]})
 
 
 @lru_cache(maxsize=32)
@@ -197,13 +208,12 @@ def _by_powers(expr: sp.Expr) -> sp.Expr:
     return expr.xreplace({x: grouped(x) for x in expr.atoms(sp.Add) if len(x.args) > 4 and x.is_polynomial()})
 
 
-def _clenshaw(factors: list[tuple[Array, Array]], twice_x: Array) -> Array:
-    """sum_n T_n(x) (left @ right) over the pairs of factors, entry by entry and in place."""
-    b1, b2, scratch = np.zeros_like(twice_x), np.zeros_like(twice_x), np.empty_like(twice_x)
-    for n in reversed(range(len(factors))):
-        if n == 0:
-            twice_x *= 0.5
-        np.subtract(np.matmul(*factors[n], out=scratch), b2, out=b2)
-        b2 += np.multiply(twice_x, b1, out=scratch)
-        b1, b2 = b2, b1
-    return b1
+def _clenshaw(tiling: Tiling, coefficients: list[Term], x: Term) -> Term:
+    """sum_n T_n(x) coefficients[n]."""
+    twice_x = tiling.tile(tiling.multiply(2, x))
+    b1: Any = 0
+    b2: Any = 0
+    for n, c in reversed(list(enumerate(coefficients))):
+        step = tiling.multiply(twice_x, b1, 1 if n else 0.5)
+        b1, b2 = tiling.tile(tiling.add(tiling.subtract(c, b2), step)), b1
+    return tiling.tile(b1)

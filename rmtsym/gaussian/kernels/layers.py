@@ -6,17 +6,14 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from rmtsym.core.lowering.arithmetic import Raw
 from rmtsym.core.lowering.interpolate import Array
-from rmtsym.core.lowering.run import run
+from rmtsym.core.lowering.tiling import Tiling
 from rmtsym.core.quadrature.nested import nested
 from rmtsym.gaussian.kernels import blocks
 from rmtsym.gaussian.kernels.blocks import Block, Left
-from rmtsym.gaussian.kernels.entries import Kernel, Scales
-from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12
+from rmtsym.gaussian.kernels.entries import Kernel, Scales, planned
 
 _TRACKED = 1e-5  # Smaller angles are carried through the layers apart from the covariances.
-_W, _B, _THETA = sp.symbols("w b Theta", cls=sp.Dummy, real=True)
 
 
 def network_block(
@@ -24,11 +21,16 @@ def network_block(
 ) -> Array:
     """K after so many layers, or the tangent kernel if the derivative's kernel `slope` is given."""
     gram, K = block.q12, np.empty(block.q12.shape)
-    blocks.in_threads(
-        lambda i, j: blocks.put(K, i, j, gram[i, j], block.symmetric), blocks.tiles(K.shape, block.symmetric)
-    )
-    block, result = block._replace(q12=K), K if slope is None else K.copy()
-    is_whole = True  # The fused layer keeps only the upper triangle of a symmetric block.
+    block, result = block._replace(q12=K), K if slope is None else np.empty_like(K)
+    is_whole = slope is None or not block.symmetric  # Fused layers keep only the upper triangle.
+
+    def start(rows: slice, columns: slice) -> None:
+        tile = gram[rows, columns]
+        blocks.put(K, rows, columns, tile, block.symmetric and is_whole)
+        if slope is not None:
+            result[rows, columns] = tile
+
+    blocks.in_threads(start, blocks.tiles(K.shape, block.symmetric))
     for _ in range(depth):
         x, y = blocks.scales_of(kernel, block)
         if slope is None:
@@ -64,16 +66,17 @@ def _fused_layer(
     first, second = kernel.by_formula(x, y), slope.by_formula(dx, dy)
     if first is None or second is None:
         return None
-    both, arithmetic = sp.Tuple(_W * kernel.closed + _B, _W * _THETA * slope.closed), Raw()
+    tiling = Tiling(K.shape, inputs=2)
+    value, derivative = planned(sp.Tuple(kernel.in_rho, slope.in_rho), x, y, tiling)
+    new = tiling.tile(tiling.add(tiling.multiply(w, value), b))
+    fill = tiling.compiled(new, tiling.add(new, tiling.multiply(w, derivative, tiling.inputs[1])))
     diagonal = w * x.norm**2 + b
     tangent_diagonal = diagonal + w * dx.norm**2 * tangent.diagonal() if block.symmetric else diagonal
 
-    def write(rows: slice, columns: slice, q12: Array, _: Array, outside: Any) -> None:
+    def write(rows: slice, columns: slice, rho: Array, outside: Any) -> None:
         theta = tangent[rows, columns]
-        inputs = {Q1: x.q[rows, None], Q2: y.q[columns], Q12: q12, _W: w, _B: b, _THETA: theta}
-        new, carried = run(both, arithmetic, inputs)
-        kept, K[rows, columns] = theta[outside], new
-        np.add(new, carried, out=theta)
+        kept = theta[outside]
+        K[rows, columns], theta[:] = fill(rows, columns, rho, theta)
         theta[outside] = kept
 
     lo, hi = max(first.lo, second.lo), min(first.hi, second.hi)
