@@ -68,7 +68,9 @@ def _mass(ours, lo, hi):
         np.nan_to_num(ours.pdf(x), posinf=0) * np.diff(cuts, axis=0) * np.pi * np.cosh(k) * near * (1 - near)
     )
     lost = 3 * max(terms[:, np.abs(k) > 2.3].sum() / 32 * (np.abs(terms[:, np.abs(k) > 2.3]).max() > 1e-9), 0)
-    return terms.sum() / 32, abs(terms.sum() - 2 * terms[:, ::2].sum()) / 32 + lost
+    fine, middle, coarse = (step * terms[:, ::step].sum() / 32 for step in (1, 2, 4))
+    # Near a cusp the rule is slow, and two passes may agree by chance.
+    return fine, abs(fine - middle) + lost + abs(middle - coarse) * (abs(middle - coarse) > 1e-5)
 
 
 def check_distribution(law, pick, share):

@@ -65,3 +65,13 @@ def test_the_descent_does_not_cross_to_another_root_of_the_polynomial():
 def test_a_flat_density_beside_an_atom_gives_no_edge():
     ((lo, hi),) = rs.free_multiply(rs.discrete([-0.5, 3, -7]), rs.wachter(0.5, 1)).support()
     assert -7 < lo < 0 < hi < 3
+
+
+def test_an_atom_that_cannot_be_told_from_an_edge_is_not_dropped_in_silence():
+    with pytest.raises(rs.RmtsymError, match="atom at 1 cannot be told"):
+        rs.wachter(1e8, 0.999).atoms()
+
+
+def test_an_atom_that_many_branches_share_has_the_larger_mass_of_the_two_factors():
+    law = rs.free_multiply(rs.discrete([0, 7]), rs.discrete([3, 0, 0.5, 2, 7, 1], [1, 5, 1, 1, 1, 1]))
+    assert law.atoms() == [(0, 0.5)]

@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 from mpmath import mp
 
+from rmtsym.core.errors import RmtsymError
 from rmtsym.core.numeric import exact
 from rmtsym.core.transcendental import precision
 from rmtsym.laws.models.base import M, Z, value
@@ -194,6 +195,8 @@ class Curve(System):
         if x not in self._masses_seen:
             distances = (abs(complex(y) - x) for y in self._special(_DIGITS))
             h, last, seen = min((d for d in distances if d), default=self.radius) / 100, np.inf, 0.0
+            if h < 3e-13 * abs(x):
+                raise _unresolved(x)
             while not seen and h > 1e-14 * (abs(x) or 1e-10 * self.radius):
                 now = h * self.near(np.array([x + 1j * h]))[0].imag
                 h, last, seen = h / 30, now, now * (abs(now - last) < 3e-3 * now)
@@ -245,8 +248,15 @@ def _possible_masses(coefficients: list[list[Any]], x: Any) -> list[Any]:
     kept = {j: y for j, (power, y) in leading.items() if power == lowest}
     if len(kept) < 2:
         return []
-    return list(
-        mp.polyroots(
-            [kept.get(j, 0) for j in range(max(kept), min(kept) - 1, -1)], 2000, extraprec=4 * mp.prec
-        )
+    polynomial = [kept.get(j, 0) for j in range(max(kept), min(kept) - 1, -1)]
+    try:
+        return list(mp.polyroots(polynomial, 2000, extraprec=4 * mp.prec))
+    except mp.NoConvergence:  # A root of high order, where many branches share the atom.
+        raise _unresolved(float(x)) from None
+
+
+def _unresolved(x: float) -> RmtsymError:
+    return RmtsymError(
+        f"whether the law has an atom at {x:.6g} cannot be told, since an edge or other branches of its "
+        "equation are too close; use less extreme parameters"
     )

@@ -59,7 +59,7 @@ class Scanned(System):
                 near, far = self._density(edges[k] + (edges[k] - at) * np.array([0.01, 0.5]))
                 edges[k] = at if 0.5 * far < near < 2 * far else edges[k]
         points, counts = np.unique(edges, return_counts=True)
-        return points[counts % 2 == 1]
+        return np.asarray(points[counts % 2 == 1])
 
     def _narrowed(self, lo: Array, hi: Array, rises: Any) -> Array:
         """The edges in these brackets. Close to one, the squared density or its inverse is a line."""
@@ -256,7 +256,7 @@ class Mixture(Scanned):
         for _ in range(order):
             S.append(np.tensordot(shares * y[-1], C, 1))
             traces.append((C * R[-1]).reshape(len(C), -1).sum(axis=1) / p)
-            y.append(sum(map(np.multiply, y, traces[::-1])) * c)
+            y.append(np.sum(np.multiply(y, traces[::-1]), axis=0) * c)
             R.append(sum(map(times, S, R[::-1])))
         return (R[-1] * one).sum() / p
 
