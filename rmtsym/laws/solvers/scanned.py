@@ -257,7 +257,7 @@ class Mixture(Scanned):
             S.append(np.tensordot(shares * y[-1], C, 1))
             traces.append((C * R[-1]).reshape(len(C), -1).sum(axis=1) / p)
             y.append(np.sum(np.multiply(y, traces[::-1]), axis=0) * c)
-            R.append(sum(map(times, S, R[::-1])))
+            R.append(np.sum(list(map(times, S, R[::-1])), axis=0))
         return (R[-1] * one).sum() / p
 
     def _resolvents(self, weights: Any, z: Any) -> Iterator[Any]:
