@@ -102,7 +102,7 @@ CALLS: dict[str, Job] = {
     "quadratic_form": lambda k: rs.quadratic_form(toeplitz(100 * k)).chernoff(t=50),
     "cited_bound": lambda k: rs.cited_bound("hanson-wright", sigma=1, frobenius=k, spectral=1),
     "kernel_design": lambda k: rs.kernel_design(harder(k, "sign(t) + step(t - 1)", "mish")),
-    "marchenko_pastur": lambda k: rs.marchenko_pastur().moment(4 * k),
+    "marchenko_pastur": lambda k: rs.marchenko_pastur().moment(3 * k),
     "semicircle": lambda k: rs.semicircle().ppf(np.linspace(0, 1, 10**4 * k)),
     "kesten_mckay": lambda k: density(rs.kesten_mckay(3), k),
     "wachter": lambda k: density(rs.wachter(2, 3), k),

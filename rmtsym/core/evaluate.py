@@ -55,6 +55,10 @@ def describe(values: Values) -> str:
     return ", ".join(f"{printing.text(x)} = {float(y):.6g}" for x, y in values)
 
 
+def _place(values: Values) -> str:
+    return f"at {describe(values)}, " if values else ""
+
+
 def attempt(expr: sp.Basic, values: Values, digits: int) -> Estimate:
     """One evaluation that aims for this many digits, with the error that it reached."""
     with precision(digits + 6):
@@ -86,7 +90,6 @@ def precisely(
 def _escalate(expr: sp.Basic, values: Values, digits: int, negligible: Any, limit: int) -> Any:
     is_numeric = bool(_numerics(expr))
     working = FLOAT_DIGITS if is_numeric and digits < FLOAT_DIGITS - 2 else digits + 6
-    place = f"at {describe(values)}, " if values else ""
     blind = 0  # attempts that found no digit at all
     while working <= limit:
         value, error = attempt(expr, values, working)
@@ -105,12 +108,12 @@ def _escalate(expr: sp.Basic, values: Values, digits: int, negligible: Any, limi
             expr = _in_tails(_put(expr, values))
         if expr.has(sp.nan, sp.zoo, sp.I) or (blind > 2 and not mp.isfinite(value)):
             raise RmtsymError(
-                f"{place}the formula has no finite real value; check the values against its domain"
+                f"{_place(values)}the formula has no finite real value; check the values against its domain"
             )
         needed = working + 8 + mp.log10(error / negligible) if negligible and mp.isfinite(error) else math.inf
         working = int(min(2 * working + 10, max(needed, working + 10), max(limit, working + 1)))
     raise RmtsymError(
-        f"{place}the value cannot be told from 0 with {limit} digits: it is below "
+        f"{_place(values)}the value cannot be told from 0 with {limit} digits: it is below "
         f"{mp.nstr(abs(value) + error, 2)}; call the formula instead, for a float64"
     )
 

@@ -53,7 +53,7 @@ def coefficients(
             return [Estimate(at_mean.value, at_mean.error(1) * arithmetic.unit), *[_VANISHING] * top]
         f = precise_function(body, t, own)
         plan = make_plan(body, t, own, f, m, mp.sqrt(v), digits, top)
-        parity = 0 if m else _parity(body, t)
+        parity = 0 if m else _parity(body, t, f)
         if digits <= FLOAT_DIGITS and top <= _DEGREES:
             found = _float_sums(float_function(body, t, own), plan, top)
         else:
@@ -67,7 +67,10 @@ def coefficients(
     ]
 
 
-def _parity(body: sp.Expr, t: sp.Symbol) -> int:
+def _parity(body: sp.Expr, t: sp.Symbol, f: Callable[[Any], Any]) -> int:
+    right, left = (abs(f(mp.mpf(x))) for x in (0.7, -0.7))
+    if abs(right - left) > right / 1000:  # Two values cost far less than the mirror image.
+        return 0
     mirrored = body.xreplace({t: -t})
     return 1 if mirrored == body else -1 if mirrored == -body else 0
 

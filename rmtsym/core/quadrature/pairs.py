@@ -59,8 +59,8 @@ class Pair:
         """The normalised kernel."""
         result = np.empty(len(theta))
         zones = np.digitize(theta, [SERIES_ANGLE, np.pi - SERIES_ANGLE])
-        zones[np.sin(theta) < 1e-15] = 3  # Parallel inputs need one integral, not two.
-        pending = [(np.flatnonzero(zones == zone), zone < 3) for zone in range(4)]
+        zones[np.sin(theta) < 1e-15] += 3  # Parallel inputs, and opposite ones, need one integral, not two.
+        pending = [(np.flatnonzero(zones == zone), zone < 3) for zone in range(6)]
         while pending:
             rows, by_series = pending.pop()
             if len(rows):

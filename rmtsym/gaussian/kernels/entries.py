@@ -71,6 +71,12 @@ class Kernel:
         return sp.factor_terms(self.closed.xreplace({Q12: RHO * sp.sqrt(Q1) * sp.sqrt(Q2)}))
 
     @cached_property
+    def _at_ends(self) -> dict[int, sp.Expr]:
+        """The closed form at rho = 1 and -1, where its terms have infinite slopes that spoil the bound."""
+        forms = {end: self.in_rho.xreplace({RHO: sp.S(end)}) for end in (1, -1) if self._is_elementary}
+        return {end: x for end, x in forms.items() if not x.has(sp.nan, sp.zoo, sp.oo, sp.I, sp.AccumBounds)}
+
+    @cached_property
     def profile(self) -> Profile:
         """Not a factor of `node`, whose product has merged the constants of the two."""
         return profile(self.expr, self.t, ())
@@ -145,11 +151,14 @@ class Kernel:
         """Entries one for one with their scales and angles. `floor` is the size of what they are added to."""
         result = a.norm * b.norm
         left = np.flatnonzero((result > 0) & ((theta > 0) | (a.q != b.q)))
-        if self.closed is not None and len(left):
-            chunks = np.array_split(left, len(left) // 16_384 + 1)
-            found = [self._bounded(self.closed, a(k), b(k), np.cos(theta[k]), floor) for k in chunks]
-            values, good = map(np.concatenate, zip(*found, strict=True))
-            result[left[good]], left = values[good], left[~good]
+        forms = [] if self.closed is None else [(self.closed, np.ones(len(theta), bool))]
+        if (parallel := (np.sin(theta) < 1e-15) & (a.q > 0) & (b.q > 0))[left].any():
+            forms = [(x, parallel & (end * np.cos(theta) > 0)) for end, x in self._at_ends.items()] + forms
+        for form, applies in forms:
+            rows, left = left[applies[left]], left[~applies[left]]
+            for k in np.array_split(rows, len(rows) // 16_384 + 1) if len(rows) else ():
+                values, good = self._bounded(form, a(k), b(k), np.cos(theta[k]), floor)
+                result[k[good]], left = values[good], np.append(left, k[~good])
         if len(left):
             result[left] *= self._pair(a.r[left], b.r[left], theta[left])
         return result

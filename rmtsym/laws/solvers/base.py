@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from mpmath import mp
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.laws.population.bracket import increasing_root
+from rmtsym.laws.solvers.interpolant import COST, Interpolant
 
 Pairs = list[tuple[Any, Any]]
 
@@ -142,6 +144,26 @@ class Solver:
         at = x.searchsorted(places)
         return np.insert(x, at, places), np.maximum.accumulate(np.insert(F, at, F[at] - masses))
 
+    @cached_property
+    def stretches(self) -> Array:
+        """The intervals of the support, cut wherever the CDF may not be smooth."""
+        pairs = np.array(list(pairwise(sorted({*self.ends, *self.breaks})))).reshape(-1, 2)
+        return np.asarray(pairs[self.inside(pairs.mean(axis=1))])
+
+    @cached_property
+    def interpolant(self) -> Interpolant:
+        return Interpolant(self.direct_cdf, self.stretches)
+
+    def direct_cdf(self, x: Array) -> Array:
+        """`cdf`, without recourse to the interpolant."""
+        return self.cdf(x)
+
+    def interpolated(self, x: Array, count: int) -> Array:
+        """The CDF and the density from the interpolant, if `count` values repay it, and otherwise NaN."""
+        if 0 < 4 * COST * len(self.stretches) < count:
+            return self.interpolant(x)
+        return np.full((2, len(x)), np.nan)
+
     def rough_quantiles(self, q: Array) -> Array:
         x, F = self._table
         return np.asarray(np.interp(q, F, x))
@@ -153,13 +175,17 @@ class Solver:
         result = x[k]
         inner = np.flatnonzero((k > 0) & (q < F[k] - 1e-14) & (x[k - 1] < x[k]))
         q, lo, hi = q[inner], x[k[inner] - 1], x[k[inner]]
+
+        def excess_and_density(y: Array, index: Any) -> tuple[Array, Array]:
+            mass, density = self.interpolated(y, 4 * len(q))  # Newton's method takes about four steps.
+            if (left := np.isnan(mass)).any():
+                mass[left], density[left] = self.direct_cdf(y[left]), self.pdf(y[left])
+            return mass - q[index], density
+
         if len(q):
             start = np.interp(q, F, x).clip(lo, hi)
             with np.errstate(all="ignore"):
-                found = increasing_root(
-                    lambda y, i: (self.cdf(y) - q[i], self.pdf(y)), start, lo, hi, np.full(len(q), 2e-13)
-                )
-            result[inner] = found
+                result[inner] = increasing_root(excess_and_density, start, lo, hi, np.full(len(q), 2e-13))
         return np.asarray(result)
 
     @cached_property
@@ -177,7 +203,7 @@ class Solver:
         return -np.polyval(np.append(self.scaled_moments[:0:-1], 1), self.radius / z) / z
 
     def refuse_atoms(self, z: Any) -> None:
-        if len(hit := self.places[np.isin(self.places, z)]):
+        if len(self.places) and len(hit := self.places[np.isin(self.places, z)]):
             raise RmtsymError(
                 f"m(z) is infinite at z = {hit[0]:g}, where this law has an atom; use another z"
             )

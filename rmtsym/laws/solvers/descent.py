@@ -149,6 +149,12 @@ class System(Solver):
         return m
 
     def cdf(self, x: Array) -> Array:
+        mass = self.interpolated(x, np.count_nonzero(self.inside(x)))[0].clip(0, 1)
+        left = np.isnan(mass)
+        mass[left] = self.direct_cdf(x[left])
+        return np.asarray(mass)
+
+    def direct_cdf(self, x: Array) -> Array:
         """In the support by the descent, and elsewhere as in the middle of the gap."""
         ends = np.array(self.ends)
         k = ends.searchsorted(x, "right")
@@ -262,6 +268,10 @@ class System(Solver):
 def _solve(jacobian: Any, rhs: Any) -> Any:
     if len(rhs) == 1:
         return rhs / jacobian[0]
+    if len(rhs) == 2:  # Cramer's rule is stable at this size, and several times quicker than LAPACK.
+        size = 1 / (np.abs(jacobian).sum(axis=1) + 1e-300)
+        ((a, b), (c, d)), (e, f) = jacobian * size[:, None], rhs * size
+        return np.array([e * d - b * f, a * f - e * c]) / (a * d - b * c + 1e-300)
     matrices = np.nan_to_num(np.moveaxis(jacobian, -1, 0)) + 1e-300 * np.eye(len(rhs))
     return np.linalg.solve(matrices, rhs.T[..., None])[..., 0].T
 

@@ -68,7 +68,8 @@ class Scanned(System):
         while len(
             rows := np.flatnonzero(hi - lo > 1e-8 * np.maximum(np.abs(lo), np.abs(hi)) + 1e-24 * self.radius)
         ):
-            grid = lo[rows, None] + (hi - lo)[rows, None] * np.linspace(0, 1, 42)
+            parts = min(max(400 // len(rows), 5), 41)  # A round costs about as much as 400 more points.
+            grid = lo[rows, None] + (hi - lo)[rows, None] * np.linspace(0, 1, parts + 1)
             inside = self._density(grid[:, 1:-1].ravel()).reshape(len(rows), -1) > 0
             at = np.cumprod(inside != rises[rows, None], axis=1).sum(axis=1)
             lo[rows], hi[rows] = grid[range(len(rows)), at], grid[range(len(rows)), at + 1]
@@ -214,6 +215,13 @@ def _require_floats(kind: Any) -> None:
         raise RmtsymError("for covariances that do not commute, only float64 is offered; call the formula")
 
 
+def _times(real: Array, other: Any) -> Any:
+    """The matrix product, with half the arithmetic if the second is complex."""
+    if other.dtype != complex:
+        return real @ other
+    return (real @ np.ascontiguousarray(other).view(float)).view(complex)
+
+
 class Mixture(Scanned):
     """Q = (sum_a share_a y_a C_a - z)^-1 with 1/y_a = 1 + c tr(C_a Q)/p (Benaych-Georges and Couillet 2016).
 
@@ -235,8 +243,8 @@ class Mixture(Scanned):
         """tr(C_a Q)/p for each class, and then tr(Q)/p."""
         C, weights = self.covariances, np.array([share(z) for share in self.shares])[:, None] * y
         if C.ndim == 2:
-            Q = 1 / (weights.T @ C - z[:, None])
-            return np.vstack([C @ Q.T, Q.sum(axis=1)]) / C.shape[1]
+            Q = 1 / (_times(C.T, weights) - z)
+            return np.vstack([_times(C, Q), Q.sum(axis=0)]) / C.shape[1]
         _require_floats(z)
         traces = [
             np.vstack([C.reshape(len(C), -1) @ Q.reshape(-1, C[0].size).T, np.einsum("kii->k", Q)])
@@ -271,15 +279,28 @@ class Mixture(Scanned):
         """From dQ = -Q dC Q, so that one inverse serves the whole Jacobian."""
         C, c, shares = self.covariances, self.c(z), np.array([share(z) for share in self.shares])[:, None]
         if C.ndim == 2:
-            return super().linearised(y, z)
+            return self._linearised_commuting(y, z, c, shares)
         products = (C[:, None] @ Q for Q in self._resolvents(shares * y, z))
         traces = [(np.einsum("akii->ak", P), np.einsum("akij,bkji->abk", P, P)) for P in products]
         first, second = (c * np.concatenate(x, axis=-1) / C.shape[1] for x in zip(*traces, strict=True))
         return y * (1 + first) - 1, np.eye(len(C))[..., None] * (1 + first) - y[:, None] * shares * second
 
+    def _linearised_commuting(self, y: Any, z: Any, c: Any, shares: Any) -> tuple[Any, Any]:
+        C = self.covariances
+        rows = np.vstack([C, np.ones(C.shape[1])]) / C.shape[1]
+        Q = 1 / (_times(C.T, shares * y) - z)
+        traces = _times(rows, Q)
+        second = _times((rows[:, None] * C).reshape(-1, C.shape[1]), Q * Q).reshape(len(rows), *y.shape)
+        jacobian = np.eye(len(C))[..., None] * (1 + c * traces[:-1]) - c * y[:, None] * shares * second[:-1]
+        jacobian[-1] = shares * (1 - c * z * second[-1])
+        return self._equations(y, z, traces), jacobian
+
     def residual(self, y: Any, z: Any) -> Any:
+        return self._equations(y, z, self._traces(y, z))
+
+    def _equations(self, y: Any, z: Any, traces: Any) -> Any:
         """The last is the mean of all the equations, in a form that does not cancel at a hard edge."""
-        c, traces = self.c(z), self._traces(y, z)
+        c = self.c(z)
         each = y * (1 + c * traces[:-1]) - 1
         if self.covariances.ndim == 2:
             mean = sum(share(z) * x for share, x in zip(self.shares, y, strict=True))
