@@ -38,7 +38,8 @@ def run(trials: Sequence[Trial[T]], seed: int | Sequence[int]) -> list[T]:
         is_outermost, results = not _IN_TRIAL.get(), []
         streams = np.random.SeedSequence(seed).spawn(len(trials))
         tasks = [partial(_one, *pair, np.geterr()) for pair in zip(trials, streams, strict=True)]
-        bar.total += len(tasks) * is_outermost
+        if is_outermost:
+            bar.expect(len(tasks))
         with _started(tasks) as outcomes:
             for result in outcomes:
                 results.append(result)

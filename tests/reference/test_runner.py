@@ -11,6 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -115,9 +116,9 @@ def drawn(monkeypatch: pytest.MonkeyPatch, seconds: float, is_terminal: bool = T
 
 
 def test_one_bar_counts_the_batches_of_a_long_call_and_is_erased(monkeypatch: pytest.MonkeyPatch) -> None:
-    *lines, blank, rest = drawn(monkeypatch, 0.3).split("\r")
+    *lines, blank, rest = drawn(monkeypatch, 0.6).split("\r")
     counts = [line.split()[-4] for line in lines if "trials" in line]
-    assert counts == ["7/10", "8/10", "9/10", "10/10"]
+    assert counts == ["4/5", "5/5", "6", "7", "8", "9", "10"]  # No total ever grows.
     assert blank.isspace() and not rest
 
 
@@ -127,10 +128,13 @@ def test_no_bar_is_drawn_for_a_short_call_or_into_a_file(monkeypatch: pytest.Mon
     assert drawn(monkeypatch, 10, is_terminal=False) == ""
 
 
-def test_a_notebook_gets_the_bar(monkeypatch: pytest.MonkeyPatch) -> None:
+def test_a_notebook_gets_one_output_that_ends_empty(monkeypatch: pytest.MonkeyPatch) -> None:
     shell = type("ZMQInteractiveShell", (SimpleNamespace,), {})()
     monkeypatch.setattr("builtins.get_ipython", lambda: shell, raising=False)
-    assert "10/10 trials" in drawn(monkeypatch, 0.3, is_terminal=False)
+    monkeypatch.setattr("IPython.display.display", display := Mock())
+    assert drawn(monkeypatch, 0.3, is_terminal=False) == ""
+    updates = [call.args[0]["text/plain"] for call in display.return_value.update.call_args_list]
+    assert (display.call_count, updates[-2:]) == (1, ["10 trials, 3 s", ""])
 
 
 # The check is made longer, so that it is still running when its bar appears.
