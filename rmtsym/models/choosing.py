@@ -17,6 +17,7 @@ from rmtsym.models.fitting import read_classes, read_samples
 from rmtsym.models.lssvm import lssvm
 from rmtsym.models.minimise import axis, least_point, where_defined
 from rmtsym.models.mixture import Mixture
+from rmtsym.models.notebook import html_table
 from rmtsym.models.random_features import random_feature_ridge
 from rmtsym.models.results import Prediction, Predictions
 
@@ -34,17 +35,26 @@ class Choice(Result):
     at_bound: tuple[str, ...] = ()  # parameters that ended on an end of their range
 
     @property
+    def _cells(self) -> dict[str, str]:
+        return {
+            x: f"{y:.4g} (an end of its range)" if x in self.at_bound else f"{y:.4g}"
+            for x, y in self.values.items()
+        }
+
+    @property
     def brief(self) -> str:
-        values = ", ".join(
-            f"{x} = {y:.4g}{' (an end of its range)' * (x in self.at_bound)}" for x, y in self.values.items()
-        )
-        return f"{self.error:.4g}{f' at {values}' * bool(values)}"
+        values = ", ".join(f"{x} = {y}" for x, y in self._cells.items())
+        return f"{self.error:.4g} at {values}" if values else f"{self.error:.4g}"
 
     def lines(self) -> list[str]:
         return [f"The least predicted error is {self.brief}."]
 
     def __repr__(self) -> str:
         return self.lines()[0]
+
+    def _repr_html_(self) -> str:
+        row = [f"{self.error:.4g}", *self._cells.values()]
+        return html_table("The least predicted error.", ["error", *self._cells], [row])
 
 
 def _range(name: str, given: Any) -> tuple[float, float]:
@@ -146,6 +156,11 @@ class Ranking(Result, Mapping[str, Choice]):
 
     def __repr__(self) -> str:
         return "\n  ".join(self.lines())
+
+    def _repr_html_(self) -> str:
+        rows = [[str(k), name, x.brief] for k, (name, x) in enumerate(self.items(), start=1)]
+        rows += [["", name, f"none: {reason}"] for name, reason in self.refused.items()]
+        return html_table(f"{self.measure}.", ["", "activation", "predicted error"], rows)
 
 
 def coded(y: Any, y_test: Any = ()) -> tuple[Any, Any]:

@@ -1,7 +1,8 @@
 """The user's kernel, activation or loss: its derivatives for the theory, and its values for training."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from rmtsym.gaussian.activation import Activation
 from rmtsym.gaussian.linearisation.checks import tidy
 from rmtsym.gaussian.pieces import Case, NoRule, Undecided, pieces
 
-_BRANCHED = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise, sp.floor, sp.ceiling)
+BRANCHED = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise, sp.floor, sp.ceiling)
 
 
 def with_values(f: Activation, point: Mapping[sp.Symbol, float]) -> Activation:
@@ -48,12 +49,12 @@ def quickly(expr: sp.Expr, t: sp.Symbol, x: Any) -> Any:
 def smooth_pieces(f: Activation) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """The breakpoints in order, and an expression without branches for each stretch between them."""
     t = f.variable
-    if not any(x.has(t) for x in f.expr.atoms(*_BRANCHED)):
+    if not any(x.has(t) for x in f.expr.atoms(*BRANCHED)):
         return [], [f.expr]
     try:
         if (split := pieces(f.expr, t, Case())) is not None:
             parts = [express(x) for x in split.parts]
-            if not any(x.has(t) for part in parts for x in part.atoms(*_BRANCHED)):
+            if not any(x.has(t) for part in parts for x in part.atoms(*BRANCHED)):
                 return [express(x) for x in split.cuts], parts
     except (NoRule, Undecided):
         pass
@@ -83,3 +84,22 @@ def smooth_derivatives(
     ]
     conditions += conditions_of(sp.Tuple(*found))
     return found, tuple(x for x in conditions if x.relation is not sp.true)
+
+
+def as_written(f: Activation, cuts: Sequence[sp.Expr]) -> list[sp.Expr]:
+    """The pieces between numbers with nothing multiplied out, since (1 − t)¹⁰⁰ would then cancel."""
+    ends = [cuts[0] - 1, *cuts, cuts[-1] + 1]
+    # An odd share of the way along, so as to miss any breakpoints that cancel each other.
+    inside = ({f.variable: a + (b - a) * sp.Rational(4999, 10007)} for a, b in pairwise(ends))
+    return [f.expr.replace(lambda x: isinstance(x, BRANCHED), partial(_branch, at)) for at in inside]
+
+
+def _branch(at: Mapping[sp.Symbol, sp.Expr], node: sp.Expr) -> sp.Expr:
+    """The case that holds at a point."""
+    if isinstance(node, sp.Piecewise):
+        return next(x for x, case in node.args if case.xreplace(at))
+    if isinstance(node, sp.Max | sp.Min):
+        return (max if isinstance(node, sp.Max) else min)(node.args, key=lambda x: x.xreplace(at))
+    if isinstance(node, sp.Abs):
+        return node.args[0] * sp.sign(node.args[0].xreplace(at))
+    return node.xreplace(at)

@@ -26,7 +26,7 @@ from rmtsym.core.verification.compare import Reference
 from rmtsym.gaussian.activation import Activation, activation
 from rmtsym.gaussian.linearisation.checks import tidy
 from rmtsym.gaussian.linearisation.derivatives import vanishes
-from rmtsym.models.functions import quickly, rough, smooth_pieces
+from rmtsym.models.functions import as_written, quickly, rough, smooth_pieces
 
 # Only spellings: each is read, and then treated like any loss that is typed out.
 NAMES = MappingProxyType(
@@ -117,6 +117,8 @@ def _stable(x: sp.Expr) -> sp.Expr:
 def loss_of(f: Activation) -> Loss:
     """A loss with no parameter is held to being finite and convex here."""
     cuts, parts = smooth_pieces(f)
+    if cuts and not f.parameters:
+        parts = as_written(f, cuts)
     loss = Loss(f.variable, tuple(cuts), tuple(parts))
     if not f.parameters and (fault := _fault(f, loss)):
         raise RmtsymError(

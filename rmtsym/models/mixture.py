@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from rmtsym.core import parameters, printing
+from rmtsym.core import page, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.parsing import read_number
@@ -171,18 +171,26 @@ class Mixture(Result):
         found = mixture([-mean, mean], [pooled, pooled], classes.sizes)
         return replace(found, labels=self.labels, remarks=(*self.remarks, remark))
 
-    def __repr__(self) -> str:
-        p = self.dimension.get(P, P)
+    def _rows(self) -> list[tuple[Any, ...]]:
+        """The label, the size, the mean and the covariance of each class."""
+        labels = map(str, self.labels or range(1, len(self.sizes) + 1))
         sizes = (x if y is None else y for x, y in zip(self.size_symbols, self.sizes, strict=True))
-        parts = zip(
-            self.labels or range(1, MAX_CLASSES + 1),
-            sizes,
-            self.mean_terms,
-            self.covariance_terms,
-            strict=False,
+        return list(zip(labels, sizes, self.mean_terms, self.covariance_terms, strict=True))
+
+    @property
+    def _title(self) -> str:
+        return f"A Gaussian mixture in dimension {self.dimension.get(P, P)}"
+
+    def __repr__(self) -> str:
+        lines = (
+            "  class {}: {} samples from N({}, {})".format(a, *map(printing.text, x))
+            for a, *x in self._rows()
         )
-        lines = ("  class {}: {} samples from N({}, {})".format(a, *map(printing.text, x)) for a, *x in parts)
-        return "\n".join([f"A Gaussian mixture in dimension {p}", *lines, *self.remarks])
+        return "\n".join([self._title, *lines, *self.remarks])
+
+    def _repr_markdown_(self) -> str:
+        grid = page.Grid(["class", "samples", "mean", "covariance"], self._rows())
+        return page.as_markdown([page.Remark(f"{self._title}."), grid, *map(page.Remark, self.remarks)])
 
 
 def _array(stack: Any) -> Any:

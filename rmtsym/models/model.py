@@ -19,6 +19,7 @@ from rmtsym.models.traces import Arrays
 
 Point = Mapping[sp.Symbol, float]
 Columns = Mapping[sp.Symbol, Array]  # each as long as the sweep, or of length 1
+Fixed = Mapping[sp.Symbol, sp.Expr]
 Trial = Callable[[np.random.Generator], Mapping[str, float]]
 T = TypeVar("T")
 
@@ -102,6 +103,10 @@ class Model(Result):
     def bound(self, matrices: Mapping[sp.MatrixSymbol, Any]) -> tuple["Model", dict[sp.Symbol, sp.Expr]]:
         """The model with arrays for symbolic matrices, and the sizes that they settle."""
         return self, {}
+
+    def specialised(self, fixed: Fixed) -> tuple["Model", Fixed]:
+        """A model with shorter formulas at these values, and the values that are not built into it."""
+        return self, fixed
 
     def example_matrices(self) -> dict[sp.MatrixSymbol, Array]:
         return {}

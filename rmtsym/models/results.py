@@ -55,7 +55,7 @@ class Setting:
         fixed = {x: y.xreplace(exact) for x, y in self.fixed.items()}
         fixed |= {x: y for x, y in exact.items() if x in self.general and x not in fixed and x != y}
         parameters.remaining_conditions((), fixed)
-        return Setting(model, fixed)
+        return Setting(*model.specialised(fixed))
 
     def columns(self, values: Mapping[sp.Symbol, Any]) -> tuple[Columns, tuple[int, ...]]:
         """Flat arrays for the model's own parameters, as far as they are known, and their common shape."""

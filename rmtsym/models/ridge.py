@@ -1,7 +1,7 @@
 """Ridge regression: bias and variance from the deterministic equivalents of their exact expressions."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -19,20 +19,33 @@ from rmtsym.models import effective_ridge as effective
 from rmtsym.models.effective_ridge import KAPPA, SOURCE
 from rmtsym.models.minimise import least_point
 from rmtsym.models.mixture import Mixture, MixtureModel, term
-from rmtsym.models.model import LAM, RIDGE, C, Columns, Experiment, N, P, Point, doublings, refusal
+from rmtsym.models.model import (
+    LAM,
+    RIDGE,
+    C,
+    Columns,
+    Experiment,
+    Fixed,
+    Model,
+    N,
+    P,
+    Point,
+    doublings,
+    refusal,
+)
 from rmtsym.models.results import Predictions, predictions
 from rmtsym.models.sheet import Sheet
 from rmtsym.models.spectral import Spectrum
 from rmtsym.models.traces import Arrays, stacked
 from rmtsym.reference import learners
-from rmtsym.reference.mixtures import Classes, repeated, times
+from rmtsym.reference.mixtures import Classes, repeated
 from rmtsym.resolvent.matrices import gaussian_matrix, symmetric_matrix, vector
 
 SIGNAL = Written("signal", r"\lVert \beta \rVert^2", "‖β‖²", True, nonnegative=True)
 NOISE = Written("noise", r"\sigma^2", "σ²", True, nonnegative=True)
 TRAIN, TEST, BETA = symmetric_matrix("C", P), symmetric_matrix("T", P), vector("beta", P)
 _S, _Q = symmetric_matrix("S", P), symmetric_matrix("Q", P)
-_TARGETS = 16  # draws of β and of the noise, for each draw of X
+_RANKS = (250, 500, 1000)  # of X, in the check of an isotropic model
 _SETTING = (
     "There are n = p/c samples y = βᵀx + ε, with x ~ N(0, C) and noise ε of variance σ². The estimate is "
     "QXy/n, where S = XXᵀ/n and Q = (S + λI)⁻¹; λ = 0 is the limit. The risk is the excess one."
@@ -61,6 +74,7 @@ class Ridge(MixtureModel):
     """The mixture only holds the matrices: β as a mean, and C and T as the two covariances."""
 
     has_beta: bool
+    is_ridgeless: bool = False  # then λ is no parameter
 
     headline = ("risk", "bias", "variance")
     examples = {"c": [0.5, 2], "lam": 0.3, "signal": 2, "noise": 1}
@@ -73,35 +87,51 @@ class Ridge(MixtureModel):
     def is_isotropic(self) -> bool:
         return not sp.Tuple(*self.mixture.mean_terms, *self.mixture.covariance_terms).has(sp.MatrixSymbol)
 
+    def specialised(self, fixed: Fixed) -> tuple[Model, Fixed]:
+        if self.is_isotropic and fixed.get(RIDGE) == 0:
+            return replace(self, is_ridgeless=True), {x: y for x, y in fixed.items() if x != RIDGE}
+        return self, fixed
+
+    def _sheet(self) -> Sheet:
+        (train, test), beta = self.mixture.covariance_terms, self.mixture.mean_terms[0]
+        own, reserved, remarks, terms = [C, NOISE], [KAPPA, N], [_SETTING], {TRAIN: train}
+        if self.is_ridgeless:
+            reserved.append(RIDGE)
+            remarks.append("These are the limits as λ → 0, for the solution of least norm.")
+        else:
+            own.append(RIDGE)
+        if not self.is_isotropic:
+            own.append(P)
+        if self.is_shifted:
+            terms[TEST] = test
+            remarks.append("Test samples have the covariance T.")
+        if self.has_beta:
+            terms[BETA] = beta
+        else:
+            own.append(SIGNAL)
+            remarks.append("It is averaged over the direction of β, whose squared norm is the signal.")
+        given = tuple((x, y) for x, y in terms.items() if x != y and not y.is_ZeroMatrix)
+        return Sheet(own, self.mixture.symbols, given, tuple(remarks), reserved=reserved)
+
     def derive(self) -> dict[str, Formula]:
-        own = [C, RIDGE, NOISE, *[SIGNAL] * (not self.has_beta), *[P] * (not self.is_isotropic)]
-        remarks = (
-            _SETTING,
-            *["Test samples have the covariance T."] * self.is_shifted,
-            *["It is averaged over the direction of β, whose squared norm is the signal."]
-            * (not self.has_beta),
-        )
-        terms = zip((TRAIN, TEST), self.mixture.covariance_terms[: 1 + self.is_shifted], strict=False)
-        given = tuple(
-            (x, y) for x, y in (*terms, (BETA, self.mixture.mean_terms[0])) if x != y and not y.is_ZeroMatrix
-        )
-        sheet = Sheet(own, self.mixture.symbols, given, remarks, reserved=[KAPPA, N])
-        parts = _equivalents(self.is_shifted, self.has_beta)
-        simplified, needs = (self._isotropic if self.is_isotropic else self._general)(
-            sheet, parts[0][1].penalty
-        )
-        found = {}
-        weights = 1 if self.has_beta else SIGNAL, NOISE
-        for key, name, weight, (definition, limit) in zip(
-            ("bias", "variance"), "BV", weights, parts, strict=True
-        ):
-            name = sheet.letter(name)
+        sheet, parts = self._sheet(), _equivalents(self.is_shifted, self.has_beta)
+        route = self._isotropic if self.is_isotropic else self._general
+        simplified, needs = route(sheet, parts[0][1].penalty)
+        rule = "put in the covariance, a multiple of the identity" if self.is_isotropic else ""
+        weights, found = {"bias": 1 if self.has_beta else SIGNAL, "variance": NOISE}, {}
+        for (key, weight), (definition, limit) in zip(weights.items(), parts, strict=True):
+            name, value = sheet.letter(key[0].upper()), weight * simplified(limit.value)
             sheet.step(f"the {key}, given X", name, weight * definition.xreplace({LAM: RIDGE}))
             sheet.step(
                 "its deterministic equivalent, with R = (C + κI)⁻¹", name, weight * limit.value, SOURCE, "≃"
             )
-            rule = "put in the covariance, a multiple of the identity" * self.is_isotropic
-            found[key] = sheet.result(name, weight * simplified(limit.value), rule, needs)
+            if self.is_ridgeless:
+                sheet.step(rule, name, value)
+                below, above = (value.xreplace({KAPPA: x}) for x, _ in sheet.names[KAPPA].args)
+                cases = sp.Piecewise((effective.factored(below), C < 1), (sp.factor(above), C > 1))
+                found[key] = sheet.result(name, cases, "put in κ, on each side of c = 1", needs)
+            else:
+                found[key] = sheet.result(name, value, rule, needs)
         risk = sheet.result("E", sp.Add(*(f.name for f in found.values())), "add the two", needs)
         best = self._best_penalty(sheet, risk.name)
         return {"risk": risk, **found, "effective_ridge": sheet.formula(KAPPA), "best_penalty": best}
@@ -125,9 +155,14 @@ class Ridge(MixtureModel):
             "Gaussian integration by parts fixes the effective ridge κ", RIDGE, simplified(penalty), SOURCE
         )
         _, b, k = sp.Poly(sp.cancel((simplified(penalty) - RIDGE) * (v + KAPPA)), KAPPA).all_coeffs()
-        sheet.let(KAPPA, sp.Mul(sp.S.Half, sp.sqrt(b**2 - 4 * k) - b, evaluate=False), "take the larger root")
         if v.free_symbols:
             sheet.conditions = (Condition(v > 0, "the covariance is not positive definite"),)
+        if self.is_ridgeless:
+            larger = sp.Piecewise((0, C < 1), (sp.factor(-b.xreplace({RIDGE: 0})), True))
+            sheet.step("as λ → 0 one root tends to 0; take the larger", KAPPA, larger, about=RIDGE)
+            sheet.let(KAPPA, larger)
+            return simplified, Condition(sp.Ne(C, 1), "the variance diverges")
+        sheet.let(KAPPA, sp.Mul(sp.S.Half, sp.sqrt(b**2 - 4 * k) - b, evaluate=False), "take the larger root")
         return simplified, Condition((RIDGE > 0) | sp.Ne(C, 1), "the variance diverges")
 
     def _best_penalty(self, sheet: Sheet, risk: sp.Symbol) -> Formula:
@@ -148,10 +183,12 @@ class Ridge(MixtureModel):
         classes = self.mixture.classes(structure)
         train, test = classes.covariances
         spectrum = Spectrum.of(train, self.has_beta or self.is_shifted)
-        given = {TRAIN: spectrum.values, P: np.array(structure[P])}
-        given |= {TEST: spectrum.rotated_form(test)} if self.is_shifted else {}
-        given |= {BETA: spectrum.rotated(classes.means[:1].T)} if self.has_beta else {}
-        return spectrum, Arrays({x: stacked(y) for x, y in given.items() if x.is_Matrix})
+        given = {TRAIN: spectrum.values}
+        if self.is_shifted:
+            given[TEST] = spectrum.rotated_form(test)
+        if self.has_beta:
+            given[BETA] = spectrum.rotated(classes.means[:1].T)
+        return spectrum, Arrays({x: stacked(y) for x, y in given.items()})
 
     def solve(self, structure: Point, columns: Columns) -> Arrays:
         spectrum, shared = self.remembered(
@@ -170,11 +207,14 @@ class Ridge(MixtureModel):
         for k in range(max(map(len, columns.values()))):
             point = {x: y[k % len(y)][None] for x, y in columns.items()}
             bounds = 1e-9 * spectrum.least, 1e9 * spectrum.values.max()
-            best = least_point(lambda lam, at=point: self.values("risk", {**at, RIDGE: lam}), *bounds)  # type: ignore[misc]
+            best = least_point(partial(self._risk, point), *bounds)
             if best > bounds[1] / 1e3:
                 raise refusal(columns, k, "the risk falls for ever as the penalty grows")
-            found.append(best * (best > 1e2 * bounds[0]))
+            found.append(best if best > 1e2 * bounds[0] else 0.0)
         return np.array(found)
+
+    def _risk(self, point: Columns, lam: Array) -> Array:
+        return self.values("risk", {**point, RIDGE: lam})
 
     def needs(self, key: str) -> set[sp.Symbol]:
         if key == "best_penalty":
@@ -182,59 +222,47 @@ class Ridge(MixtureModel):
         return super().needs(key)
 
     def experiments(self, point: Point, keys: Sequence[str]) -> Iterator[Experiment]:
-        c, own = point[C], self.mixture.classes({P: 1, **point})
+        own, tunes = self.mixture.classes({P: 1, **point}), "best_penalty" in keys
+        return (self._spectral_runs if self.is_isotropic else self._dense_runs)(own, point, tunes)
+
+    def _spectral_runs(self, own: Classes, point: Point, tunes: bool) -> Iterator[Experiment]:
+        c, (train, test) = point[C], (float(x[0]) for x in own.covariances)
+        signal = 0 if self.has_beta else point[SIGNAL]  # Coefficients that need no array are 0.
+        for rank in _RANKS:
+            n, p = (round(rank / c), rank) if c < 1 else (rank, round(rank * c))
+            fits = partial(learners.isotropic_ridge_errors, n, p, train, test, signal, point[NOISE])
+            trial = partial(_measured, fits, point.get(RIDGE, 0), tunes)
+            yield Experiment(n, self, {**point, C: p / n}, trial, 600 * rank**2 + (3e7 if tunes else 3e6))
+
+    def _dense_runs(self, own: Classes, point: Point, tunes: bool) -> Iterator[Experiment]:
+        c = point[C]
         base = math.ceil(max(60, 60 * c) / own.dimension)
         p = base * own.dimension
-        work = p * p / c * (2 * min(p, p / c) + 2 * p * (own.covariances[0].ndim - 1) + 1500) + 5e6
-        work *= 60 if "best_penalty" in keys else 1 if point[RIDGE] else 6
+        dense = 3 * p * sum(x.ndim - 1 for x in own.covariances)
+        work = p * p / c * (6 * min(p, p / c) + 4 * min(base, learners.MAX_DIRECTIONS) + dense + 1000) + 5e6
+        work *= 15 if tunes else 1
         for k in (base * k for k in doublings(work)):
             p = k * own.dimension
             n, beta = max(1, round(p / c)), np.tile(own.means[0], k) / k**0.5
             train, test = (repeated(x, k) for x in own.covariances)
-            model, at = self, {**point, C: p / n}
-            if not self.is_isotropic:
-                matrices = _matrices(
-                    train, test if self.is_shifted else None, beta if self.has_beta else None
-                )
-                model = replace(self, mixture=matrices)
-                at = {x: y for x, y in {**at, P: p}.items() if x not in self.mixture.symbols}
-            signal = own.means[0] if self.has_beta else point[SIGNAL]
+            matrices = _matrices(train, test if self.is_shifted else None, beta if self.has_beta else None)
+            at = {x: y for x, y in {**point, C: p / n, P: p}.items() if x not in self.mixture.symbols}
+            block = own.means[0] if self.has_beta else np.sqrt([point[SIGNAL]])
             population = Classes(np.zeros((1, p)), (train,), (n,))
-            trial = partial(
-                _train, population, test, signal, point[NOISE], point[RIDGE], "best_penalty" in keys
-            )
-            yield Experiment(n, model, at, trial, work * (k / base) ** 2.5)
+            fits = partial(learners.ridge_errors, population, test, block, point[NOISE])
+            trial = partial(_measured, fits, point[RIDGE], tunes)
+            yield Experiment(n, replace(self, mixture=matrices), at, trial, work * (k / base) ** 2.5)
 
 
-def _train(
-    population: Classes,
-    test: Array,
-    signal: Any,
-    noise: float,
-    lam: float,
-    tunes: bool,
-    rng: np.random.Generator,
+def _measured(
+    fits: Callable[[np.random.Generator], learners.Errors], lam: float, tunes: bool, rng: np.random.Generator
 ) -> Mapping[str, float]:
-    """The fit is linear in y, so the signal and the noise are fitted apart.
-
-    To tune, the targets are whole bases, whose average is that over all directions.
-    """
-    X, _ = population.sample(rng)
-    given = signal if np.ndim(signal) else np.sqrt([signal])
-    sizes = X.shape[1] // len(given), len(X)  # All mixes of the copies of a given β are alike.
-    mixes, errors_in_y = (np.eye(k) * k**0.5 if tunes else rng.standard_normal((k, _TARGETS)) for k in sizes)
-    beta = np.kron(mixes / np.linalg.norm(mixes, axis=0), given[:, None])
-    Y = np.hstack([X @ beta, np.sqrt(noise) * errors_in_y])
-
-    def errors(penalty: float) -> Any:
-        of_signal, of_noise = np.split(learners.ridge(X, Y, penalty).T, [beta.shape[1]])
-        return np.array([np.vecdot(times(x, test), x).mean() for x in (of_signal - beta.T, of_noise)])
-
+    errors = fits(rng)
     bias, variance = errors(lam)
     found = {"risk": bias + variance, "bias": bias, "variance": variance}
     if tunes:
         best = scipy.optimize.minimize_scalar(
-            lambda x: errors(np.exp(x)).sum(), bounds=(-14, 14), options={"xatol": 1e-3}
+            lambda x: sum(errors(np.exp(x))), bounds=(-14, 14), options={"xatol": 1e-3}
         )
         found["best_penalty"] = np.exp(best.x)
     return found

@@ -1,5 +1,6 @@
 """The figure of a learning model: its predictions as lines, and trained models as points with error bars."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,15 +30,24 @@ def predictions(ax: Any, result: Any, /, report: Any = None, **values: Any) -> N
     )
     bound = parameters.bind(result.setting.symbols, (), (), values)
     given = {x.name: parameters.as_array(y, x.name) for x, y in bound.items()}
-    runs = _own_size(report, given)
+    runs, setting = _own_size(report, given), result.setting
+    is_exact = all(f.exact is not None for f in formulas.values())
+    costly = set() if is_exact else {x.name for x in setting.behind(setting.model.structural)}
     for name in runs[0].point if runs else ():
         levels = np.unique([run.point[name] for run in runs])
-        given.setdefault(name, levels[0] if len(levels) == 1 else _grid(levels))
+        given.setdefault(
+            name, levels[0] if len(levels) == 1 else _grid(levels, 20 if name in costly else 200)
+        )
     needed = {name for f in formulas.values() for name in f.parameters}
     free = sorted(needed - given.keys() | {name for name, y in given.items() if np.ndim(y)})
     if len(free) > 1:
         raise RmtsymError(
             f"a curve needs one free parameter, and these are free: {', '.join(free)}; fix all but one"
+        )
+    if free and free[0] in costly - given.keys():
+        raise RmtsymError(
+            f"each value of {free[0]} is solved for on its own, so there is no default range; "
+            f"pass the values to draw, as in {free[0]}=[1, 1.5, 2]"
         )
     if free:
         _curves(ax, formulas, free[0], {free[0]: np.geomspace(1e-2, 1e2, 200)} | given, runs)
@@ -61,19 +71,22 @@ def _own_size(report: Training | None, given: dict[str, Any]) -> list[Run]:
 
 
 def _is_logarithmic(x: Any) -> bool:
-    return bool(x.min() > 0 and x.max() > 15 * x.min())
+    return bool(x.min() > 0 and x.max() > 30 * x.min())
 
 
-def _grid(levels: Any) -> Any:
-    return (np.geomspace if _is_logarithmic(levels) else np.linspace)(levels[0], levels[-1], 200)
+def _grid(levels: Any, count: int) -> Any:
+    return (np.geomspace if _is_logarithmic(levels) else np.linspace)(levels[0], levels[-1], count)
 
 
 def _curves(
     ax: Any, formulas: dict[str, Prediction], name: str, given: dict[str, Any], runs: list[Run]
 ) -> None:
+    def along(f: Prediction, values: Any) -> Any:
+        return f(**{**given, name: values})
+
     x, heights = np.ravel(given[name]), []
     for key, f in formulas.items():
-        y = where_defined(lambda y, f=f: f(**{**given, name: y}), x)  # type: ignore[misc]
+        y = where_defined(partial(along, f), x)
         (line,) = ax.plot(
             x, np.where(np.isinf(y), np.nan, y), label=key.replace("_", " ").replace("mse", "MSE")
         )
@@ -94,7 +107,9 @@ def _curves(
 def _dots(ax: Any, formulas: dict[str, Prediction], given: dict[str, Any], runs: list[Run]) -> None:
     keys = list(formulas)
     ax.hlines(
-        [f(**given) for f in formulas.values()], *(np.add.outer([-0.3, 0.3], range(len(keys)))), label="predicted"
+        [f(**given) for f in formulas.values()],
+        *(np.add.outer([-0.3, 0.3], range(len(keys)))),
+        label="predicted",
     )
     if own := [run for run in runs if run.key in keys]:
         bars = [run.trained for run in own], [2 * run.standard_error for run in own]

@@ -1,28 +1,77 @@
 """Learning methods, trained as a practitioner would train them. Samples are rows."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy
 
+from rmtsym.reference.mixtures import Classes, times
 from rmtsym.reference.simulation import Array
 
 Function = Callable[[Array], Any]
+Errors = Callable[[float], tuple[float, float]]  # from a penalty to the bias and the variance
+MAX_DIRECTIONS = 512  # of β, in a basis that is fitted whole
 
 
-def ridge(X: Array, Y: Array, penalty: float) -> Any:
-    """The minimiser of ‖Y − Xβ‖²/n + penalty·‖β‖², which at penalty 0 is the one of least norm."""
+def ridge(X: Array, Y: Array | None, penalty: float) -> Any:
+    """The minimiser of ‖Y − Xβ‖²/n + penalty·‖β‖², which at penalty 0 is the one of least norm.
+
+    It is linear in Y. Without Y, this is the matrix of that map.
+    """
     n, p = X.shape
     gram = (X.T @ X if p <= n else X @ X.T) / n
-    if penalty < 1e-9 * np.trace(gram):  # The normal equations would lose too many digits.
+    size = np.trace(gram)
+    if penalty < 1e-9 * size and np.linalg.eigvalsh(gram)[0] < 1e-6 * size:
+        # The normal equations would lose too many digits.
         U, s, Vt = np.linalg.svd(X, full_matrices=False)
         gains = np.divide(s, s * s + n * penalty, out=np.zeros_like(s), where=s > 1e-12 * s[0])
-        return (Vt.T * gains) @ (U.T @ Y)
+        return (Vt.T * gains) @ (U.T if Y is None else U.T @ Y)
     factor = scipy.linalg.cho_factor(gram + penalty * np.eye(len(gram)), check_finite=False)
-    return (
-        scipy.linalg.cho_solve(factor, X.T @ Y) if p <= n else X.T @ scipy.linalg.cho_solve(factor, Y)
-    ) / n
+    solve = partial(scipy.linalg.cho_solve, factor, check_finite=False)
+    if p <= n:
+        return solve(X.T if Y is None else X.T @ Y) / n
+    return (solve(X).T if Y is None else X.T @ solve(Y)) / n
+
+
+def ridge_errors(
+    population: Classes, test: Array, block: Array, noise: float, rng: np.random.Generator
+) -> Errors:
+    """Of fits to one sample, where β is a unit mix of copies of `block`.
+
+    The fit is linear in y, so the noise is averaged exactly, and so is the mix over a whole basis.
+    """
+    X, _ = population.sample(rng)
+    copies = X.shape[1] // len(block)
+    mixes = np.eye(copies) if copies <= MAX_DIRECTIONS else rng.standard_normal((copies, MAX_DIRECTIONS // 4))
+    beta = np.kron(mixes / np.linalg.norm(mixes, axis=0), block[:, None])
+    clean = X @ beta
+
+    def errors(penalty: float) -> tuple[float, float]:
+        fit = ridge(X, None, penalty)
+        of_signal, of_noise = (np.vecdot(times(x.T, test), x.T) for x in (fit @ clean - beta, fit))
+        return of_signal.mean(), noise * of_noise.sum()
+
+    return errors
+
+
+def isotropic_ridge_errors(
+    n: int, p: int, train: float, test: float, signal: float, noise: float, rng: np.random.Generator
+) -> Errors:
+    """The same for covariances that are multiples of I, where the fit depends on the spectrum alone.
+
+    Rotations make a Gaussian matrix bidiagonal (Silverstein 1985), so a large one is cheap to draw.
+    """
+    rank, length = sorted((n, p))
+    a2, b2 = rng.chisquare(length - np.arange(rank)), rng.chisquare(np.arange(rank - 1, 0, -1))
+    x = scipy.linalg.eigvalsh_tridiagonal(a2 + np.append(0, b2), np.sqrt(a2[:-1] * b2)) * train / n
+
+    def errors(penalty: float) -> tuple[float, float]:
+        missed = p - rank + np.sum((penalty / (x + penalty)) ** 2)
+        return test * signal * missed / p, test * noise * np.sum(x / (x + penalty) ** 2) / n
+
+    return errors
 
 
 def distance_kernel(f: Function, X: Array, Y: Array) -> Any:

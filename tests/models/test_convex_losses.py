@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import optimize, special, stats
 
 import rmtsym as rs
@@ -141,3 +142,17 @@ def test_a_mixture_must_be_symmetric() -> None:
     assert float(rs.erm("logistic", classes.symmetrised(), lam=1).test_error) == pytest.approx(
         0.030401, abs=1e-6
     )
+
+
+def test_a_high_power_of_the_hinge_is_convex_and_keeps_its_digits() -> None:
+    assert rs.erm("max(1-t,0)^100", np.eye(50)[0], 1, n=100).test_error.parameters == ("lam",)
+    x = float(rs.proximal_map("max(1-t,0)^100")(r=0, kappa=1))
+    assert x == pytest.approx(100 * (1 - x) ** 99, rel=1e-10)
+    assert 0 < float(rs.erm("max(1-t,0)^100", np.eye(50)[0], 1, n=100, lam=1).test_error) < 0.5
+
+
+def test_a_plot_asks_for_the_values_of_a_parameter_of_the_loss() -> None:
+    model, ax = rs.erm("max(1-t,0)^q", np.eye(50)[0], 1, n=100, lam=1), Figure().subplots()
+    with pytest.raises(rs.RmtsymError, match="pass the values to draw, as in q="):
+        rs.plot(model, ax)
+    assert list(rs.plot(model, ax, q=[2, 3]).lines[0].get_xdata()) == [2, 3]

@@ -8,6 +8,8 @@ from mpmath import mp
 from scipy import optimize
 
 import rmtsym as rs
+from rmtsym.reference import learners
+from rmtsym.reference.mixtures import Classes
 
 
 def test_isotropic_ridge_has_the_check_values() -> None:
@@ -126,3 +128,39 @@ def test_training_agrees_on_random_features() -> None:
 def test_refusals_name_their_cause(call, cause) -> None:
     with pytest.raises(rs.RmtsymError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("model", [rs.ridge(lam=0), rs.ridge().subs(lam=0)])
+def test_the_ridgeless_formulas_print_by_cases(model) -> None:
+    c, noise, signal = sorted(model.setting.symbols, key=lambda x: x.name)
+    for f, expected in (
+        (model.bias, [0, signal * (1 - 1 / c)]),
+        (model.variance, [noise * c / (1 - c), noise / (c - 1)]),
+    ):
+        assert [case for _, case in f.body.args] == [c < 1, c > 1]
+        assert [(x - y).cancel() for (x, _), y in zip(f.body.args, expected, strict=True)] == [0, 0]
+    assert "Take" not in repr(model) and "√" not in repr(model)
+
+
+@pytest.mark.parametrize("values", [(2, 0, 5, 1), (0.5, 0.01, 1, 0.5)])
+def test_training_decides_at_and_near_no_penalty(values) -> None:
+    assert rs.ridge(*values).verify().status == "passed"
+
+
+@pytest.mark.parametrize("shape", [(9, 4), (4, 9)])
+@pytest.mark.parametrize("rank", [2, 4])
+def test_the_fit_without_a_penalty_is_the_pseudoinverse(shape, rank) -> None:
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(shape[0], rank)) @ rng.normal(size=(rank, shape[1]))
+    assert learners.ridge(X, None, 0) == pytest.approx(np.linalg.pinv(X, 1e-10), abs=1e-8)
+
+
+@pytest.mark.parametrize(("n", "p"), [(12, 5), (5, 12)])
+def test_the_bidiagonal_sample_has_the_errors_of_a_dense_one(n, p) -> None:
+    rng, population = np.random.default_rng(0), Classes(np.zeros((1, p)), (np.full(p, 2.0),), (n,))
+    dense = [
+        learners.ridge_errors(population, np.full(p, 3.0), np.array([2.0]), 5, rng)(0.3) for _ in range(800)
+    ]
+    quick = [learners.isotropic_ridge_errors(n, p, 2, 3, 4, 5, rng)(0.3) for _ in range(800)]
+    gaps = np.subtract(dense, quick)
+    assert np.all(np.abs(gaps.mean(axis=0)) < 4 * gaps.std(axis=0) / 800**0.5)
