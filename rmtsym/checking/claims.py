@@ -13,8 +13,8 @@ from rmtsym.checking.reading.context import Context, definition, heading
 from rmtsym.checking.reading.formulas import declaring, relation
 from rmtsym.checking.reading.grammar import folded
 from rmtsym.checking.sides import judge
-from rmtsym.checking.steps import Derivation, Step, Walk, as_identity, worst
-from rmtsym.checking.verdict import Verdict
+from rmtsym.checking.steps import Derivation, Step, Walk, as_identity
+from rmtsym.checking.verdict import Verdict, worst
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import calls
@@ -149,7 +149,10 @@ def _from_list(lines: Sequence[Any]) -> list[Chain]:
             end = last.sides.pop()
             last.sides += [end._replace(source=f"{end.source} {first.source}"), *main.sides[1:]]
         elif last and (first.relation or not main.sides[1:] or not last.sides[1:]):
-            last.sides += [first._replace(relation=first.relation or "="), *main.sides[1:]]
+            last.sides += [
+                first if first.relation else first._replace(relation="=", is_implied=True),
+                *main.sides[1:],
+            ]
             last.conditions += main.conditions
         else:
             found.append(replace(main, sides=[first._replace(relation=""), *main.sides[1:]]))

@@ -25,6 +25,7 @@ class Side(NamedTuple):
     relation: str  # to the side before it; "" for the first
     source: Any
     at: int  # its offset in the text, or its index in a list
+    is_implied: bool = False  # whether its relation is only that it is the next line of a list
 
 
 @dataclass

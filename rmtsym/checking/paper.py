@@ -1,7 +1,7 @@
 """Every display of a paper. Unlike a pasted chain, a paper also holds equations that are not identities."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -19,13 +19,19 @@ from rmtsym.checking.steps import PARAMETERS, Found, Step, Walk, as_identity, me
 from rmtsym.checking.verdict import Verdict
 from rmtsym.core.errors import RmtsymError
 from rmtsym.laws import catalogue
+from rmtsym.laws.law import Law
 
 _UNKNOWNS = re.compile(r"(?!mu$)(?:m|g|G|delta|q)(?:tilde|bar|hat|star)?(?:[a-z]|mu|nu)?")
 _ALTERNATIVES = re.compile(r"\\(?:text|mbox|intertext|q?quad|begin\{cases)|[<>]|\\[lg]eq?\b|&&")
 _TRANSPOSE_OR_TRACE = re.compile(r"ᵀ|tr\(|det\(")
-_PLAIN_NUMBER = re.compile(r"(?:[-\d./{}\s]|\\[td]?frac)+")  # as in a normalisation, or for a median
+_DERIVATIVE = re.compile(r"∂|\\partial|\\[td]?frac\s*\{\s*(?:\\\w+\W*)?d(?![a-z]{2})|\bd(?:\^\d)? ?/ ?d")
+_USUAL_MEAN = re.compile(r"[01]|1/2|0?\.5|\\[td]?frac12")  # as in centring, a normalisation, or for a median
 _POSITIVE = ("ell", "gamma", "q", "s", "r")
-_LAWS = {"mp": catalogue.marchenko_pastur, "sc": catalogue.semicircle, "semicircle": catalogue.semicircle}
+_LAWS: dict[str, Callable[[], Law]] = {
+    "mp": catalogue.marchenko_pastur,
+    "sc": catalogue.semicircle,
+    "semicircle": catalogue.semicircle,
+}
 _DIRECTIVES = "assume CONDITION, where NAME = MEANING, law mp, law sc, identity, skip or reset"
 
 
@@ -102,14 +108,10 @@ class _Paper(Walk):
         unknowns = [] if outcome.is_matrix else sorted(filter(_UNKNOWNS.fullmatch, outcome.target))
         if unknowns and (lost or not is_near):
             return f"is read as an equation in {', '.join(unknowns)}"
-        is_slip = (
-            is_near
-            or (self.has_held and not outcome.is_matrix)
-            or (outcome.has_operator and (lost <= {"tau", "c"} or not _PLAIN_NUMBER.fullmatch(side.source)))
-        )
-        return (
-            f"is read as an equation in {', '.join(sorted(outcome.target))}" if lost and not is_slip else None
-        )
+        is_evaluation = outcome.has_operator and (lost <= {"tau", "c"} or not _is_constraint(before, side))
+        if not lost or is_near or is_evaluation or (self.has_held and not outcome.is_matrix):
+            return None
+        return f"is read as an equation in {', '.join(sorted(outcome.target))}"
 
     def is_misprint(self, new: frozenset[str], outcome: Outcome, side: Side) -> bool:
         """A name that occurs nowhere else was never explained, so it is a slip if one edit takes it out."""
@@ -151,7 +153,7 @@ class _Paper(Walk):
         elif word == "where" and equals:
             self.context = self.context.defining(definition(name.strip(), value.strip()))
         elif word == "law" and rest.lower() in _LAWS:
-            self.context = replace(self.context, law=_LAWS[rest.lower()]())  # type: ignore[operator]
+            self.context = replace(self.context, law=_LAWS[rest.lower()]())
         elif text == "reset":
             self.context = self.start
         else:
@@ -160,16 +162,12 @@ class _Paper(Walk):
     def inline(self, text: str) -> None:
         """Running text is not checked, but it may declare a variable, define a function or reuse a name."""
         for chain in chains(text):
-            found = (
-                heading(chain.sides[0].source)
-                if [x.relation for x in chain.sides[1:2]] in (["="], [":="])
-                else None
-            )
-            known = found and self.context.definitions.get(folded(found[0]))
+            name = _left_name(chain, "=", ":=")
+            known = self.context.definitions.get(folded(name)) if name else None
             if chain.is_declaration:
                 self.display([chain])
-            elif found and (not known or known.origin):
-                self.context = self.context.forgetting(found[0])
+            elif name and (not known or known.origin):
+                self.context = self.context.forgetting(name)
                 meaning = definition(chain.sides[0].source, chain.sides[1].source, self.place(chain.sides[0]))
                 if meaning.parameters and self.defines(chain.sides[0].source, "=", chain.sides[1].source):
                     self.context = self.context.defining(meaning)
@@ -181,16 +179,22 @@ class _Paper(Walk):
         self.last = next((x.sides[-1] for x in reversed(found) if not x.is_aside), None)
         for side, text, kind, verdict in self.display(found):
             yield Step(0, _line(part, side), text, kind, verdict)
-        for chain in found:
-            name = (
-                heading(chain.sides[0].source) if chain.sides[1:] and chain.sides[1].relation == "=" else None
-            )
-            if (
-                name
-                and (key := folded(name[0])) in PARAMETERS
-                and self.context.definitions.get(key, definition("a", 0)).origin
-            ):
-                self.context = self.context.forgetting(key)
+        for name in filter(None, (_left_name(chain, "=") for chain in found)):
+            known = self.context.definitions.get(folded(name))
+            if folded(name) in PARAMETERS and known and known.origin:
+                self.context = self.context.forgetting(name)
+
+
+def _left_name(chain: Chain, *signs: str) -> str | None:
+    """The name that stands alone before one of these signs."""
+    found = heading(chain.sides[0].source) if chain.sides[1:] and chain.sides[1].relation in signs else None
+    return found[0] if found else None
+
+
+def _is_constraint(before: Side, side: Side) -> bool:
+    """Whether a derivative is set to 0, or a mean, an integral or a sum to 0, 1/2 or 1."""
+    value = re.sub(r"[\s{}]", "", side.source)
+    return value == "0" if _DERIVATIVE.search(before.source) else bool(_USUAL_MEAN.fullmatch(value))
 
 
 def _is_unmarked(verdict: Verdict) -> bool:

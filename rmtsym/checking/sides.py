@@ -15,7 +15,7 @@ from rmtsym.checking.matrices.trees import Trees, is_identity
 from rmtsym.checking.reading.context import SCALAR, Context, Definition
 from rmtsym.checking.reading.formulas import Reading, assumed, read_side
 from rmtsym.checking.reading.grammar import folded
-from rmtsym.checking.verdict import Verdict
+from rmtsym.checking.verdict import Verdict, worst
 from rmtsym.core import parameters
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
@@ -175,8 +175,8 @@ def _in_parts(claim: Reading, target: Reading, assume: list[sp.Basic]) -> Verdic
     found = {"real": scalars.compare(claim.real, target.real, assume)}
     if found["real"].status != "refuted":
         found["imaginary"] = scalars.compare(_imaginary(claim), _imaginary(target), assume)
-    part = min(found, key=lambda x: ("refuted", "inconclusive", "agrees", "proved").index(found[x].status))
-    verdict = found[part]
+    verdict = worst(list(found.values()))
+    part = "real" if verdict is found["real"] else "imaginary"
     place = "in both the real and the imaginary part" if verdict else f"in the {part} part"
     return replace(
         verdict,

@@ -1,6 +1,5 @@
 """Chains of equalities: a verdict for each step, and the first that fails."""
 
-import html
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
@@ -14,15 +13,16 @@ from rmtsym.checking.layout import Chain, Side
 from rmtsym.checking.reading.context import Context, Definition, definition, heading, plain_tokens
 from rmtsym.checking.reading.formulas import declaring, relation
 from rmtsym.checking.reading.grammar import folded
+from rmtsym.checking.respelling import in_unicode
 from rmtsym.checking.sides import Outcome, judge
-from rmtsym.checking.verdict import Status, Verdict
+from rmtsym.checking.verdict import Status, Verdict, worst
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing.names import GREEK_NAMES
+from rmtsym.models.notebook import html_table
 
 # A name such as these is set to a value in passing; that does not define it for good.
 PARAMETERS = frozenset({"c", "tau", "z", "x", "t", "n", "p", "N", "lam", "ell", "k", "i", "j", "xi"})
 _ORDER_TERM = re.compile(r"(?<![A-Za-z\\])[Oo]\}?(?:_\w|_\{[^()]*?\})?\s*(?:\\[A-Za-z]+|\\!)?\(")
-_WORST_FIRST: tuple[Status, ...] = ("refuted", "inconclusive", "agrees", "proved")
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,15 @@ class Step:
 
     def lines(self, place: str) -> list[str]:
         text = textwrap.shorten(self.text, 150, placeholder=" ...")
-        details = self.verdict.lines()[1:] if self.kind == "checked" else []
-        is_quiet = self.verdict or self.kind == "definition"
-        details = (
-            [x for x in details if x.startswith("Read")] if is_quiet else [self.verdict.reason, *details]
-        )
-        return [
-            f"{place}: {self.status}: {text}",
-            *(textwrap.indent(x, "    ") for x in details),
-        ]
+        return [f"{place}: {self.status}: {text}", *(textwrap.indent(x, "    ") for x in self.details)]
+
+    @property
+    def details(self) -> list[str]:
+        """For a step that holds, only how it was read."""
+        lines = self.verdict.lines()[1:] if self.kind == "checked" else []
+        if self.verdict or self.kind == "definition":
+            return [x for x in lines if x.startswith("Read")]
+        return [self.verdict.reason, *lines]
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,23 +75,26 @@ class Derivation:
     def __bool__(self) -> bool:
         return self.status in ("proved", "agrees")
 
-    def __repr__(self) -> str:
+    @property
+    def _summary(self) -> str:
         count, undecided = len(self.verdicts), sum(x.status == "inconclusive" for x in self.verdicts)
-        summary = {
-            "refuted": f"step {self.first_error} is the first that fails",
-            "inconclusive": f"{undecided} of {count} steps could not be decided"
-            if count
-            else "there is nothing to check",
-        }.get(self.status, f"all {count} steps hold" if count > 1 else "the step holds")
+        if self.status == "refuted":
+            words = f"step {self.first_error} is the first that fails"
+        elif self.status == "inconclusive":
+            words = (
+                f"{undecided} of {count} steps could not be decided" if count else "there is nothing to check"
+            )
+        else:
+            words = f"all {count} steps hold" if count > 1 else "the step holds"
+        return f"{self.status.capitalize()}: {words}."
+
+    def __repr__(self) -> str:
         lines = (line for step in self.steps for line in step.lines(f"step {step.index}"))
-        return "\n".join([f"{self.status.capitalize()}: {summary}.", *lines])
+        return "\n".join([self._summary, *lines])
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
-
-
-def worst(verdicts: Sequence[Verdict]) -> Verdict:
-    return min(verdicts, key=lambda x: _WORST_FIRST.index(x.status))
+        rows = [[x.index, in_unicode(x.text), x.status, "\n".join(x.details)] for x in self.steps]
+        return html_table(self._summary, ["step", "claim", "verdict", ""], rows)
 
 
 def as_identity(claim: Any, target: Any, context: Context) -> Outcome:
@@ -135,9 +138,8 @@ class Walk:
         for k, (before, side) in enumerate(pairwise(chain.sides)):
             text = f"{before.source} {side.relation} {side.source}"
             name, value = (side, before) if side.relation == "=:" else (before, side)
-            if (k == 0 or side.relation == "=:") and (
-                names := self.defines(name.source, side.relation, value.source)
-            ):
+            may_define = (k == 0 or side.relation == "=:") and not side.is_implied
+            if may_define and (names := self.defines(name.source, side.relation, value.source)):
                 yield Found(side, text, *self.define(names, value.source, self.place(side)))
             else:
                 yield Found(side, text, *self.step(before, side, chain))

@@ -1,7 +1,7 @@
 """What a check of a claim found."""
 
 import html
-from collections.abc import ItemsView, KeysView, Mapping
+from collections.abc import ItemsView, KeysView, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -11,6 +11,7 @@ from rmtsym.core import printing
 from rmtsym.core.result import Result
 
 Status = Literal["proved", "agrees", "refuted", "inconclusive"]
+_WORST_FIRST: tuple[Status, ...] = ("refuted", "inconclusive", "agrees", "proved")
 
 
 class Counterexample(NamedTuple):
@@ -90,3 +91,7 @@ class Verdict(Result):
     def _repr_html_(self) -> str:
         first, *others = map(html.escape, self.lines())
         return f"<p><strong>{first}</strong></p><ul>{''.join(f'<li>{line}</li>' for line in others)}</ul>"
+
+
+def worst(verdicts: Sequence[Verdict]) -> Verdict:
+    return min(verdicts, key=lambda x: _WORST_FIRST.index(x.status))

@@ -77,3 +77,16 @@ def test_macros_expand_without_braces_and_within_a_bound():
     assert expanded(r"2\s{b}\s[c]d", macros).split() == ["2a", "+", "b", "c", "+", "d"]
     with pytest.raises(rs.RmtsymError, match="without end"):
         expanded(r"\t", macros)
+
+
+def test_a_bare_line_of_a_list_is_a_claim_and_not_a_definition():
+    assert rs.check_steps(["tau", "1"]).first_error == 1
+    assert rs.check_steps(["v = x + 1", "v^2 = x^2 + 2x + 1"]).status == "proved"
+
+
+def test_a_notebook_shows_steps_without_latex_or_markup():
+    shown = rs.check_steps(
+        [r"\frac{\tau}{2} + \frac\tau2", r"\sqrt{\tau^2}", r"\text{<img>} x"]
+    )._repr_html_()
+    assert "τ/2 + τ/2 = √(τ²)" in shown
+    assert "frac" not in shown and "<img>" not in shown

@@ -151,3 +151,19 @@ def test_a_wrong_digit_or_a_decimal_in_an_expression_is_refuted(claim):
 def test_a_decimal_is_exact_against_a_parameter_and_proved_when_equal():
     assert rs.check("0.04", rs.activation("relu").d2).status == "refuted"
     assert rs.check(0.25, rs.activation("relu").d1).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("claim", "target", "holds"),
+    [
+        ("ell^2/((c+ell)^2 (ell^2-c))", "int mu(dx)/(x - rho)^2", True),
+        ("1 + (rho ell/(1+ell)) int mu(dx)/(x - rho)", "0", True),
+        ("ell^2/((c+ell)^2 (ell^2+c))", "int mu(dx)/(x - rho)^2", False),
+    ],
+)
+@pytest.mark.parametrize("assume", ["ell > sqrt(c)", "ell > 2 sqrt(c)"])
+def test_a_pole_may_be_given_by_cases(claim, target, holds, assume):
+    law = rs.marchenko_pastur()
+    where = {"rho": rs.spike(law, "multiplicative").location}
+    verdict = rs.check(claim, target, where=where, law=law, assume=assume)
+    assert verdict if holds else verdict.status == "refuted"

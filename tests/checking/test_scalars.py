@@ -155,3 +155,8 @@ def test_a_counterexample_gives_its_values_by_name() -> None:
 def test_a_decimal_is_checked_against_a_value_from_float64_matrices() -> None:
     error = rs.neyman_pearson([[0, 0], [2, 0]], [[[1, 0], [0, 1]]] * 2).error  # Φ(-1) = 0.158655...
     assert [rs.check(x, error).status for x in ("0.1587", "0.1586")] == ["agrees", "refuted"]
+
+
+def test_a_hint_names_a_whole_factor():
+    assert rs.check("(1 + x)/(c + 1)", "1 + x + 0 c").hint == "a factor is too many: leave out 1/(c + 1)"
+    assert rs.check("1 + x", "(1 + x)(2 + c^2)").hint == "a factor is missing: multiply by c² + 2"

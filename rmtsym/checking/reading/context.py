@@ -45,6 +45,7 @@ class Context:
     symbols: Mapping[str, sp.Symbol] = field(default_factory=dict)  # those whose sign is known
     random: tuple[str, ...] = ()  # declarations such as "x ~ N(0, 1)"
     assumptions: tuple[Any, ...] = ()
+    facts: tuple[sp.Basic, ...] = ()  # the assumptions as relations, once they are read
     law: Any = None
     letters: str = ""  # those that multiply when they are adjacent, even outside LaTeX
 

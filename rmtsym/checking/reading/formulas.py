@@ -10,7 +10,7 @@ import sympy as sp
 from rmtsym.checking.reading.context import Context, Definition
 from rmtsym.checking.reading.grammar import folded
 from rmtsym.checking.reading.meaning import Reader
-from rmtsym.checking.reading.means import Weak, real_and_imaginary
+from rmtsym.checking.reading.means import Weak, real_and_imaginary, substituted
 from rmtsym.checking.reading.quadrature import Definite
 from rmtsym.core import parameters, printing
 from rmtsym.core.errors import RmtsymError
@@ -71,7 +71,7 @@ def read_side(source: Any, context: Context, is_target: bool = False) -> Reading
         )
         own = {folded(x.name): x for x in every if x != UNIT}
         same = {x: own[folded(x.name)] for x in every if x != UNIT and x != own[folded(x.name)]}
-        needs = _open(Condition(x.relation.xreplace(same), x.reason) for x in reader.needs)
+        needs = _open(substituted(reader.needs, same))
         real, imaginary = real_and_imaginary(value := value.xreplace(same))
         needed = tuple(dict.fromkeys((*needs, *_to_be_real(sp.Tuple(real, imaginary)))))
     symbols = parameters.ordered(own.values())
@@ -137,7 +137,8 @@ def assumed(context: Context) -> tuple[Context, list[sp.Basic]]:
         ]
     if sp.false in relations:
         raise RmtsymError("What is assumed can never hold. Check the conditions.")
-    return context.knowing(signs.values()), [x for x in relations if x is not sp.true]
+    relations = [x for x in relations if x is not sp.true]
+    return replace(context.knowing(signs.values()), facts=tuple(relations)), relations
 
 
 def relation(source: Any, context: Context) -> sp.Basic:

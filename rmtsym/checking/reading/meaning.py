@@ -137,7 +137,7 @@ class Reader(Builder):
         x, start = sp.Dummy("s", real=True), len(self.needs)
         f = self.expanded(found, {found.parameters[0]: x}) if found else calls.call(node.text, [x], {})
         value = derivatives.primed(f, x, order, arguments[0], self.needs)
-        self.needs[start:] = objects.substituted(self.needs[start:], {x: arguments[0]})
+        self.needs[start:] = means.substituted(self.needs[start:], {x: arguments[0]})
         return value
 
     def call(self, node: Node) -> sp.Basic:
@@ -323,7 +323,7 @@ class Reader(Builder):
         for x in variables:
             value = derivatives.slope(value, inner[x.text], self.needs)
         back = {inner[name]: x for name, x in outer.items()}
-        self.needs[start:] = objects.substituted(self.needs[start:], back)
+        self.needs[start:] = means.substituted(self.needs[start:], back)
         return value.xreplace(back)
 
     def series(self, node: Node) -> sp.Expr:

@@ -3,7 +3,7 @@
 Each function adds the conditions of its result to `needs`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import sympy as sp
@@ -12,7 +12,7 @@ from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.mean import Mean, renamed
-from rmtsym.core.numeric import numerics
+from rmtsym.core.numeric import Numeric, numerics
 from rmtsym.core.parsing import symbol
 from rmtsym.core.steps import Condition
 from rmtsym.gaussian.derive import derive
@@ -61,6 +61,10 @@ def linearly(body: sp.Expr, variables: tuple[sp.Symbol, ...], mean: Callable[[sp
     return sp.Add(*(sp.Mul(*map(sp.Pow, inner, powers)) * mean(c) for powers, c in terms))
 
 
+def substituted(conditions: Iterable[Condition], values: Mapping[sp.Symbol, sp.Expr]) -> list[Condition]:
+    return [Condition(x.relation.xreplace(values), x.reason) for x in conditions]
+
+
 def taken(found: Formula, needs: Needs) -> sp.Expr:
     needs += found.conditions
     return found.unfolded
@@ -84,7 +88,7 @@ def gaussian_mean(body: sp.Expr, x: sp.Symbol, mean: sp.Expr, variance: sp.Expr,
             return factor * taken(derive(node, None), needs)
         stand_in = sp.Dummy("v", positive=True)
         found = derive(Mean.of(node.body, node.variables[0], mean, stand_in), None)
-        needs.extend(Condition(c.relation.xreplace({stand_in: v}), c.reason) for c in found.conditions)
+        needs.extend(substituted(found.conditions, {stand_in: v}))
         return factor * found.unfolded.xreplace({stand_in: v})
 
     return linearly(body, (x,), one)
@@ -128,7 +132,7 @@ class Pair(NamedTuple):
         found: Needs = []
         value = _pair_mean(body.xreplace(own | shift), *self.variables, found)
         back = {dummy: x for x, dummy in own.items()} | dict(zip(_MOMENTS, self.moments, strict=True))
-        needs += [Condition(x.relation.xreplace(back), x.reason) for x in found]
+        needs += substituted(found, back)
         needs += [Condition(q > 0, "the Gaussian has no density") for q in self.moments[:2]]
         return value.xreplace(back)
 
@@ -139,7 +143,7 @@ KERNEL_PAIR = Pair((symbol("u"), symbol("v")), (sp.S.Zero, sp.S.Zero), _MOMENTS)
 def _pair_mean(body: sp.Expr, u: sp.Symbol, v: sp.Symbol, needs: Needs) -> sp.Expr:
     """E[body] for centred u and v with variances q1 and q2 and covariance q12."""
     q1, q2, _ = _MOMENTS
-    needs.append(Condition(VALID_COVARIANCE.relation.xreplace({Q1: q1, Q2: q2}), VALID_COVARIANCE.reason))
+    needs += substituted([VALID_COVARIANCE], {Q1: q1, Q2: q2})
 
     def one(term: sp.Expr) -> sp.Expr:
         factor, term = term.as_independent(u, v, as_Add=False)
@@ -184,4 +188,23 @@ def law_mean(body: sp.Expr, x: sp.Symbol, law: Law, needs: Needs) -> sp.Expr:
         return sp.Piecewise((value, first), (other, True))
 
     needs.extend(law.conditions)
+    for part in sp.preorder_traversal(body):
+        if isinstance(part, sp.Piecewise) and not part.has(x, UNIT, Numeric):
+            name, general = sp.Dummy("a", real=True), Needs()
+            value = law_mean(body.xreplace({part: name}), x, law, general)
+            return _by_cases(value, general, name, part, needs)
     return linearly(body, (x,), both_sides)
+
+
+def _by_cases(value: sp.Expr, general: Needs, name: sp.Symbol, cases: sp.Piecewise, needs: Needs) -> sp.Expr:
+    """Put in a parameter that is given by cases, such as an outlier. Those with no value leave the domain."""
+    found, domains, earlier = [], [], sp.false
+    for y, case in cases.args:
+        own = sp.And(*(c.relation for c in substituted(general, {name: y})))
+        if own is not sp.false and not (there := value.xreplace({name: y})).has(sp.nan, sp.zoo):
+            found.append((there, case))
+            domains.append(case & ~earlier & own)
+        earlier |= case
+    if len(found) < len(cases.args) or any(c.relation is not sp.true for c in general):
+        needs.append(Condition(sp.Or(*domains), "the pole may meet the spectrum"))
+    return sp.Piecewise(*found[:-1], (found[-1][0], True)) if found else sp.nan

@@ -2,7 +2,7 @@
 
 import numbers
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -15,17 +15,12 @@ from rmtsym.core.formula import Formula
 from rmtsym.core.numeric import Numeric, numerics
 from rmtsym.core.parsing import canonical_name, limits, read_expression, read_number
 from rmtsym.core.parsing.expressions import rebuild
-from rmtsym.core.steps import Condition
 from rmtsym.laws.contours.computed import UNIT
 from rmtsym.laws.functions import LawFunction, Stieltjes
 from rmtsym.laws.law import Law
 
 if TYPE_CHECKING:
     from rmtsym.checking.reading.meaning import Reader
-
-
-def substituted(conditions: Iterable[Condition], values: Mapping[sp.Symbol, sp.Expr]) -> list[Condition]:
-    return [Condition(x.relation.xreplace(values), x.reason) for x in conditions]
 
 
 def _own(symbols: Iterable[sp.Symbol], reader: "Reader") -> dict[sp.Symbol, sp.Expr]:
@@ -74,10 +69,16 @@ def _put(expr: sp.Expr, source: Formula, reader: "Reader") -> sp.Expr:
     inside = {x.name for node in numerics(expr) for x in node.atoms(sp.Symbol) - node.free_symbols}
     if clash := inside & {z.name for x, y in values.items() if x != y for z in y.free_symbols}:
         raise RmtsymError(f"{min(clash)} has its own meaning in this formula. Choose another name.")
-    reader.needs += substituted(source.conditions, values)
+    reader.needs += means.substituted(source.conditions, values)
     if (value := expr.xreplace(values)).has(sp.nan, sp.zoo) and source.equal_to is not None:
         return source.equal_to.xreplace(values)
-    return value
+    return value if reader.bound else _in_assumed_case(value, reader.context.facts)
+
+
+def _in_assumed_case(value: sp.Expr, facts: Iterable[sp.Basic]) -> sp.Expr:
+    """Each condition that is assumed in the same words holds. Symbols match by name, whatever their signs."""
+    known = {str(x.canonical) for x in facts if isinstance(x, sp.Rel)}
+    return value.xreplace({x: sp.true for x in value.atoms(sp.Rel) if str(x.canonical) in known})
 
 
 def _of_law(source: LawFunction, reader: "Reader") -> sp.Expr:

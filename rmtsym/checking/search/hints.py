@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -67,44 +66,45 @@ def _factorial(value: Any) -> sp.Expr | None:
     return next((int(mp.sign(value)) * x for x in sizes if abs(float(x) / abs(value) - 1) < 1e-12), None)
 
 
-def smallest_repair(trial: Trial) -> Repair | None:
-    """The first small edit that passes the same test as a true claim."""
+def _probes(trial: Trial) -> list[Values]:
+    """Points of moderate size that have been tried, those at which the claim is wrong first."""
 
     def is_plain(point: Values) -> bool:
-        values = trial.claim(point), trial.target(point)
         moderate = all(y.is_real and (y == 0 or 1e-2 < abs(y) < 1e2) for _, y in point)
-        return moderate and not is_complex(values[1]) and abs(values[1]) < 1e100
+        return moderate and not is_complex(trial.target(point)) and abs(trial.target(point)) < 1e100
 
-    probes = sorted(
+    found = sorted(
         filter(is_plain, trial.outcomes),
         key=lambda x: (trial.outcomes[x], any(y in points.SIMPLE for _, y in x)),
     )
-    probes = probes[: _PROBES - 8] + probes[_PROBES - 8 :][-8:]
-    if not probes or trial.claim.opaque:
+    return found[: _PROBES - 8] + found[_PROBES - 8 :][-8:]
+
+
+def _candidates(trial: Trial, probes: list[Values]) -> Iterator[Repair]:
+    yield from _whole(trial, [x for x in probes if not is_complex(trial.claim(x))])
+    columns = {x: np.array([float(dict(point)[x]) for point in probes]) for x in trial.domain.symbols}
+    wanted = np.array([float(mp.re(trial.target(x))) for x in probes])
+    search = repairs.Search(Tree(trial.claim.expr, columns), wanted)
+    if search.fits(search.tree.value(trial.claim.expr)) and all(trial.outcomes[x] for x in probes[1:]):
+        return  # Float64 cannot see the fault.
+    yield from search.repairs()
+    if not trial.target.opaque:
+        yield from search.missing_factors(trial.target.expr)
+
+
+def smallest_repair(trial: Trial) -> Repair | None:
+    """The first small edit that passes the same test as a true claim."""
+    if trial.claim.opaque or not (probes := _probes(trial)):
         return None
-
-    def candidates() -> Iterator[Repair]:
-        yield from _whole(trial, [x for x in probes if not is_complex(trial.claim(x))])
-        columns = {x: np.array([float(dict(point)[x]) for point in probes]) for x in trial.domain.symbols}
-        search = repairs.Search(
-            Tree(trial.claim.expr, columns), np.array([float(mp.re(trial.target(x))) for x in probes])
-        )
-        if not search.fits(search.tree.value(trial.claim.expr)) or not all(
-            trial.outcomes[x] for x in probes[1:]
-        ):
-            yield from search.repairs()
-
     tried: set[sp.Expr] = {trial.claim.expr}
+    wrong = [x for x, is_equal in trial.outcomes.items() if not is_equal][:3]
     with np.errstate(all="ignore"), suppress(RmtsymError):
-        for repair in (x for x in candidates() if x.expr not in tried and not x.expr.has(sp.nan, sp.zoo)):
+        for repair in _candidates(trial, probes):
+            if repair.expr in tried or repair.expr.has(sp.nan, sp.zoo):
+                continue
             tried.add(repair.expr)
             fixed = Trial(Side(repair.expr), trial.problem)
-            wrong = (x for x in trial.outcomes if not trial.outcomes[x])
-            if (
-                all(fixed.is_equal(x) is not False for x in islice(wrong, 3))
-                and fixed.outcomes
-                and fixed.agrees()
-            ):
+            if all(fixed.is_equal(x) is not False for x in wrong) and fixed.outcomes and fixed.agrees():
                 return repair
             if len(tried) > _MAX_REPAIRS:
                 break

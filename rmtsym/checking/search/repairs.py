@@ -36,16 +36,12 @@ class Repair(NamedTuple):
 
 def constant(value: float, tolerance: float = 1e-9) -> sp.Expr | None:
     """A small fraction, or the root of one, times a half-whole power of π; or a multiple of e or log 2."""
-    units = [sp.pi ** sp.Rational(k, 2) for k in (0, 2, -2, 1, -1, 4, -4, 3, -3)] + [
-        sp.E,
-        1 / sp.E,
-        sp.log(2),
-    ]
-    for (power, limit), unit in (
-        product(((1, 1000), (2, 1000)), units) if math.isfinite(value) and value else ()
-    ):
+    if not (math.isfinite(value) and value):
+        return None
+    powers_of_pi = (sp.pi ** sp.Rational(k, 2) for k in (0, 2, -2, 1, -1, 4, -4, 3, -3))
+    for power, unit in product((1, 2), (*powers_of_pi, sp.E, 1 / sp.E, sp.log(2))):
         x = abs(value / float(unit)) ** power
-        fraction = Fraction(min(x, 1 / x)).limit_denominator(limit if unit == 1 else limit // 5)
+        fraction = Fraction(min(x, 1 / x)).limit_denominator(1000 if unit == 1 else 200)
         if math.isclose(fraction, min(x, 1 / x), rel_tol=tolerance):
             return (
                 int(np.sign(value)) * sp.Rational(fraction) ** sp.Rational(1 if x < 1 else -1, power) * unit
@@ -109,6 +105,20 @@ class Search:
                     options += [*map(_negated, options), x.args[0]]
                 yield from self._tried("one function is wrong", path, options)
 
+    def extra_factors(self) -> Iterator[Repair]:
+        for path, x in self.places:
+            if x.free_symbols and self._parent(path).is_Mul and self.fits(self.tree.changed(path, 1.0)):
+                yield Repair(
+                    f"a factor is too many: leave out {printing.text(x)}", self.tree.edited(path, sp.S.One)
+                )
+
+    def missing_factors(self, target: sp.Expr) -> Iterator[Repair]:
+        """One of the target's own. A bare number is no part of a product."""
+        claim = self.tree.expr
+        for x in sp.Mul.make_args(target) if claim.free_symbols and not target.has(Numeric) else ():
+            if x.free_symbols and self.fits(self.tree.value(claim) * self.tree.value(x)):
+                yield Repair(f"a factor is missing: multiply by {printing.text(x)}", claim * x)
+
     def exponents(self) -> Iterator[Repair]:
         for path, x in self.places:
             base, e = x.args if x.is_Pow else (x, sp.S.One)
@@ -162,15 +172,16 @@ class Search:
             k = self._solved(values := partial(self._with, operation, path, weights), len(weights))
             for i, j in np.argwhere(self.fits(values(k)))[:1]:
                 if (number := constant(k[i, j], 1e-7) if abs(k[i, j]) > 1e-9 else sp.S.Zero) is not None:
-                    kind = "one term is missing" if operation is add else "one factor is wrong"
-                    kind = (
-                        "one exponent is wrong"
-                        if self._is_exponent(path)
-                        else kind
-                        if number
-                        else "one term is too many"
+                    yield self._local(
+                        self._fault(operation, path, number), path, operation(x, number * monomials[j])
                     )
-                    yield self._local(kind, path, operation(x, number * monomials[j]))
+
+    def _fault(self, operation: Any, path: Path, number: sp.Expr) -> str:
+        if self._is_exponent(path):
+            return "one exponent is wrong"
+        if not number:
+            return "one term is too many"
+        return "one term is missing" if operation is add else "one factor is wrong"
 
     def _with(self, operation: Any, path: Path, weights: Any, k: Any) -> Any:
         changed = self.tree.changed(
@@ -194,6 +205,7 @@ class Search:
     def repairs(self) -> Iterator[Repair]:
         yield from self.signs()
         yield from self.functions()
+        yield from self.extra_factors()
         general = list(self.throughout())
         for edit in self.exponents():
             same = [x.hint for x in general[:1] if x.expr == edit.expr]
