@@ -1,6 +1,6 @@
 """Choosing by predicted error: the best values of free parameters, and the best of some activations."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -13,13 +13,13 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.result import Result
 from rmtsym.gaussian.activation import labelled
-from rmtsym.models.fitting import read_classes, read_samples
 from rmtsym.models.lssvm import lssvm
 from rmtsym.models.minimise import axis, least_point, where_defined
 from rmtsym.models.mixture import Mixture
 from rmtsym.models.notebook import html_table
 from rmtsym.models.random_features import random_feature_ridge
 from rmtsym.models.results import Prediction, Predictions
+from rmtsym.models.samples import regression_data
 
 PENALTIES = (1e-8, 1e4)  # the range of lam, unless one is given
 MAX_TUNED = 4
@@ -163,36 +163,18 @@ class Ranking(Result, Mapping[str, Choice]):
         return html_table(f"{self.measure}.", ["", "activation", "predicted error"], rows)
 
 
-def coded(y: Any, y_test: Any = ()) -> tuple[Any, Any]:
-    """Class labels as targets: ±1 for two classes, and one-hot for more."""
-    labels, index = read_classes(
-        np.concatenate([np.ravel(y), np.ravel(y_test)][: 1 + bool(len(y_test))]), len(y) + len(y_test)
-    )
-    targets = 2.0 * index - 1 if len(labels) == 2 else np.eye(len(labels))[index]
-    return targets[: len(y)], targets[len(y) :]
-
-
-def split(X: Any, y: Any) -> tuple[Any, Any, Any, Any]:
-    """Training data, and a random third of the samples as test data."""
-    X, y = read_samples(X, "X"), np.asarray(y)
-    if len(y) != len(X) or len(X) < 3:
-        raise RmtsymError(
-            f"X has {len(X)} rows and y has {len(y)}; give one label for each of 3 or more samples"
-        )
-    test, train = np.split(np.random.default_rng(0).permutation(len(X)), [len(X) // 3])
-    return X[train], y[train], X[test], y[test]
-
-
-def regression_data(X: Any, y: Any, X_test: Any = None, y_test: Any = None) -> tuple[Any, Any, Any, Any]:
-    """Without test data, a third is held out. Whole numbers with few values, and text, are class labels."""
-    if X_test is None and y_test is None:
-        X, y, X_test, y_test = split(X, y)
-    own = np.asarray(y)
-    if own.ndim == 1 and (
-        own.dtype.kind not in "fiu" or (np.all(own % 1 == 0) and len(np.unique(own)) <= 10)
-    ):
-        y, y_test = coded(y, () if y_test is None else y_test)
-    return X, y, X_test, y_test
+def _method(
+    X: Any, y: Any, X_test: Any, y_test: Any, features: Any
+) -> tuple[str, Callable[[Any], Predictions]]:
+    """What is predicted for these data, and the model of each activation."""
+    if isinstance(X, Mixture):
+        measure = "The predicted error rate of an LS-SVM with each activation's kernel"
+        return measure, lambda f: lssvm(f, X, kind="features", refined=True)
+    if y is None:
+        raise RmtsymError("ranking needs labels; pass X and y, or a mixture")
+    data = regression_data(X, y, X_test, y_test)
+    measure = f"The predicted mean squared test error of ridge regression on {features} random features"
+    return measure, lambda f: random_feature_ridge(f, *data, features)
 
 
 def rank_activations(
@@ -215,23 +197,11 @@ def rank_activations(
         raise RmtsymError(f"no activation has a parameter called {min(unknown)}")
     for x in (x for f in functions.values() for x in f.parameters if x not in ranges):
         _range(x, None)  # It asks for one.
-    if isinstance(X, Mixture):
-        measure = "The predicted error rate of an LS-SVM with each activation's kernel"
-    elif y is None:
-        raise RmtsymError("ranking needs labels; pass X and y, or a mixture")
-    else:
-        data = regression_data(X, y, X_test, y_test)
-        measure = f"The predicted mean squared test error of ridge regression on {features} random features"
+    measure, model = _method(X, y, X_test, y_test, features)
     for name, f in functions.items():
         own = {x: bounds for x, bounds in ranges.items() if x in ("lam", *f.parameters)}
         try:
-            is_mixture = isinstance(X, Mixture)
-            model = (
-                lssvm(f, X, kind="features", refined=True)
-                if is_mixture
-                else random_feature_ridge(f, *data, features)
-            )
-            choices[name] = tune(model, **own)
+            choices[name] = tune(model(f), **own)
         except RmtsymError as refusal:
             refused[name] = str(refusal)
     if not choices:

@@ -46,7 +46,7 @@ class Clustering(Model):
         f, law = self.function, inner_product_kernel(self.function, C)
         a1, _, a2 = law.model.args[2:5]
         given = ((sp.Function("f")(f.variable), f.expr),)
-        remarks = (_SETTING, *[_UNINFORMATIVE] * (not vanishes(a2)))
+        remarks = (_SETTING,) if vanishes(a2) else (_SETTING, _UNINFORMATIVE)
         sheet = Sheet([C, SNR], set(law.symbols) - {C}, given, remarks)
         sheet.steps += [(step, step.before) for step in law.steps]
         upper, lower = law.edges.upper.unfolded, law.edges.lower.unfolded

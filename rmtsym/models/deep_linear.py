@@ -194,7 +194,7 @@ def _losses(network: Network, factors: Mapping[sp.Symbol, sp.Expr] | None) -> di
         found["rate"] = _entry(network, RATE, a, *steps, *proofs.decay(net, RATE), remarks=remarks)
         bound = FIRST * sp.exp(-2 * RATE * T)
         step = Step("integrate", LOSS, bound, "Grönwall's inequality", "≤")
-        named = ((RATE, a), *[(FIRST, first)] * bool(network.arrays))
+        named = ((RATE, a), (FIRST, first)) if network.arrays else ((RATE, a),)
         more = {"definitions": named, "relation": "≤", "remarks": (*remarks, *_in_numbers({FIRST: first}))}
         found["loss_bound"] = _entry(network, LOSS, bound, *found["rate"].steps, step, **more)
     return found | ({"critical_value": _critical(network)} if 0 < len(network.values) <= 100 else {})
@@ -205,7 +205,7 @@ def _in_numbers(named: Mapping[sp.Symbol, sp.Expr]) -> tuple[str, ...]:
     values = ", ".join(
         f"{printing.text(x)} = {float(y.estimate((), 15).value):.6g}" for x, y in nodes.items()
     )
-    return (f"In numbers: {values}.",) * bool(nodes)
+    return (f"In numbers: {values}.",) if nodes else ()
 
 
 def _critical(network: Network) -> Entry:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 import sympy as sp
 from scipy.special import ndtr
 
-from rmtsym.core import notation, parameters, printing
+from rmtsym.core import notation, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.lowering.interpolate import Array
@@ -19,10 +18,12 @@ from rmtsym.core.special import Phi
 from rmtsym.gaussian.activation import Activation
 from rmtsym.gaussian.derive import expect
 from rmtsym.models import losses, margins
-from rmtsym.models.functions import on_arrays, with_values
+from rmtsym.models.functions import on_arrays, parameters_of, with_values
 from rmtsym.models.minimise import least_point
-from rmtsym.models.mixture import Mixture, MixtureModel, term
+from rmtsym.models.mixture import Mixture
+from rmtsym.models.mixture_model import MixtureModel
 from rmtsym.models.model import RIDGE, Columns, Experiment, N, P, Point, doublings, refusal
+from rmtsym.models.moments import term
 from rmtsym.models.results import Predictions, predictions
 from rmtsym.models.sheet import Sheet
 from rmtsym.models.spectral import VANISHING, Spectrum
@@ -71,38 +72,35 @@ class ConvexClassifier(MixtureModel):
 
     @property
     def structural(self) -> tuple[sp.Symbol, ...]:
-        return (
-            *super().structural,
-            *parameters.ordered(self.function.expr.free_symbols - {self.function.variable}),
-        )
+        return (*super().structural, *parameters_of(self.function))
 
     @cached_property
     def _pieces(self) -> losses.Loss | None:
         """None if they depend on the values of parameters, as Huber's do on the sign of its width."""
-        with suppress(*[RmtsymError] * bool(self.function.parameters)):
+        try:
             return losses.loss_of(self.function)
-        return None
+        except RmtsymError:
+            if self.function.parameters:
+                return None
+            raise
+
+    def _blank_sheet(self) -> Sheet:
+        f, loss, remarks = self.function, self._pieces, [_SETTING, *self.mixture.remarks]
+        matrices = {MEAN: self.mixture.mean_terms[1], COVARIANCE: self.mixture.covariance_terms[1]}
+        given = ((sp.Function("L")(f.variable), f.expr), *((x, y) for x, y in matrices.items() if x != y))
+        cuts = "its breakpoints" if loss is None else ", ".join(map(printing.text, loss.cuts))
+        if cuts:
+            remarks.append(_KINKED.format(cuts))
+        return Sheet([P, N, RIDGE], {*self.structural, *self.mixture.symbols} - {P}, given, tuple(remarks))
 
     @cached_property
     def _sheet(self) -> Sheet:
-        f, matrices = (
-            self.function,
-            zip(
-                (MEAN, COVARIANCE),
-                (self.mixture.mean_terms[1], self.mixture.covariance_terms[1]),
-                strict=True,
-            ),
-        )
-        given = ((sp.Function("L")(f.variable), f.expr), *((x, y) for x, y in matrices if x != y))
-        own = {*self.structural, *self.mixture.symbols} - {P}
-        sheet = Sheet([P, N, RIDGE], own, given, (_SETTING, *self.mixture.remarks))
+        sheet = self._blank_sheet()
         m, eta = sheet.letter("m"), sheet.letter("eta")
         sigma, kappa, gamma, tau = (
             sheet.letter(x, positive=True) for x in ("sigma", "kappa", "gamma", "tau")
         )
         r, loss = sheet.letter("r"), self._pieces
-        cuts = "its breakpoints" if loss is None else ", ".join(map(printing.text, loss.cuts))
-        sheet.remarks += (_KINKED.format(cuts),) * bool(cuts)
         x, slope, E = sp.Function("prox")(r), sp.Function("f")(r), notation.mean_of
         closed = loss and losses.closed_prox(loss, r, kappa)
         definition = (r, x + kappa * sp.Function("L'")(x)) if closed is None else (x, closed)
@@ -160,7 +158,7 @@ class ConvexClassifier(MixtureModel):
 
     def _decomposed(self, structure: Point) -> tuple[Spectrum, Arrays]:
         def decompose() -> tuple[Spectrum, Arrays]:
-            classes = self.mixture.classes({**structure, **dict.fromkeys(self.mixture.size_symbols, 1)})
+            classes = self.mixture.moments(structure)
             spectrum = Spectrum.of(classes.covariances[1])
             if not spectrum.values.any():
                 raise RmtsymError("the covariance is 0, so every sample is its mean")
@@ -210,18 +208,15 @@ class ConvexClassifier(MixtureModel):
         return {"weights_mean": ("m",), "weights_covariance": ("sigma",)}.get(key) or super().checked_by(key)
 
     def experiments(self, point: Point, keys: Sequence[str]) -> Iterator[Experiment]:
-        own = self.mixture.classes({**point, **dict.fromkeys(self.mixture.size_symbols, 1)})
+        own = self.mixture.moments(point)
         f = with_values(self.function, point)
         is_smooth = not losses.loss_of(f).cuts
-        work = point[N] * point[P] * (point[P] + 100) * (16 if is_smooth else 40) + (
-            3e7 if is_smooth else 2e8
-        )
+        steps, overhead = (16, 3e7) if is_smooth else (40, 2e8)
+        work = point[N] * point[P] * (point[P] + 100) * steps + overhead
         for k in doublings(work):
             mean, covariance = np.tile(own.means[1], k) / k**0.5, repeated(own.covariances[1], k)
-            n, model = (
-                max(1, round(k * point[N])),
-                replace(self, mixture=_symmetric(mean, covariance), function=f),
-            )
+            n = max(1, round(k * point[N]))
+            model = replace(self, mixture=_symmetric(mean, covariance), function=f)
             trial = partial(
                 _train, Classes(mean[None], (covariance,), (n,)), on_arrays(f, {}), point[RIDGE], is_smooth
             )
@@ -242,13 +237,11 @@ def _without_minimiser(loss: losses.Loss, spectrum: Spectrum, mean: Array, n: fl
     if mean[~is_spanned].any():
         return "the data are separable along a direction with no variance"
     if loss.slope(np.geomspace(1e-3, 1e9, 50)).max() > 0:
-        return (
-            f"the data are separable and fitted exactly, as p/n = {c:.4g}, so no minimiser is unique"
-            * bool(c >= 1)
-        )
+        reason = f"the data are separable and fitted exactly, as p/n = {c:.4g}, so no minimiser is unique"
+        return reason if c >= 1 else None
     threshold = separability_threshold(float(mean[is_spanned] ** 2 @ (1 / spectrum.values[is_spanned])))
     reason = f"the data are separable (p/n = {c:.4g} ≥ {threshold:.4g}), so the loss has no unique minimiser"
-    return reason * bool(c >= threshold)
+    return reason if c >= threshold else None
 
 
 def _train(

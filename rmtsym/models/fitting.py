@@ -13,44 +13,10 @@ import numpy as np
 from rmtsym.core import parameters
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
-from rmtsym.gaussian.kernels.matrices import as_data
-from rmtsym.laws.catalogue import MAX_CLASSES
 from rmtsym.models.mixture import Mixture, mixture
+from rmtsym.models.samples import read_classes, read_samples
 
 _FEWEST = 4  # samples in a class
-
-
-def read_samples(X: Any, name: str) -> Array:
-    data = as_data(X, name)
-    if not len(data):
-        raise RmtsymError(f"{name} has no rows; it needs one for each sample")
-    if not np.isfinite(data).all():
-        row, column = np.argwhere(~np.isfinite(data))[0]
-        raise RmtsymError(
-            f"{name} holds {data[row, column]} in row {row}, column {column}; remove or fill it"
-        )
-    return data
-
-
-def read_classes(y: Any, count: int) -> tuple[Any, Any]:
-    """The distinct labels in order, and the index of each sample's."""
-    labels = np.asarray(y)
-    if labels.shape not in ((count,), (count, 1)):
-        raise RmtsymError(
-            f"y has shape {labels.shape}, but must hold one label for each of the {count} rows of X"
-        )
-    labels = np.array(labels.ravel().tolist())
-    if labels.dtype == object or (missing := labels.astype(str) == "nan").any():
-        row = "" if labels.dtype == object else f" in row {missing.argmax()}"
-        raise RmtsymError(f"y has a missing label{row}; remove that sample")
-    found, index = np.unique(labels, return_inverse=True)
-    if len(found) == 1:
-        raise RmtsymError(f"y holds one class only ({found[0]}); a classifier needs at least two")
-    if len(found) > MAX_CLASSES:
-        raise RmtsymError(
-            f"y has {len(found)} distinct labels, and a mixture has at most {MAX_CLASSES} classes"
-        )
-    return found, index
 
 
 def estimate_tau(X: Any) -> float:
@@ -77,7 +43,8 @@ def _share(observed: float, noise: float) -> float:
 
 def _covariances(parts: list[Array], weights: Array) -> list[Array]:
     """The traces, the shapes and the average shape are shrunk apart, since their noise differs."""
-    identity, sizes = np.eye(p := parts[0].shape[1]), np.array([len(x) for x in parts])
+    p = parts[0].shape[1]
+    identity, sizes = np.eye(p), np.array([len(x) for x in parts])
     sample = np.array([x.T @ x / (len(x) - 1) for x in parts])
     norms = [np.vecdot(x, x) for x in parts]
     traces = np.trace(sample, axis1=1, axis2=2)
@@ -99,10 +66,8 @@ def _along_difference(covariances: list[Array], parts: list[Array], raw: Array, 
     `raw` is the difference of the sample means. Its own noise adds a known trace to the form.
     """
     noise, found = sum(C / len(x) for C, x in zip(covariances, parts, strict=True)), []
-    u, trust = (
-        d / np.linalg.norm(d),
-        min(1, float(4 * (d @ d) / (raw @ raw))),
-    )  # A d that is mostly noise tells little.
+    u = d / np.linalg.norm(d)
+    trust = min(1, float(4 * (d @ d) / (raw @ raw)))  # A d that is mostly noise tells little.
     for C, x in zip(covariances, parts, strict=True):
         variance = ((x @ raw).var(ddof=1) - np.sum(C * noise)) / (d @ d)
         found.append(C + trust**2 * (max(variance, u @ C @ u / 4) - u @ C @ u) * np.outer(u, u))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from rmtsym.core import evaluate, printing
+from rmtsym.core import evaluate, parameters, printing
 from rmtsym.core.algebra import express
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.arithmetic import Raw
@@ -19,6 +19,10 @@ from rmtsym.gaussian.linearisation.checks import tidy
 from rmtsym.gaussian.pieces import Case, NoRule, Undecided, pieces
 
 BRANCHED = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise, sp.floor, sp.ceiling)
+
+
+def parameters_of(f: Activation | None) -> tuple[sp.Symbol, ...]:
+    return () if f is None else parameters.ordered(f.expr.free_symbols - {f.variable})
 
 
 def with_values(f: Activation, point: Mapping[sp.Symbol, float]) -> Activation:
@@ -62,6 +66,11 @@ def smooth_pieces(f: Activation) -> tuple[list[sp.Expr], list[sp.Expr]]:
     raise RmtsymError(f"cannot find where {printing.text(f.expr)} has its kinks; {advice}")
 
 
+def by_pieces(values: Sequence[sp.Expr], cuts: Sequence[sp.Expr], at: sp.Expr, below: Any = sp.Lt) -> sp.Expr:
+    """The value of the stretch that holds a point. With `sp.Le`, a cut belongs to the one on its left."""
+    return sp.Piecewise(*zip(values, [*(below(at, cut) for cut in cuts), sp.true], strict=True))
+
+
 def smooth_derivatives(
     f: Activation, at: sp.Expr, order: int, spread: Any = 0
 ) -> tuple[list[sp.Expr], tuple[Condition, ...]]:
@@ -72,14 +81,8 @@ def smooth_derivatives(
     cuts, parts = smooth_pieces(f)
     kink = "the kernel has a kink where its argument concentrates"
     conditions = [Condition(sp.Abs(at - cut) > (spread or sp.Abs(cut) / 10**9), kink) for cut in cuts]
-    below = [*(at < cut for cut in cuts), sp.true]
     found = [
-        sp.Piecewise(
-            *(
-                (tidy(x.diff(f.variable, k).xreplace({f.variable: at})), y)
-                for x, y in zip(parts, below, strict=True)
-            )
-        )
+        by_pieces([tidy(x.diff(f.variable, k).xreplace({f.variable: at})) for x in parts], cuts, at)
         for k in range(order + 1)
     ]
     conditions += conditions_of(sp.Tuple(*found))

@@ -198,7 +198,7 @@ def _train(
     if {"best_time", "best_error"} & set(keys):
         best = least_point(lambda us: np.array([flow.test_error(flow.at(x)) for x in us]), 1e-14, 1e8)
         found |= {
-            "best_time": best * (best > 1e-9) / point[RATE],
+            "best_time": best / point[RATE] if best > 1e-9 else 0.0,
             "best_error": flow.test_error(flow.at(best)),
         }
     return {key: float(np.mean(x)) for key, x in found.items() if key in (*keys, *GradientFlow.headline)}

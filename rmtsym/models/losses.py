@@ -26,7 +26,7 @@ from rmtsym.core.verification.compare import Reference
 from rmtsym.gaussian.activation import Activation, activation
 from rmtsym.gaussian.linearisation.checks import tidy
 from rmtsym.gaussian.linearisation.derivatives import vanishes
-from rmtsym.models.functions import as_written, quickly, rough, smooth_pieces
+from rmtsym.models.functions import as_written, by_pieces, parameters_of, quickly, rough, smooth_pieces
 
 # Only spellings: each is read, and then treated like any loss that is typed out.
 NAMES = MappingProxyType(
@@ -45,12 +45,8 @@ _GRID = np.concatenate(
 
 
 def read_loss(source: Any) -> Activation:
-    if isinstance(source, str):
-        source = (
-            NAMES.get("_".join(source.lower().replace("-", " ").split()), source)
-            if source[:1] != "-"
-            else source
-        )
+    if isinstance(source, str) and not source.startswith("-"):
+        source = NAMES.get("_".join(source.lower().replace("-", " ").split()), source)
     try:
         return activation(source)
     except RmtsymError as error:
@@ -72,9 +68,7 @@ class Loss:
 
     def derivative(self, order: int) -> sp.Expr:
         """On the pieces; at a cut, from the right."""
-        below = [*(self.t < cut for cut in self.cuts), sp.true]
-        slopes = (_stable(x.diff(self.t, order)) for x in self.parts)
-        return sp.Piecewise(*zip(slopes, below, strict=True))
+        return by_pieces([_stable(x.diff(self.t, order)) for x in self.parts], self.cuts, self.t)
 
     def sides(self, j: int, order: int) -> tuple[sp.Expr, sp.Expr]:
         """A derivative just below and just above a cut."""
@@ -82,9 +76,8 @@ class Loss:
         return left, right
 
     def slope_below(self, x: sp.Expr) -> sp.Expr:
-        below = [*(x <= cut for cut in self.cuts), sp.true]
-        return sp.Piecewise(
-            *zip((part.diff(self.t).xreplace({self.t: x}) for part in self.parts), below, strict=True)
+        return by_pieces(
+            [part.diff(self.t).xreplace({self.t: x}) for part in self.parts], self.cuts, x, sp.Le
         )
 
     def slope(self, x: Array) -> Any:
@@ -175,7 +168,9 @@ class Proximal(Named):
 
     @property
     def remark(self) -> str:
-        kinks = "; at a kink, the slope is any value between those on its two sides" * bool(self._loss().cuts)
+        kinks = (
+            "; at a kink, the slope is any value between those on its two sides" if self._loss().cuts else ""
+        )
         return f"No closed form found; {self.symbol} is the only solution{kinks}."
 
     def estimate(self, values: Values, digits: int) -> Estimate:
@@ -219,7 +214,9 @@ def closed_prox(loss: Loss, r: sp.Symbol, kappa: sp.Symbol) -> sp.Expr | None:
         if j == len(loss.cuts):
             return sp.Piecewise(*cases, (x, True), evaluate=False) if cases else x
         left, right = (tidy(loss.cuts[j] + kappa * slope) for slope in loss.sides(j, 1))
-        cases += [(x, r < left), *[(loss.cuts[j], r <= right)] * (left != right)]
+        cases.append((x, r < left))
+        if left != right:
+            cases.append((loss.cuts[j], r <= right))
     return None
 
 
@@ -257,7 +254,7 @@ def proximal_map(loss: Any) -> Formula:
     (2*kappa + r)/(2*kappa + 1)
     """
     f = read_loss(loss)
-    pieces, own = loss_of(f), f.expr.free_symbols - {f.variable}
+    pieces, own = loss_of(f), parameters_of(f)
     r, kappa, x = (
         fresh(y, own)
         for y in (*sp.symbols("r,", real=True), sp.Symbol("kappa", positive=True), sp.Symbol("x"))
@@ -267,9 +264,8 @@ def proximal_map(loss: Any) -> Formula:
     name = sp.Function("prox")(r)
     stationary = x + kappa * pieces.derivative(1).xreplace({f.variable: x})
     steps = [Step("the minimiser x is where the slope vanishes", stationary, r)]
-    steps += [Step("solve on each piece; a kink holds the values of r between", name, body)] * (
-        closed is not None
-    )
+    if closed is not None:
+        steps.append(Step("solve on each piece; a kink holds the values of r between", name, body))
     return Formula(
         body,
         parameters.ordered({r, kappa, *own}),

@@ -17,11 +17,13 @@ from rmtsym.core.parsing import read_number
 from rmtsym.core.special import Phi
 from rmtsym.core.steps import Condition
 from rmtsym.gaussian.activation import TAU, Activation, activation
-from rmtsym.models.fitting import estimate_tau, read_classes, read_samples
-from rmtsym.models.functions import on_arrays, smooth_derivatives, with_values
-from rmtsym.models.mixture import MixtureModel, mixture
+from rmtsym.models.fitting import estimate_tau
+from rmtsym.models.functions import on_arrays, parameters_of, smooth_derivatives, with_values
+from rmtsym.models.mixture import mixture
+from rmtsym.models.mixture_model import MixtureModel
 from rmtsym.models.model import LAM, Experiment, P, Point, doublings
 from rmtsym.models.results import Predictions, predictions
+from rmtsym.models.samples import read_classes, read_samples
 from rmtsym.models.sheet import Sheet
 from rmtsym.reference import learners
 from rmtsym.reference.mixtures import Classes
@@ -50,7 +52,7 @@ class LeastSquaresSVM(MixtureModel):
     def derive(self) -> dict[str, Formula]:
         sizes, f = self.mixture.size_symbols, self.function
         others = {*self.mixture.symbols, *(() if self.threshold is None else self.threshold.free_symbols)}
-        others |= {SLOPE, CURVATURE} if f is None else f.expr.free_symbols - {f.variable}
+        others |= {SLOPE, CURVATURE} if f is None else set(parameters_of(f))
         sheet = Sheet([P, LAM, *sizes], others, remarks=(_HYPOTHESES, *self.mixture.remarks))
         n = sheet.let("n", sum(sizes), positive=True)
         c = [sheet.let(f"c_{a + 1}", size / n, positive=True) for a, size in enumerate(sizes)]
@@ -65,7 +67,8 @@ class LeastSquaresSVM(MixtureModel):
             V.append(sheet.let(f"V_{a + 1}", spreads[a], "its variance", _SOURCE, positive=True))
             found |= {f"mean_{a + 1}": sheet.formula(G[a]), f"variance_{a + 1}": sheet.formula(V[a])}
         flat = "the kernel has no slope or curvature that these classes could show"
-        sheet.conditions += self._centred(c, tau.name) if self.kind == "features" else ()
+        if self.kind == "features":
+            sheet.conditions += self._centred(c, tau.name)
         sheet.conditions += tuple(
             Condition(sp.Gt(x, 0, evaluate=False), flat) for x in map(sheet.names.get, W)
         )
@@ -179,7 +182,7 @@ class LeastSquaresSVM(MixtureModel):
             given = centre if self.threshold is None else float(self.threshold.xreplace(point))
             thresholds = {"test_error": centre + (given - centre) / k}  # g shrinks like 1/p about its centre
             if self.threshold is not None:
-                model = replace(model, threshold=sp.Rational(thresholds["test_error"]))  # type: ignore[call-arg]
+                model = replace(model, threshold=sp.Rational(thresholds["test_error"]))
                 own = {x: y for x, y in own.items() if x in model.formulas["tau"].symbols}
             with suppress(RmtsymError):
                 thresholds["best_error"] = model.at("best_threshold", own)
@@ -234,8 +237,9 @@ def _train(
     found = {"tau": estimate_tau(X) / (1 if kind == "distance" else 2)}
     for key, theta in thresholds.items():
         errors = np.mean(g[0] > theta), np.mean(g[1] <= theta)
-        found |= {key: np.average(errors, weights=classes.sizes)}
-        found |= {"error_1": errors[0], "error_2": errors[1]} if key == "test_error" else {}
+        found[key] = np.average(errors, weights=classes.sizes)
+        if key == "test_error":
+            found["error_1"], found["error_2"] = errors
     for a in (0, 1):
         found |= {f"mean_{a + 1}": g[a].mean(), f"variance_{a + 1}": g[a].var(ddof=1)}
     return found

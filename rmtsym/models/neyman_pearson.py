@@ -13,7 +13,8 @@ from rmtsym.core.formula import Formula
 from rmtsym.core.notation import Written
 from rmtsym.core.special import Phi
 from rmtsym.core.steps import Condition
-from rmtsym.models.mixture import MixtureModel, mixture
+from rmtsym.models.mixture import mixture
+from rmtsym.models.mixture_model import MixtureModel
 from rmtsym.models.model import Columns, Experiment, Model, P, Point, doublings
 from rmtsym.models.results import Predictions, predictions
 from rmtsym.models.sheet import Sheet
@@ -87,7 +88,7 @@ class NeymanPearson(MixtureModel):
         return at
 
     def _require_densities(self, structure: Point) -> None:
-        classes = self.mixture.classes({**structure, **dict.fromkeys(self.mixture.size_symbols, 1)})
+        classes = self.mixture.moments(structure)
         for a, C in enumerate(classes.covariances, start=1):
             # The test does not depend on the units of the variables, so their correlations are judged.
             variances = C if C.ndim == 1 else C.diagonal()

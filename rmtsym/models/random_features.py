@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from rmtsym.core import parameters
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.lowering.interpolate import Array
@@ -16,18 +15,18 @@ from rmtsym.core.notation import Written
 from rmtsym.gaussian.activation import Activation, activation
 from rmtsym.models import effective_ridge as effective
 from rmtsym.models.effective_ridge import KAPPA, SOURCE
-from rmtsym.models.fitting import read_samples
-from rmtsym.models.functions import on_arrays, with_values
+from rmtsym.models.functions import on_arrays, parameters_of, with_values
 from rmtsym.models.model import LAM, RIDGE, Columns, Experiment, Model, N, Point, doublings, refusal
 from rmtsym.models.results import Predictions, predictions
+from rmtsym.models.samples import read_pair
 from rmtsym.models.sheet import Sheet
 from rmtsym.models.spectral import Spectrum
 from rmtsym.models.traces import Arrays, stacked
 from rmtsym.reference import learners
+from rmtsym.reference.mixtures import repeated
 from rmtsym.resolvent.calculus.nodes import product, total
 from rmtsym.resolvent.matrices import gaussian_matrix, matrix, symmetric_matrix
 
-MAX_SAMPLES = 20_000
 WIDTH = Written("features", "N", "N", positive=True)
 TESTED = Written("n_test", r"\hat{n}", "n̂", positive=True)
 _OUTPUTS = sp.Symbol("d", positive=True)
@@ -89,7 +88,7 @@ class RandomFeatures(Model):
 
     @property
     def structural(self) -> tuple[sp.Symbol, ...]:
-        return parameters.ordered(self.function.expr.free_symbols - {self.function.variable})
+        return parameters_of(self.function)
 
     @property
     def sizes(self) -> dict[sp.Symbol, int]:
@@ -106,7 +105,7 @@ class RandomFeatures(Model):
     def _remarks(self) -> tuple[str, ...]:
         energy = float(np.vecdot(self.X, self.X).mean())
         share = float((self.X.mean(axis=0) ** 2).sum()) / (energy or 1)
-        return (_SETTING, *[_OFF_CENTRE.format(share)] * (share > 0.5))
+        return (_SETTING, _OFF_CENTRE.format(share)) if share > 0.5 else (_SETTING,)
 
     def derive(self) -> dict[str, Formula]:
         given = ((sp.Function("s")(self.function.variable), self.function.expr),)
@@ -120,7 +119,7 @@ class RandomFeatures(Model):
         sheet.step(rule, name, train.value, _GAUSSIAN, "≃")
         found = {"train_mse": sheet.result(name, train.value, "", finite)}
         delta = sheet.let(
-            "delta", WIDTH * KAPPA / (N * RIDGE) - 1, "the same unknown, as the mean of Tr(KG)/n"
+            "delta", WIDTH * KAPPA / (N * RIDGE) - 1, "the same unknown, as the mean of Tr[KG]/n"
         )
         others = {"effective_ridge": sheet.formula(KAPPA), "delta": sheet.formula(delta)}
         if self.X_test is None:
@@ -141,9 +140,8 @@ class RandomFeatures(Model):
             cross = spectrum.rotated(s.kernel_matrix(self.X, self.X_test))
             cross[spectrum.values == 0] = 0  # A combination of features that vanishes is orthogonal to all.
             blocks = np.array_split(self.X_test, -(-len(self.X_test) // 128))
-            diagonal = np.concatenate(
-                [s.kernel_matrix(x).diagonal() for x in blocks]
-            )  # Only its trace is used.
+            # Only the trace of this kernel is used.
+            diagonal = np.concatenate([s.kernel_matrix(x).diagonal() for x in blocks])
             given |= {K_CROSS: cross, K_TEST: diagonal, Y_TEST: self.Y_test.T}
         return spectrum, Arrays({x: stacked(y) for x, y in given.items()})
 
@@ -161,10 +159,10 @@ class RandomFeatures(Model):
         )
         kappa = effective.effective_ridge(spectrum, columns[WIDTH], columns[N] * columns[RIDGE])
         largest = spectrum.values.max()
-        if np.any(lost := kappa < 1e-10 * largest) and (
-            spectrum.least < 1e-11 * largest
-            or np.any(lost := kappa < 1e3 * self._unseen(structure, spectrum))
-        ):
+        lost = kappa < 1e-10 * largest
+        if lost.any() and spectrum.least >= 1e-11 * largest:
+            lost = kappa < 1e3 * self._unseen(structure, spectrum)
+        if lost.any():
             reason = "the fit rests on eigenvalues of K that are lost in rounding; use a larger penalty"
             raise refusal(columns, int(lost.argmax()), reason)
         return Arrays({**columns, KAPPA: kappa}, shared)
@@ -189,9 +187,10 @@ class RandomFeatures(Model):
         if k < 1:
             half = np.random.default_rng(0).permutation(len(self.X))[::2]
             return replace(self, X=self.X[half], Y=self.Y[half])
-        X, X_test = (None if x is None else np.kron(np.eye(k), x) for x in (self.X, self.X_test))
-        Y, Y_test = (None if y is None else np.tile(y, (k, 1)) for y in (self.Y, self.Y_test))
-        return RandomFeatures(self.function, X, Y, X_test, Y_test)  # type: ignore[arg-type]
+        larger = replace(self, X=repeated(self.X, k), Y=np.tile(self.Y, (k, 1)))
+        if self.X_test is None or self.Y_test is None:
+            return larger
+        return replace(larger, X_test=repeated(self.X_test, k), Y_test=np.tile(self.Y_test, (k, 1)))
 
 
 def _train(
@@ -204,26 +203,6 @@ def _train(
     if data.X_test is not None and data.Y_test is not None:
         found["test_mse"] = ((data.Y_test - s(data.X_test @ W) @ beta) ** 2).sum() / len(data.Y_test)
     return found
-
-
-def read_pair(X: Any, y: Any, suffix: str = "") -> tuple[Array, Array]:
-    """Samples, and their targets as a matrix."""
-    X = read_samples(X, f"X{suffix}").copy()
-    if np.asarray(y).dtype.kind in "US":
-        raise RmtsymError(
-            f"y{suffix} holds text, but regression needs numbers; code the classes as ±1, or one-hot"
-        )
-    targets = parameters.as_array(y, f"y{suffix}")
-    if targets.ndim not in (1, 2) or len(targets) != len(X):
-        raise RmtsymError(
-            f"y{suffix} has shape {targets.shape} and X{suffix} has {len(X)} rows; samples are the rows of "
-            "both"
-        )
-    if len(X) > MAX_SAMPLES:
-        raise RmtsymError(
-            f"X{suffix} has {len(X):,} rows, past the limit of {MAX_SAMPLES:,}; take a subsample"
-        )
-    return X, read_samples(targets.reshape(len(X), -1), f"y{suffix}").copy()
 
 
 def random_feature_ridge(

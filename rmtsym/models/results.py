@@ -65,7 +65,10 @@ class Setting:
         for x in self.general:
             if (y := self.fixed.get(x, x)).free_symbols <= given.keys():
                 own = {z: given[z] for z in y.free_symbols}
-                found[x] = given[y] if y in given else evaluate.on_arrays(y, own, {}) if own else float(y)
+                if y in given:
+                    found[x] = given[y]
+                else:
+                    found[x] = evaluate.on_arrays(y, own, {}) if own else float(y)
         arrays = parameters.as_arrays(found, ())
         return {
             x: (y if y.size == 1 else np.broadcast_to(y, shape)).ravel() for x, y in arrays.items()
@@ -216,7 +219,7 @@ def _in_words(formulas: list[Prediction]) -> list[str]:
     """A sentence for the conditions that are too long to print."""
     long = (x for f in formulas for x in set(f._open) - set(f.conditions))
     reasons = sorted({x.reason.split(";")[0] for x in long})
-    return [f"A value is refused where {'; or where '.join(reasons)}."] * bool(reasons)
+    return [f"A value is refused where {'; or where '.join(reasons)}."] if reasons else []
 
 
 def _numbers(formulas: list[Prediction]) -> list[str]:
@@ -230,7 +233,7 @@ def _numbers(formulas: list[Prediction]) -> list[str]:
         for x, y in sorted(fixed.items(), key=lambda pair: pair[0].name)
     )
     if not values:
-        return [f"Take {given}."] * bool(given)
+        return [f"Take {given}."] if given else []
     return [f"{f'At {given}' if given else 'In numbers'}: {', '.join(values)}."]
 
 

@@ -18,7 +18,8 @@ from rmtsym.core.steps import Condition
 from rmtsym.models import effective_ridge as effective
 from rmtsym.models.effective_ridge import KAPPA, SOURCE
 from rmtsym.models.minimise import least_point
-from rmtsym.models.mixture import Mixture, MixtureModel, term
+from rmtsym.models.mixture import Mixture
+from rmtsym.models.mixture_model import MixtureModel
 from rmtsym.models.model import (
     LAM,
     RIDGE,
@@ -33,6 +34,7 @@ from rmtsym.models.model import (
     doublings,
     refusal,
 )
+from rmtsym.models.moments import term
 from rmtsym.models.results import Predictions, predictions
 from rmtsym.models.sheet import Sheet
 from rmtsym.models.spectral import Spectrum

@@ -7,9 +7,8 @@ import numpy as np
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.resolvent.stacks import without_noise
 
-VANISHING = (
-    1e-60  # A penalty of 0 is taken as this share of the least eigenvalue, so that null spaces resolve.
-)
+# A penalty of 0 is taken as this share of the least eigenvalue, so that null spaces resolve.
+VANISHING = 1e-60
 
 
 def _graded(matrix: Array) -> tuple[Array, Array] | None:

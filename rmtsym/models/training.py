@@ -7,7 +7,6 @@ size that no larger one contradicts, or after extrapolating in 1/n.
 
 import math
 from collections.abc import Container, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, combinations
 from typing import Any, NamedTuple
@@ -97,8 +96,11 @@ class _Sample:
         self.results = repeat(experiment.trial, int(np.clip(WORK / experiment.work, 4, 8)), [*seed, 0])
         self.predicted = {}
         for key in self.results[0]:
-            with suppress(*([] if key in keys else [RmtsymError])):
+            try:
                 self.predicted[key] = experiment.model.at(key, experiment.point)
+            except RmtsymError:
+                if key in keys:
+                    raise
 
     def run(self, key: str) -> Run:
         model, value = self.experiment.model, self.predicted[key]
@@ -163,7 +165,8 @@ def _at_point(
     again = ((sample, more) for sample in samples)
     rows: dict[str, Comparison] = {}
     for sample, work in chain(first, again):
-        samples += [sample] * (sample not in samples)
+        if sample not in samples:
+            samples.append(sample)
         wanted = _wanted(model, keys, samples[0].predicted)
         sample.extend([key for key in wanted if key not in rows or rows[key].status == "inconclusive"], work)
         rows = {key: _judged([x.run(key) for x in samples if key in x.predicted]) for key in wanted}

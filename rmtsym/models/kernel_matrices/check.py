@@ -111,8 +111,9 @@ def _trial(
         found |= {"scale": _norm(_centred(K)), "rounding": _ROUNDING * len(K) * float(np.abs(K).max())}
     off_diagonal = R - np.diag(R.diagonal())
     for part, _, whole in (x for x in parts if x[0] != NULL):  # That matrix has no coefficient.
-        along = np.trace(R) if part.is_Identity else np.vdot(off_diagonal, seen(whole))
-        size = max(float(np.linalg.norm(B := seen(whole))), abs(float(np.trace(B))))
+        B = seen(whole)
+        along = np.trace(R) if part.is_Identity else np.vdot(off_diagonal, B)
+        size = max(float(np.linalg.norm(B)), abs(float(np.trace(B))))
         is_there = size > _ROUNDING * np.linalg.norm(whole)
         found[f"the term in {printing.text(part)}"] = float(along) / size if is_there else 0.0
     return found
@@ -153,7 +154,9 @@ def _contrast(name: str, means: Array, errors: Array, rate: float, scale: float,
         error, tolerance = (np.abs(limits) + 2.5 * spreads).min() / scale, TOLERANCE
     is_stuck = abs(last) > max(4 * noise[0] + floor, 0.7 * np.abs(means[:-1]).max())  # however small it is
     is_small = error < TOLERANCE and not is_stuck
-    status: Status = "failed" if is_wrong else "passed" if is_small else "inconclusive"
+    status: Status = "passed" if is_small else "inconclusive"
+    if is_wrong:
+        status = "failed"
     return Comparison(
         name, {}, "contrasts of the residual", 0.0, float(line), float(error), float(tolerance), status
     )

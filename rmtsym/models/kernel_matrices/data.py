@@ -31,7 +31,8 @@ def true_kernel(kind: str, f: Activation, samples: Array) -> Array:
         argument = np.maximum(argument.diagonal()[:, None] + argument.diagonal() - 2 * argument, 0)
     K = np.array(f(argument), dtype=float)
     if kind == "scaled":
-        np.fill_diagonal(K := K / p**0.5, 0)
+        K /= p**0.5
+        np.fill_diagonal(K, 0)
     if not np.isfinite(K).all():
         i, j = np.argwhere(~np.isfinite(K))[0]
         raise RmtsymError(

@@ -14,6 +14,7 @@ from rmtsym.core.formula import Formula
 from rmtsym.core.notation import Written, mean_of, variance_of
 from rmtsym.core.numeric import Equations
 from rmtsym.gaussian.activation import TAU, Activation
+from rmtsym.models.functions import parameters_of
 from rmtsym.models.kernel_matrices import counting, smoothness
 from rmtsym.models.kernel_matrices.counting import COLUMN, DEGREE, PAIR, ROW
 from rmtsym.models.kernel_matrices.symbols import (
@@ -33,7 +34,7 @@ from rmtsym.models.kernel_matrices.symbols import (
     indexed,
     overlap,
 )
-from rmtsym.models.mixture import MixtureModel, example_matrices
+from rmtsym.models.mixture_model import MixtureModel, example_matrices
 from rmtsym.models.model import N, P
 from rmtsym.models.sheet import Sheet
 from rmtsym.resolvent.calculus.nodes import product
@@ -52,7 +53,7 @@ _KERNELS = MappingProxyType(
     }
 )
 _NEAR_EACH_OTHER = "the covariances have bounded norms, and their traces differ by O(√p)"
-_NEAR_IDENTITY = "and p‖E‖⁴, Tr(E)/√p and Tr(E²)/√p are bounded"
+_NEAR_IDENTITY = "and p‖E‖⁴, Tr[E]/√p and Tr[E²]/√p are bounded"
 KINDS = tuple(_KERNELS)
 _GLOSSARY = (
     (X, "the columns of X are the samples xᵢ"),
@@ -119,7 +120,7 @@ class KernelModel(MixtureModel):
 
     def derive(self) -> dict[str, Formula]:
         f, tau = self.function, sp.Symbol("tau", positive=True)
-        others = {*self.mixture.symbols, *(() if f is None else f.expr.free_symbols - {f.variable})}
+        others = {*self.mixture.symbols, *parameters_of(f)}
         reserved = [tau, X, Z, J, S, ONES, *([M, T] if self.kind == "scaled" else [U, V, H])]
         sheet = Sheet([P, *self.mixture.size_symbols], others, reserved=reserved)
         if f is not None:

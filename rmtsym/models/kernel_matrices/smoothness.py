@@ -31,7 +31,7 @@ def _required(
 ) -> tuple[Condition, ...]:
     reasons = [x.reason for x in conditions if x.relation is sp.false]
     if reasons or sp.Tuple(*values).has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I, sp.AccumBounds):
-        advice = ", or take kind='scaled'" * (at == 0 and any("kink" in x for x in reasons))
+        advice = ", or take kind='scaled'" if at == 0 and any("kink" in x for x in reasons) else ""
         raise RmtsymError(
             f"f = {printing.text(f.expr)} must be {what} at {printing.text(at)}, but "
             f"{reasons[0] if reasons else 'it is not finite there as written'}; change the function{advice}"

@@ -11,15 +11,16 @@ import sympy as sp
 from rmtsym.core import parameters
 from rmtsym.core.errors import RmtsymError
 from rmtsym.gaussian.activation import Activation, activation
-from rmtsym.models.fitting import read_classes, read_samples
-from rmtsym.models.functions import with_values
+from rmtsym.models.functions import parameters_of, with_values
 from rmtsym.models.kernel_matrices import check
 from rmtsym.models.kernel_matrices.data import Population, levels, require_regime, terms, true_kernel
 from rmtsym.models.kernel_matrices.derivation import KINDS, KernelModel
-from rmtsym.models.mixture import Mixture, term
+from rmtsym.models.mixture import Mixture
 from rmtsym.models.mixture import mixture as general_mixture
 from rmtsym.models.model import P, Point
+from rmtsym.models.moments import term
 from rmtsym.models.results import Prediction, Predictions, Setting
+from rmtsym.models.samples import read_classes, read_samples
 from rmtsym.reference.mixtures import Classes
 from rmtsym.reference.simulation import Array
 from rmtsym.resolvent.matrices import symmetric_matrix
@@ -47,7 +48,7 @@ class KernelSetting(Setting):
         """Numbers for these parameters. Those in `own` come from data, whatever was set before."""
         values = {x: sp.S(self.fixed.get(x, x)).xreplace(own) for x in needed if x not in own}
         if missing := parameters.ordered(sp.Tuple(*values.values()).free_symbols):
-            advice = ", or start from rs.fit_mixture(X, y)" * any(x.is_Matrix for x in missing)
+            advice = ", or start from rs.fit_mixture(X, y)" if any(x.is_Matrix for x in missing) else ""
             names = [x.name for x in missing]
             raise RmtsymError(f"no value was given for {', '.join(names)}; pass {names[0]}=...{advice}")
         return {x: float(y) for x, y in {**values, **own}.items()}
@@ -57,7 +58,7 @@ class KernelSetting(Setting):
             raise RmtsymError(
                 "this matrix needs the function itself; pass one, such as 'exp(t)', and not None"
             )
-        return with_values(f, self.point(f.expr.free_symbols - {f.variable}, self._dimension()))
+        return with_values(f, self.point(parameters_of(f), self._dimension()))
 
     def _dimension(self) -> dict[sp.Symbol, float]:
         return {P: self.fixed[P]} if self.fixed.get(P, P).is_number else {}
@@ -68,7 +69,8 @@ class KernelSetting(Setting):
         keys = [x for x in model.headline if model.formulas["equivalent"].body.has(model.formulas[x].name)]
         needed = {*model.structural, *model.mixture.symbols}.union(*map(model.needs, keys))
         point = self.point(needed, own)
-        require_regime(model.kind, classes := model.mixture.classes(point))
+        classes = model.mixture.classes(point)
+        require_regime(model.kind, classes)
         return classes, {model.formulas[key].name: model.at(key, point) for key in keys}
 
     def verify(self, keys: tuple[str, ...], seed: int, values: Mapping[str, Any]) -> Any:
