@@ -96,7 +96,9 @@ def context_of(symbols: Any, assume: Any, where: Any, law: Any) -> Context:
         raise RmtsymError(f"law is {reprlib.repr(law)}, but must be a law such as rs.marchenko_pastur().")
     renaming = {folded(definition(key, 0).name): value for key, value in (symbols or {}).items()}
     context = Context(renaming=renaming, law=law).defining(*(definition(*x) for x in (where or {}).items()))
-    for source in assume if isinstance(assume, list | tuple | set) else [] if assume is None else [assume]:
+    if assume is None:
+        return context
+    for source in assume if isinstance(assume, list | tuple | set) else [assume]:
         context = assuming(context, source)
     return context
 

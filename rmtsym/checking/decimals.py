@@ -26,13 +26,17 @@ _FACTORS = tuple(
 )
 
 
+def _is_float(source: Any) -> bool:
+    return isinstance(source, float) or (isinstance(source, sp.Float) and source._prec <= 53)
+
+
 def rounded(source: Any) -> Decimal | None:
     """The number with the digits that were written, if the source is a bare decimal.
 
     >>> rounded(r"3.940 \\times 10^{-1}"), rounded(0.25), rounded("1/4"), rounded("2")
     (Decimal('0.3940'), Decimal('0.25'), None, None)
     """
-    if isinstance(source, sp.Float) and source._prec <= 53:
+    if _is_float(source):
         source = float(source)
     if not isinstance(source, str | float | np.floating | Decimal | sp.Float | mp.mpf):
         return None
@@ -54,20 +58,15 @@ def compare(source: Any, claim: Decimal, target: Formula) -> Verdict:
         found = precisely(target.unfolded, (), digits + 12, mp.mpf(10) ** (int(place) - 12), target.equal_to)
     else:
         found = target.evalf(max(digits, min(max(digits + 4, 10), reliable)))
-    true, shown = (
-        target.unfolded if target.unfolded.is_Rational else exact(found),
-        Digits.of(found, min(digits + 4, reliable)),
-    )
-    is_float = isinstance(source, float) or (isinstance(source, sp.Float) and source._prec <= 53)
-    slack = max(unit / 2, abs(value) / 2**51 if is_float else 0)
+    true = target.unfolded if target.unfolded.is_Rational else exact(found)
+    shown = Digits.of(found, min(digits + 4, reliable))
+    slack = max(unit / 2, abs(value) / 2**51 if _is_float(source) else 0)
     is_cut = re.search(_DOTS, str(source)) and 0 <= (true - value) * (-1 if claim.is_signed() else 1) < unit
     if is_cut or abs(true - value) <= slack:
         return verdict("agrees", f"{claim} is right to its own digits; the value is {shown}.")
     hint = f"to these digits the value is {Decimal(f'{round(true / unit)}e{place}')}"
-    if (
-        factor := next((k for k in _FACTORS if digits > 2 and abs(k * true - value) <= slack), None)
-    ) is not None:
-        hint = f"the claim is {printing.text(factor)} times the derived value"
+    if digits > 2 and (factors := [k for k in _FACTORS if abs(k * true - value) <= slack]):
+        hint = f"the claim is {printing.text(factors[0])} times the derived value"
     return verdict(
         "refuted",
         f"{claim} is not right to its own digits.",

@@ -88,7 +88,7 @@ def expanded(text: str, macros: Mapping[str, Macro]) -> str:
         arguments, end = _arguments(macro, text, command.end())
         body = _filled(macro.body, arguments).replace("\n", " ")
         # A space keeps a command from running into the letters after it.
-        lead = " " * bool(body[:1].isalpha() and re.search(r"\\[A-Za-z]+$", text[: command.start()]))
+        lead = " " if (body[:1].isalpha() and re.search(r"\\[A-Za-z]+$", text[: command.start()])) else ""
         breaks = "\n" * text.count("\n", command.start(), end)
         gap = "" if text[end : end + 1] == "_" else " "
         text, at = f"{text[: command.start()]}{lead}{body}{gap}{breaks}{text[end:]}", command.start()
@@ -98,7 +98,8 @@ def expanded(text: str, macros: Mapping[str, Macro]) -> str:
 def _filled(body: str, arguments: list[str]) -> str:
     def value(found: re.Match[str]) -> str:
         text = "".join(arguments[int(found[2]) - 1 :][:1])
-        return f"{found[1]}{' ' * bool(found[1])}{text}{' ' * bool(found[3])}"
+        before = f"{found[1]} " if found[1] else ""
+        return f"{before}{text} " if found[3] else before + text
 
     return re.sub(r"(\\[A-Za-z]+|)#([1-9])(?=([A-Za-z]?))", value, body)
 

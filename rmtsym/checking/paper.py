@@ -106,6 +106,8 @@ class _Paper(Walk):
         # A step that one edit repairs was meant as an identity, unless it is about a mean or a matrix.
         is_near = outcome.verdict.hint and not (outcome.is_matrix or outcome.has_operator)
         unknowns = [] if outcome.is_matrix else sorted(filter(_UNKNOWNS.fullmatch, outcome.target))
+        if outcome.has_operator and _DERIVATIVE.search(before.source) and side.source not in ("0", "1"):
+            return None  # Only a stationary or a critical point is solved for.
         if unknowns and (lost or not is_near):
             return f"is read as an equation in {', '.join(unknowns)}"
         is_evaluation = outcome.has_operator and (lost <= {"tau", "c"} or not _is_constraint(before, side))

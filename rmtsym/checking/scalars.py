@@ -63,7 +63,7 @@ def _judged(trial: Trial) -> Verdict:
     if (term := trial.unseen_term()) is not None:
         reason = f"the sides match to {digits} digits, but that is too few to test {printing.text(term)}."
         return Verdict("inconclusive", reason)
-    places = f" at {count} points{scope}" * bool(trial.domain.symbols)
+    places = f" at {count} points{scope}" if trial.domain.symbols else ""
     return Verdict("agrees", f"the sides match to {digits} digits{places}. That is evidence, not proof.")
 
 
@@ -73,12 +73,8 @@ def _unmatched(problem: Problem) -> Verdict:
     known = [x for x in problem.domain.symbols if x not in problem.extra]
     listed = ", ".join(x.name for x in known) or "none"
     reason = f"the claim has {names}, which the target lacks; its symbols are: {listed}."
-    own, hint = (
-        replace(
-            problem, domain=Domain(known, [x for x in problem.domain.relations if not x.has(*problem.extra)])
-        ),
-        None,
-    )
+    domain = Domain(known, [x for x in problem.domain.relations if not x.has(*problem.extra)])
+    own, hint = replace(problem, domain=domain), None
     meanings = [y for x in known for y in (x, sp.sqrt(x), x**2, 1 / x)]
     for values in islice(product(meanings, repeat=len(problem.extra)), 40):
         mapping = dict(zip(problem.extra, values, strict=True))

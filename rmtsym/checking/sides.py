@@ -56,11 +56,7 @@ def judge(claim: Any, target: Any, context: Context, is_equation: bool) -> Outco
     if found is None:
         found = _as_scalars(claim, target, context, is_equation)
         capitals = sorted((found.claim | found.target) & _MATRIX_LETTERS)
-        return found._replace(
-            verdict=_noting(
-                found.verdict, *[f"{', '.join(capitals)} are numbers, not matrices"] * (len(capitals) > 1)
-            )
-        )
+        return _as_numbers(found, capitals) if capitals[1:] else found
     return found if found.verdict else _in_doubt(found, claim, target, context, is_equation)
 
 
@@ -116,11 +112,13 @@ def _in_doubt(found: Outcome, claim: str, target: str, context: Context, is_equa
         return found._replace(verdict=_noting(found.verdict, f"the capitals do not commute ({advice})"))
     other = _as_scalars(claim, target, context.for_text(*capitals), is_equation)
     if not other.verdict or (letters & _SCALAR_LETTERS and not letters & _MATRIX_LETTERS):
-        return other._replace(
-            verdict=_noting(other.verdict, f"{', '.join(capitals)} are numbers, not matrices")
-        )
+        return _as_numbers(other, capitals)
     reason = f"it holds if {', '.join(capitals)} are numbers, and not if they are matrices; {advice}."
     return found._replace(verdict=Verdict("inconclusive", reason, found.verdict.claim, found.verdict.target))
+
+
+def _as_numbers(found: Outcome, capitals: list[str]) -> Outcome:
+    return found._replace(verdict=_noting(found.verdict, f"{', '.join(capitals)} are numbers, not matrices"))
 
 
 def _noting(verdict: Verdict, *notes: str) -> Verdict:
@@ -151,10 +149,8 @@ def _as_scalars(claim: Any, target: Any, context: Context, is_equation: bool) ->
         verdict = scalars.compare(left.real, right.real, assume)
     else:
         verdict = _in_parts(left, right, assume)
-    verdict, has_operator = (
-        _noting(verdict, *right.notes, *left.notes),
-        left.has_operator or right.has_operator,
-    )
+    verdict = _noting(verdict, *right.notes, *left.notes)
+    has_operator = left.has_operator or right.has_operator
     return Outcome(verdict, own, theirs, (*right.used, *left.used), has_operator=has_operator)
 
 

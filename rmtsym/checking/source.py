@@ -65,14 +65,8 @@ def _scanned(text: str) -> Iterator[tuple[int, Part]]:
             elif opener["display"] or opener["inline"]:
                 start, (end, at) = at, _closed(opener, text, at, macros)
                 body = expanded(text[start:end], macros)
-                yield (
-                    at,
-                    Part(
-                        "display" if opener["display"] else "inline",
-                        line,
-                        opener[0] * bool(opener["name"]) + body,
-                    ),
-                )
+                kind = "display" if opener["display"] else "inline"
+                yield at, Part(kind, line, opener[0] + body if opener["name"] else body)
         except RmtsymError as refusal:
             if not event["inline"]:
                 yield at, Part("unread", line, text[event.start() : at], str(refusal))

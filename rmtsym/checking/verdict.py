@@ -75,15 +75,15 @@ class Verdict(Result):
         return self.status in ("proved", "agrees")
 
     def lines(self) -> list[str]:
-        lines = [f"{self.status.capitalize()}: {self.reason}"]
-        lines += [f"Claim:  {self.claim}"] * bool(self.claim) + [f"Target: {self.target}"] * bool(self.target)
-        lines += [f"Read with: {'; '.join(self.notes)}."] * bool(self.notes)
-        lines += [f"Counterexample: {self.counterexample}."] * bool(self.counterexample)
-        return (
-            lines
-            + [f"It holds for {self.holds}."] * bool(self.holds)
-            + [f"Hint: {self.hint}."] * bool(self.hint)
-        )
+        details = {
+            "Claim:  {}": self.claim,
+            "Target: {}": self.target,
+            "Read with: {}.": "; ".join(self.notes),
+            "Counterexample: {}.": self.counterexample,
+            "It holds for {}.": self.holds,
+            "Hint: {}.": self.hint,
+        }
+        return [f"{self.status.capitalize()}: {self.reason}", *(x.format(y) for x, y in details.items() if y)]
 
     def __repr__(self) -> str:
         return "\n  ".join(self.lines())

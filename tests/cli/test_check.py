@@ -84,6 +84,7 @@ def test_an_equation_is_neither_refuted_nor_passed(run, display):
     [
         "(a+b)^2 = a^2 + b^2",
         r"\frac{d}{dx}x^2 = 2",
+        r"\frac{d}{dm}m^2 = 3m",
         r"\frac{\mathrm d}{\mathrm dx}x^2 = 1",
         r"\sum_{k=1}^{n} k = 3",
         r"(1+\ell)(1+c/\ell) = 1+\ell",

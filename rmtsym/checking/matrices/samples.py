@@ -123,7 +123,9 @@ class Trial:
                 return self.power(args[0], args[1] if args[1:] else QQ(-1))
             case "log":
                 return self.rounded(mp.log, args[0])
-        return -args[0] if x.kind == "negative" else args[0].det() if x.kind == "det" else args[0].transpose()
+            case "negative":
+                return -args[0]
+        return args[0].det() if x.kind == "det" else args[0].transpose()
 
     def power(self, base: Any, exponent: Any) -> Any:
         is_matrix = isinstance(base, DomainMatrix)

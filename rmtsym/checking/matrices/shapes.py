@@ -67,7 +67,9 @@ class Shapes:
             kind, sizes = self.declared.get(name) or Declared("matrix" if name[0].isupper() else "scalar")
             first, second = (*sizes, None, None)[:2]
             rows = ONE if kind == "scalar" else self.new(first)
-            columns = rows if kind == "symmetric" else self.new(second) if kind == "matrix" else ONE
+            columns = self.new(second) if kind == "matrix" else ONE
+            if kind == "symmetric":
+                columns = rows
             self.names[name] = Typed("symmetric" if kind == "symmetric" else "name", name, (), rows, columns)
         return self.names[name]
 
@@ -124,7 +126,7 @@ class Shapes:
             start = max((k for k, y in enumerate(stack[-1]) if y.rows == ONE), default=None)
             if x.columns == ONE and start is not None:
                 scalars.append(Typed("form", "", tuple(stack[-1][start:])))
-                stack[-1:] = [stack[-1][:start]] * bool(start)
+                stack[-1:] = [stack[-1][:start]] if start else []
         if len(stack) > 1:
             self.require(node, (ONE, "0"))
         chain = stack[0] if stack else []

@@ -20,6 +20,7 @@ from rmtsym.core.parsing.tree import Node, call
 MAX_EDITS = 300
 _SOMETIMES_VECTORS = ("a", "b", "e", "h", "mu", "beta", "theta")
 _DATA = ("X", "Y", "Z", "W", "U", "V")  # Unlike other matrices, these are seldom meant to be square.
+_FAULTS = ("a sign", "a transpose", "the order of factors", "a power", "a factor")  # by the rank of an edit
 _SIZES = ("p", "n", "d", "N")
 Kinds = Mapping[str, Declared]
 
@@ -126,20 +127,12 @@ def _symmetric_ones(claim: Node, target: Node, kinds: Kinds, shapes: Shapes) -> 
         for n, x in shapes.names.items()
         if x.kind == "name" and x.rows != ONE and shapes.size(x.rows) == shapes.size(x.columns)
     ]
-    for names in [*([x] for x in square), *([square] * (len(square) > 1))]:
-        if _holds(
-            _trial(
-                claim,
-                target,
-                {
-                    **kinds,
-                    **{
-                        x: Declared("symmetric", (shapes.size(shapes.names[x].rows),) * (x in kinds))
-                        for x in names
-                    },
-                },
-            )
-        ):
+    choices = [[x] for x in square]
+    if len(square) > 1:
+        choices.append(square)
+    for names in choices:
+        sizes = {x: (shapes.size(shapes.names[x].rows),) if x in kinds else () for x in names}
+        if _holds(_trial(claim, target, {**kinds, **{x: Declared("symmetric", sizes[x]) for x in names}})):
             return f"symmetric {', '.join(names)}"
     return None
 
@@ -177,14 +170,7 @@ def _hint(claim: Node, target: Node, kinds: Kinds) -> str | None:
     for rank, old, new, whole in sorted(edits, key=lambda edit: edit[0]):
         try:
             if _holds(_trial(whole, target, kinds)):
-                what = (
-                    "a sign is wrong",
-                    "a transpose is wrong",
-                    "the order of factors is wrong",
-                    "a power is wrong",
-                    "a factor is wrong",
-                )
-                return f"{what[rank]}: write {shown(new)} for {shown(old)}"
+                return f"{_FAULTS[rank]} is wrong: write {shown(new)} for {shown(old)}"
         except RmtsymError:
             continue
     return None

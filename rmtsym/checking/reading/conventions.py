@@ -20,7 +20,8 @@ def family(
         others |= {"u": "pair", "v": "pair"}
     found: dict[str, list[sp.Symbol]] = {}
     for x in sorted(symbols, key=str):
-        if name := standard[1] if (standard := _STANDARD.fullmatch(x.name)) else others.get(x.name):
+        standard = _STANDARD.fullmatch(x.name)
+        if name := standard[1] if standard else others.get(x.name):
             found.setdefault(name, []).append(x)
     variables = [x for group in found.values() for x in group]
     if len(found) == 1 and not (is_listed and len(variables) < len(symbols)):

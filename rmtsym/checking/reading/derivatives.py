@@ -15,9 +15,9 @@ from rmtsym.core.parsing import limits
 from rmtsym.gaussian.kernels import formula as kernels
 from rmtsym.laws.law import Law
 from rmtsym.laws.values import LawMean
+from rmtsym.models.functions import BRANCHED
 
 MAX_TERMS = 1_000
-_KINKED = (sp.Piecewise, sp.Max, sp.Min, sp.Abs, sp.sign, sp.Heaviside, sp.floor, sp.ceiling)
 
 
 def slope(f: sp.Expr, x: sp.Symbol, needs: Needs) -> sp.Expr:
@@ -34,7 +34,7 @@ def slope(f: sp.Expr, x: sp.Symbol, needs: Needs) -> sp.Expr:
 
 
 def _elementary(f: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    return kernels.derivative(f, x) if any(y.has(x) for y in f.atoms(*_KINKED)) else f.diff(x)
+    return kernels.derivative(f, x) if any(y.has(x) for y in f.atoms(*BRANCHED)) else f.diff(x)
 
 
 def _under_the_sign(node: Numeric, x: sp.Symbol, needs: Needs) -> sp.Expr:

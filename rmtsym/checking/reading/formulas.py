@@ -72,7 +72,8 @@ def read_side(source: Any, context: Context, is_target: bool = False) -> Reading
         own = {folded(x.name): x for x in every if x != UNIT}
         same = {x: own[folded(x.name)] for x in every if x != UNIT and x != own[folded(x.name)]}
         needs = _open(substituted(reader.needs, same))
-        real, imaginary = real_and_imaginary(value := value.xreplace(same))
+        value = value.xreplace(same)
+        real, imaginary = real_and_imaginary(value)
         needed = tuple(dict.fromkeys((*needs, *_to_be_real(sp.Tuple(real, imaginary)))))
     symbols = parameters.ordered(own.values())
     u, v = (Formula(x, symbols, definition.Definition(x), conditions=needed) for x in (real, imaginary))

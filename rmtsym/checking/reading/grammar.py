@@ -54,9 +54,8 @@ class _PaperParser(Parser):
         super().__init__(text, tokens)
         self.functions, self.values = functions, values
         self.variables = (*self.variables, "xi", "z")
-        self.integrals: list[
-            tuple[int, int]
-        ] = []  # where each open integrand starts, and in how many brackets
+        # Where each open integrand starts, and in how many brackets.
+        self.integrals: list[tuple[int, int]] = []
         self.stop = -1  # the index after a differential that ends an integrand
 
     def shape(self, count: int, start: int = 0) -> str:
@@ -170,9 +169,7 @@ class _PaperParser(Parser):
                 f"This could be the inverse of {name} or its reciprocal. Write 1/{name}(t).", at
             )
         node = Node("applied", at, name, (Node("number", at, str(order)), *self.arguments(name)))
-        return (
-            node if exponent is None else Node("power", at, "^", (node, Node("group", at, "(", (exponent,))))
-        )
+        return _raised(node, exponent)
 
     def average(self) -> Node:
         sign, variables = self.take(), Node("group", self.token.at)
@@ -200,11 +197,7 @@ class _PaperParser(Parser):
         elif sign.kind == "ℙ" or len(operands) != 1 + (sign.kind == "Cov"):
             raise self.refusal("Write it as in E[f], P(xi > a), Var[f] or Cov[f, g].", sign.at)
         node = Node("average", sign.at, sign.kind, (variables, *operands))
-        return (
-            node
-            if exponent is None
-            else Node("power", sign.at, "^", (node, Node("group", sign.at, "(", (exponent,))))
-        )
+        return _raised(node, exponent)
 
     def declarations(self) -> Node:
         """x, y ~ N(0, 1), w ~ mu; or the names alone."""
@@ -315,6 +308,12 @@ class _PaperParser(Parser):
         while depth and (kind := self.peek(ahead).kind) != "end":
             ahead, depth = ahead + 1, depth + (kind == "{") - (kind == "}")
         return ahead
+
+
+def _raised(node: Node, exponent: Node | None) -> Node:
+    if exponent is None:
+        return node
+    return Node("power", node.at, "^", (node, Node("group", node.at, "(", (exponent,))))
 
 
 def _has_differential(node: Node) -> bool:

@@ -211,7 +211,8 @@ class Reader(Builder):
             found = set(own.values()) or (f.free_symbols | g.free_symbols | written) - fixed
             variables = self.random_in(found, is_listed=bool(own))
         self.has_operator = True
-        self.averaged |= set() if own else set(variables)
+        if not own:
+            self.averaged |= set(variables)
         self.mentioned = before | (self.mentioned - set(variables))
         if node.text in ("𝔼", "ℙ"):
             return self.mean(f, variables)
@@ -230,14 +231,11 @@ class Reader(Builder):
         if family == "law":
             return declared | dict.fromkeys(variables, self.law(Node("law", 0, "mu")))
         self.notes.append(conventions.described(family, variables))
-        law = (
-            means.KERNEL_PAIR
-            if family == "pair"
-            else (sp.S.Zero, self.named("tau"))
-            if family == "t"
-            else STANDARD
+        if family == "pair":
+            return declared | dict.fromkeys(variables, means.KERNEL_PAIR)
+        return declared | dict.fromkeys(
+            variables, (sp.S.Zero, self.named("tau")) if family == "t" else STANDARD
         )
-        return declared | dict.fromkeys(variables, law)
 
     def mean(self, body: sp.Expr, variables: Mapping[sp.Symbol, Any]) -> sp.Expr:
         for x, law in reversed(list(variables.items())):
@@ -255,14 +253,9 @@ class Reader(Builder):
 
     def limit(self, node: Node) -> sp.Expr:
         node = node.ungrouped()
-        is_infinite = node.ungrouped().text in ("inf", "oo", "Infinity")
-        return (
-            -self.limit(node.args[0])
-            if node.kind == "negative"
-            else sp.oo
-            if is_infinite
-            else self.value(node)
-        )
+        if node.kind == "negative":
+            return -self.limit(node.args[0])
+        return sp.oo if node.text in ("inf", "oo", "Infinity") else self.value(node)
 
     def integral(self, node: Node) -> sp.Expr:
         ends, *terms = node.args
@@ -347,5 +340,5 @@ def _entries(node: Node) -> list[Node]:
 
 def _differentials(node: Node) -> list[Node]:
     if node.kind in ("differential", "integral"):
-        return [node] * (node.kind == "differential")
+        return [node] if node.kind == "differential" else []
     return [x for arg in node.args for x in _differentials(arg)]

@@ -72,13 +72,15 @@ def _put(expr: sp.Expr, source: Formula, reader: "Reader") -> sp.Expr:
     reader.needs += means.substituted(source.conditions, values)
     if (value := expr.xreplace(values)).has(sp.nan, sp.zoo) and source.equal_to is not None:
         return source.equal_to.xreplace(values)
-    return value if reader.bound else _in_assumed_case(value, reader.context.facts)
+    return _in_assumed_case(value, reader)
 
 
-def _in_assumed_case(value: sp.Expr, facts: Iterable[sp.Basic]) -> sp.Expr:
-    """Each condition that is assumed in the same words holds. Symbols match by name, whatever their signs."""
-    known = {str(x.canonical) for x in facts if isinstance(x, sp.Rel)}
-    return value.xreplace({x: sp.true for x in value.atoms(sp.Rel) if str(x.canonical) in known})
+def _in_assumed_case(value: sp.Expr, reader: "Reader") -> sp.Expr:
+    """A condition holds if it is assumed in the same words, and is on no bound variable."""
+    known = {str(x.canonical) for x in reader.context.facts if isinstance(x, sp.Rel)}
+    bound = sp.Tuple(*reader.bound.values()).free_symbols
+    met = (x for x in value.atoms(sp.Rel) if str(x.canonical) in known and not x.free_symbols & bound)
+    return value.xreplace(dict.fromkeys(met, sp.true))
 
 
 def _of_law(source: LawFunction, reader: "Reader") -> sp.Expr:

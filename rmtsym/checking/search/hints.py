@@ -33,7 +33,7 @@ def _whole(trial: Trial, probes: list[Values]) -> Iterator[Repair]:
             return bool(values and values[0]) and all(abs(x / values[0] - 1) < 1e-5 for x in values)
 
         if all(ratios) and steady([x - 1 for x in ratios]) and (k := _factor(ratios[0])) is not None:
-            sign = "the sign is wrong: " * (k == -1)
+            sign = "the sign is wrong: " if k == -1 else ""
             yield Repair(f"{sign}the claim is {_short(k)} times the derived value", claim / k)
         if steady(gaps) and (k := _number(gaps[0])) is not None and (abs(k) < 1e-6 or len(probes) > 1):
             yield Repair(

@@ -18,6 +18,9 @@ from rmtsym.models.results import Prediction
 _POSITIVE = frozenset({"c", "n", "p", "N", "lambda", "sigma", "q1", "q2", "snr"})
 
 
+Names = dict[str, sp.Expr]
+
+
 @dataclass(frozen=True)
 class Problem:
     claim: Side
@@ -62,21 +65,28 @@ def _assumed(x: sp.Symbol, assume: Sequence[sp.Basic], conventional: frozenset[s
     )
 
 
+def _meanings(claim: Formula, target: Formula, assume: Sequence[sp.Basic]) -> tuple[Names, Names, Names]:
+    """By key: the target's symbols, its subterms and given values, and the symbols of the claim alone."""
+    used = set(target._needed) | (set() if _is_opaque(target) else target.unfolded.free_symbols)
+    usual: frozenset[str] = frozenset()
+    if target.name is None:  # the user's own expression, and not a derived result
+        is_third_letter = {"a", "b"} <= {key(x) for x in (*used, *claim.symbols)}
+        usual = _POSITIVE - {"c"} if is_third_letter else _POSITIVE
+    ours = {key(x): x if _is_opaque(target) else _assumed(x, assume, usual) for x in (*target.symbols, *used)}
+    view = View.of(target)
+    named = {key(x): view.unfold(y) for x, y in target.definitions if x.is_Symbol and not _is_opaque(target)}
+    named |= {key(x): y for x, y in target.given if x.is_Symbol and not y.free_symbols}
+    theirs = {key(x): _assumed(x, assume, usual) for x in claim.symbols if key(x) not in {*ours, *named}}
+    return ours, named, theirs
+
+
 def matched(claim: Formula, target: Formula, assume: Sequence[sp.Basic]) -> Problem | str:
     """Or why the two cannot be compared."""
     claim, target = _explicit(claim), _explicit(target)
     for role, f in (("claim", claim), ("target", target)):
         if f.body.is_Matrix or any(x.is_Matrix for x in f.symbols):
             return f"the {role} depends on matrices; put in arrays with subs, or use its verify."
-    is_typed = target.name is None  # the user's own expression, and not a derived result
-    used = set(target._needed) | (set() if _is_opaque(target) else target.unfolded.free_symbols)
-    keys = {key(x) for x in (*used, *claim.symbols)}
-    usual = (_POSITIVE - {"c"} if {"a", "b"} <= keys else _POSITIVE) if is_typed else frozenset()
-    ours = {key(x): x if _is_opaque(target) else _assumed(x, assume, usual) for x in (*target.symbols, *used)}
-    view = View.of(target)
-    named = {key(x): view.unfold(y) for x, y in target.definitions if x.is_Symbol and not _is_opaque(target)}
-    named |= {key(x): y for x, y in target.given if x.is_Symbol and not y.free_symbols}
-    theirs = {key(x): _assumed(x, assume, usual) for x in claim.symbols if key(x) not in {*ours, *named}}
+    ours, named, theirs = _meanings(claim, target, assume)
 
     def put(expr: sp.Basic) -> sp.Basic:
         expr = expr.xreplace(
@@ -93,7 +103,7 @@ def matched(claim: Formula, target: Formula, assume: Sequence[sp.Basic]) -> Prob
     # A typed formula is real where it has a value, so only its integrals need their conditions.
     needs = [
         x.relation
-        for f in (target, claim)[: 1 + is_typed]
+        for f in ((target, claim) if target.name is None else (target,))
         for x in f.conditions
         if f.name is not None or f.steps or numerics(f.unfolded)
     ]
@@ -101,18 +111,22 @@ def matched(claim: Formula, target: Formula, assume: Sequence[sp.Basic]) -> Prob
     assumed = [put(x) for x in assume if put(x).free_symbols & free or put(x) is sp.false]
     symbols = parameters.ordered(free.union(*(x.free_symbols for x in assumed)))
     relations = [x for x in dict.fromkeys([*map(put, needs), *assumed]) if x is not sp.true]
-    words = [f"{printing.text(x)} > 0" for x in symbols if x.is_positive]
-    words += [f"{printing.text(x)} ≥ 0" for x in symbols if x.is_nonnegative and not x.is_positive]
-    scope = ", ".join([*words, *map(printing.text, relations)])
     return Problem(
         a,
         b,
         Domain(symbols, relations),
         tuple(x for x in symbols if key(x) in theirs and x in a.expr.free_symbols),
         getattr(target, "variable", None) if getattr(target, "kind", float) is complex else None,
-        f", for {scope}" * bool(scope),
+        _scope(symbols, relations),
         (_shown(claim, a), _shown(target, b)),
     )
+
+
+def _scope(symbols: Sequence[sp.Symbol], relations: Sequence[sp.Basic]) -> str:
+    words = [f"{printing.text(x)} > 0" for x in symbols if x.is_positive]
+    words += [f"{printing.text(x)} ≥ 0" for x in symbols if x.is_nonnegative and not x.is_positive]
+    words += map(printing.text, relations)
+    return f", for {', '.join(words)}" if words else ""
 
 
 def _shown(f: Formula, side: Side) -> str:

@@ -68,8 +68,10 @@ def simple_points(symbols: Sequence[sp.Symbol]) -> Iterator[Values]:
 
     def with_total(total: int, k: int) -> Iterator[tuple[sp.Rational, ...]]:
         if k == len(symbols):
-            yield from [()] * (total == 0)
-        for j, y in enumerate(choices[k][: total + 1] if k < len(symbols) else ()):
+            if total == 0:
+                yield ()
+            return
+        for j, y in enumerate(choices[k][: total + 1]):
             yield from ((y, *rest) for rest in with_total(total - j, k + 1))
 
     totals = range(sum(map(len, choices)) + 1)
@@ -101,7 +103,8 @@ def extremes(base: Values, powers: Iterable[int]) -> Iterator[Values]:
 
 def switches_of(expr: sp.Basic) -> list[sp.Expr]:
     """Expressions at whose zeros the formula may change its form. A polynomial is given as its factors."""
-    plain = expr.xreplace(names := {node: sp.Dummy(real=True) for node in numerics(expr)})
+    names = {node: sp.Dummy(real=True) for node in numerics(expr)}
+    plain = expr.xreplace(names)
     back, found = {y: x for x, y in names.items()}, []
     for x in sorted(plain.free_symbols, key=str):
         for g in (g for g, is_sharp in switches(plain, x).items() if is_sharp):
@@ -192,7 +195,8 @@ def around(roots: Iterable[Fraction], is_thorough: bool) -> list[sp.Rational]:
     found = [simplest(a, b) for a, b in pairwise(ends)] + cuts
     for a, root, b in zip(ends, cuts, ends[2:], strict=False):
         near = min(root - a, b - root) / (1000 if is_thorough else 30)
-        found += [simplest(root - 2 * near, root - near), simplest(root + near, root + 2 * near)] * bool(root)
+        if root:
+            found += [simplest(root - 2 * near, root - near), simplest(root + near, root + 2 * near)]
     return [sp.Rational(y.numerator, y.denominator) for y in found]
 
 
@@ -222,13 +226,14 @@ class Domain:
                         region = tuple(sign_at(g, point) for g in cuts)
                         is_new = region not in regions
                         regions.add(region)
-                        pending += [point] * (is_new and all(region))
+                        if is_new and all(region):
+                            pending.append(point)
                         if (is_new or base in bases) and point in self:
                             yield point
 
     def points(self, cuts: Sequence[sp.Expr], is_thorough: bool) -> Iterator[Values]:
         """All the places to look, the simplest first. Slow formulas get fewer and milder ones."""
-        symbols, many = self.symbols, 1 + 3 * is_thorough
+        symbols, many = self.symbols, 4 if is_thorough else 1
         yield from self.inside(simple_points(symbols), 2 * many + len(symbols))
         if not symbols:
             return

@@ -59,14 +59,10 @@ class Side:
                 except (ZeroDivisionError, TypeError, ValueError, NameError, OverflowError, MemoryError):
                     return None
                 small = abs(value) * mp.mpf(10) ** -self.digits
-                if not mp.isfinite(value) or (last is not None and abs(value - last) <= small):
-                    return (
-                        None
-                        if not mp.isfinite(value)
-                        else mp.re(value)
-                        if abs(mp.im(value)) <= small
-                        else value
-                    )
+                if not mp.isfinite(value):
+                    return None
+                if last is not None and abs(value - last) <= small:
+                    return mp.re(value) if abs(mp.im(value)) <= small else value
             last = value
         return None
 

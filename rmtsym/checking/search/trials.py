@@ -123,9 +123,10 @@ class Trial:
     def simplest(self, point: Values) -> Values:
         """Each value in turn made as simple as leaves the sides unequal."""
         for x, y in point:
-            simpler = points.SIMPLE[
-                : points.SIMPLE.index(y) if y in points.SIMPLE else 4 if self.is_slow else None
-            ]
+            if y in points.SIMPLE:
+                simpler = points.SIMPLE[: points.SIMPLE.index(y)]
+            else:
+                simpler = points.SIMPLE[:4] if self.is_slow else points.SIMPLE
             others = (points.moved(point, x, value) for value in simpler)
             is_real = all(value.is_real for _, value in point)
             point = next(
