@@ -72,8 +72,7 @@ def deliver(answer: Answer, options: Namespace) -> int:
     shown = printing.notated(notation, lambda: _render(answer, report, options), whole.latex)
     contents |= whole.files(options.output) if options.output else {}
     for path in contents:
-        if not path.expanduser().parent.is_dir() or path.is_dir():
-            raise RmtsymError(f"cannot write {path}: it is a folder, or its folder does not exist")
+        files.require_place(path)
     files.write_all({} if failed else contents)
     print(shown)
     if (
@@ -166,7 +165,7 @@ def _figure(answer: Answer, report: Report | None, path: str) -> bytes:
     try:
         answer.figure(figure.subplots(), report)
     except RmtsymError as refusal:
-        hint = " (on the command line, use --set NAME=VALUE)" * ("eigenvalues" not in str(refusal))
+        hint = " (on the command line, use --set NAME=VALUE)" if "eigenvalues" not in str(refusal) else ""
         raise RmtsymError(f"cannot plot: {refusal}{hint}") from None
     figure.savefig(buffer, format=Path(path).suffix.lower()[1:], dpi=150)
     return buffer.getvalue()

@@ -45,9 +45,8 @@ def curves(ax: Any, result: Formula | Table, /, **values: Any) -> None:
     rows = table.rows or {"": table}
     symbols = parameters.ordered({x for f in table.formulas for x in f.symbols})
     bound = {x: parameters.as_array(y, x.name) for x, y in parameters.bind(symbols, (), (), values).items()}
-    if Q12 in symbols and not (
-        Q12 in bound or any(y.ndim for y in bound.values())
-    ):  # A kernel, over its range.
+    is_kernel = Q12 in symbols and Q12 not in bound
+    if is_kernel and not any(y.ndim for y in bound.values()):  # It is drawn over its whole range.
         q1, q2 = (bound.setdefault(x, np.array(1.0)) if x in symbols else None for x in (Q1, Q2))
         if q1 is not None and q2 is not None:
             bound[Q12] = np.sqrt(q1 * q2) * np.cos(np.linspace(0.02, np.pi - 0.02, 69))
@@ -62,7 +61,8 @@ def curves(ax: Any, result: Formula | Table, /, **values: Any) -> None:
     for name, row in rows.items():
         for key, f in row.items():
             y = f(**{z.name: bound[z] for z in f.symbols})
-            title = label(f.name if f.name is not None else key if key and not name else f.body)
+            unnamed = key if key and not name else f.body
+            title = label(unnamed if f.name is None else f.name)
             ax.plot(
                 grid, np.broadcast_to(y, grid.shape), label=f"{title} of {label(name)}" if name else title
             )

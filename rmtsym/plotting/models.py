@@ -55,7 +55,7 @@ def predictions(ax: Any, result: Any, /, report: Any = None, **values: Any) -> N
         _dots(ax, formulas, given, runs)
     sizes = sorted({run.size for run in runs})
     if runs:
-        span = f"{sizes[0]:,}" + f" to {sizes[-1]:,}" * (len(sizes) > 1)
+        span = f"{sizes[0]:,} to {sizes[-1]:,}" if sizes[1:] else f"{sizes[0]:,}"
         ax.set_title(
             f"Points: trained at {runs[0].size_name} = {span}, ± 2 standard errors", fontsize="medium"
         )

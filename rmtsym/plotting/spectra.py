@@ -83,8 +83,8 @@ def _draw(ax: Any, law: Law, found: Any, outliers: Any, name: str) -> None:
     if len(atoms):
         _atoms(ax, atoms, shares, beside_density=bool(support or tallest))
     for k, x in enumerate(outliers):
-        label = None if k else "predicted outlier" + "s" * (len(outliers) > 1)
-        ax.axvline(x, ymax=0.35, color=_OUTLIER, linestyle="--", linewidth=1.3, label=label)
+        label = "predicted outliers" if len(outliers) > 1 else "predicted outlier"
+        ax.axvline(x, ymax=0.35, color=_OUTLIER, linestyle="--", linewidth=1.3, label=None if k else label)
     ax.set_xlabel("eigenvalue")
 
 
@@ -159,7 +159,7 @@ def _atoms(ax: Any, atoms: Any, shares: Any, beside_density: bool) -> None:
     scale = second_axis(ax, "mass of an atom", _ATOM) if beside_density else ax
     few = len(atoms) <= _LABELLED
     scale.vlines(places, 0, masses, color=_ATOM, linewidth=2 if few else 0.6)
-    marks = [(masses, "atom" + "s" * (len(atoms) > 1), {"color": _ATOM, "markersize": 6 if few else 2})]
+    marks = [(masses, "atoms" if len(atoms) > 1 else "atom", {"color": _ATOM, "markersize": 6 if few else 2})]
     if shares is not None:
         style = {"color": "tab:blue", "fillstyle": "none", "markersize": 11 if few else 4}
         marks.append((shares, "share of eigenvalues there", style))

@@ -41,23 +41,13 @@ def spike(
 
 def checked(ax: Any, report: Report, /) -> None:
     """The formulas and the simulations at the strengths that a check tried, for one law."""
-    rows = _rows(report, {})
-    rows = _rows(report, others := {x: y for x, y in rows[0].point.items() if x != "ell"})
+    others = {x: y for x, y in _rows(report, {})[0].point.items() if x != "ell"}
+    rows = _rows(report, others)
     right = _frame(ax)
     for name, label, colour in _QUANTITIES.values():
         if theory := {float(row.point["ell"]): row.value for row in rows if row.name == name}:
-            x = sorted(theory)
-            _line(
-                ax,
-                right,
-                name,
-                x,
-                [theory[each] for each in x],
-                "x",
-                color=colour,
-                label=label,
-                markersize=10,
-            )
+            x, y = zip(*sorted(theory.items()), strict=True)
+            _line(ax, right, name, x, y, "x", color=colour, label=label, markersize=10)
     _simulated(ax, right, rows)
     place = "".join(f", {x} = {float(y):.4g}" for x, y in others.items())
     spectra.title(ax, f"Check {report.status}{place}")
@@ -100,7 +90,10 @@ def _below_threshold(spike: Any, values: dict[str, Any], strengths: Any) -> Any:
     for ell in strengths:
         apart = [x for x in spike.outliers(ell, **values) if x[0] > 0] if spike.kind == "population" else []
         is_still_lost = points and not points[-1][1]  # Then it is at the same edge as before.
-        points.append(apart[0] if apart else points[-1] if is_still_lost else (spike.location(ell=ell), 0))
+        if apart:
+            points.append(apart[0])
+        else:
+            points.append(points[-1] if is_still_lost else (spike.location(ell=ell), 0))
     return np.reshape(points, (-1, 2)).T
 
 

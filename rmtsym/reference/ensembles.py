@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from rmtsym.reference.simulation import Array
 
 KINDS = ("gaussian", "rademacher", "student")
 

@@ -101,7 +101,9 @@ class GaussianMeans:
         kinked = sorted({int(mp.floor((x - self.mean) / self.width)) for x in self.kinks}, key=abs)
         largest = mp.zero
         for seed in (0, -1, 1, -2, *kinked):
-            pending = [] if largest and abs(seed) > 8 else [seed] if seed not in kinked else [seed, seed - 1]
+            if largest and abs(seed) > 8:
+                continue
+            pending = [seed, seed - 1] if seed in kinked else [seed]
             while pending and len(panels) < _MAX_PANELS:
                 if (j := pending.pop()) in panels:
                     continue

@@ -112,9 +112,9 @@ class Document:
         if self.title is not None and suffix == ".md":
             body = f"# {markdown.escape(self.title)}\n\n{body}" if self.title else body
         elif self.title is not None:
-            preamble = _PREAMBLE % ("amsmath,amssymb" + ",graphicx" * bool(shared.figures))
+            preamble = _PREAMBLE % ("amsmath,amssymb,graphicx" if shared.figures else "amsmath,amssymb")
             heading = page.centred(f"\\Large {printing.wrappable(self.title)}")
-            listing = ["{\\setlength{\\parskip}{0pt}\\tableofcontents}\\bigskip"] * self.contents
+            listing = ["{\\setlength{\\parskip}{0pt}\\tableofcontents}\\bigskip"] if self.contents else []
             body = "\n\n".join([preamble, heading, *listing, body, "\\end{document}\n"])
         return body, shared.figures
 

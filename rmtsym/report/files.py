@@ -8,6 +8,12 @@ from pathlib import Path
 from rmtsym.core.errors import RmtsymError
 
 
+def require_place(path: Path) -> None:
+    target = path.expanduser().resolve()
+    if target.is_dir() or not target.parent.is_dir():
+        raise RmtsymError(f"cannot write {path}: it is a folder, or its folder does not exist")
+
+
 def write_all(contents: Mapping[Path, bytes]) -> list[Path]:
     """Write each beside its target and then rename them all, so that a failure changes no file."""
     targets = {path: path.expanduser().resolve() for path in contents}
@@ -15,8 +21,7 @@ def write_all(contents: Mapping[Path, bytes]) -> list[Path]:
     try:
         with ExitStack() as cleanup:
             for path, target in targets.items():
-                if target.is_dir() or not target.parent.is_dir():
-                    raise RmtsymError(f"cannot write {path}: it is a folder, or its folder does not exist")
+                require_place(path)
                 if target.is_file() or not target.exists():  # not /dev/stdout, which must not be replaced
                     staged[path] = target.with_name(f".{target.name}.{os.getpid()}.part")
                     cleanup.callback(staged[path].unlink, missing_ok=True)

@@ -46,7 +46,9 @@ def adopted(result: Any) -> list[Any]:
     if isinstance(result, Tabulated):
         from rmtsym.laws.law import Law  # here, so that other commands do not load the laws
 
-        return [*([Remark(f"{result!r}.")] if isinstance(result, Law) else []), result.table()]
+        # A law with no equation to show is named in the remarks on its transform.
+        is_unnamed = isinstance(result, Law) and not result.stieltjes.remarks
+        return [*([Remark(f"{result!r}.")] if is_unnamed else []), result.table()]
     raise RmtsymError(
         f"a document cannot hold a {type(result).__name__}; "
         "pass a Formula, Table, activation, law, proof, steps, Report, Verdict, figure or text"

@@ -97,8 +97,9 @@ def _in_words(result: Any, scalars: dict[Any, Any], swept: list[Any]) -> list[st
         return [f"{at}: {digits(result)}."]
     name, points = printing.text(swept[0]), scalars[swept[0]]
     lines = [f"{name} = {digits(x)}: {digits(y)}" for x, y in zip(points[:_LISTED], result, strict=False)]
-    rest = [f"and {len(points) - _LISTED:,} more, which --json gives."] * (len(points) > _LISTED)
-    return [f"{at}:", *lines, *rest]
+    if len(points) > _LISTED:
+        lines.append(f"and {len(points) - _LISTED:,} more, which --json gives.")
+    return [f"{at}:", *lines]
 
 
 def _draw(curve: tuple[Any, Any, Any] | None, ax: Any, report: Report | None) -> None:

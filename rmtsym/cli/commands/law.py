@@ -31,7 +31,7 @@ def answer(options: Namespace) -> Answer:
     has_edges = support != [] and (law.pdf.form == "closed" or support is None)
     edges = dict(law.edges.entries) if has_edges else {}
     table, remarks = _table(law, moments), [*_in_words(support, atoms), *_numbers(moments)]
-    sentences = [x for x in (law.describe_equation(), law.branch) if x not in law.pdf.remarks]
+    sentences = [law.describe_equation(), law.branch] if law.pdf.form == "closed" else []
     return Answer(
         "A limiting spectral law",
         table,

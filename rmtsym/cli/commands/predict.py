@@ -16,8 +16,8 @@ from rmtsym.cli.reading import read_settings
 from rmtsym.core import display, parameters
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.table import Table
-from rmtsym.models import choosing
 from rmtsym.models.mixture import Mixture
+from rmtsym.models.samples import regression_data
 
 _INPUTS = ("data", "test_data", "means", "covariances", "sizes")
 
@@ -43,10 +43,7 @@ class Inputs(NamedTuple):
     def arrays(self, name: str) -> Any:
         """One entry for each class: a file, a number, or a list such as 1,0,0."""
         given = self.option(name)
-        return given and [
-            read_array(x) if is_data_file(x) else x.split(",") if "," in x else x
-            for x in map(str.strip, given)
-        ]
+        return given and [_entry(x.strip()) for x in given]
 
     def labelled(self, mean_square: Callable[[int], float]) -> tuple[Any, ...]:
         """The training data, then any test data. A scaled row has `mean_square` of the dimension."""
@@ -79,6 +76,12 @@ class Inputs(NamedTuple):
         if (given := self.arrays(name)) and len(given) > 1:
             raise RmtsymError(f"{self.options.model} takes one entry for --{name}, and got {len(given)}")
         return given[0] if given else None
+
+
+def _entry(text: str) -> Any:
+    if is_data_file(text):
+        return read_array(text)
+    return text.split(",") if "," in text else text
 
 
 def _chosen(X: Any, y: Any, classes: str | None) -> list[Any]:
@@ -118,8 +121,9 @@ def _ridge(given: Inputs) -> Any:
 
 def _regression(given: Inputs) -> tuple[Any, ...]:
     data = given.labelled(lambda p: 1)
-    X, y, X_test, y_test = choosing.regression_data(*data)
-    given.notes.extend(["A random third of the samples is held out for testing."] * (len(data) == 2))
+    X, y, X_test, y_test = regression_data(*data)
+    if len(data) == 2:
+        given.notes.append("A random third of the samples is held out for testing.")
     if not np.array_equal(np.unique(np.concatenate([y, y_test])), np.unique(np.concatenate(data[1::2]))):
         given.notes.append(f"The classes are coded as {'±1' if y.ndim == 1 else 'one-hot rows'}.")
     return X, y, X_test, y_test
@@ -152,22 +156,24 @@ def _ranking(given: Inputs, settings: dict[str, str]) -> Answer:
         "ranking": [{"activation": name, "error": x.error, "values": x.values} for name, x in ranking.items()]
     }
     opening = [*given.notes, repr(ranking), f"\nFor {ranking.best}:"]
-    answer = Answer("A ranking of activations", best, opening, [], _figure(best, {}), facts)
+    answer = Answer("A ranking of activations", best, opening, [], _figure(best), facts)
     return answer._replace(typeset=[*given.notes, ranking, best])
 
 
-def _figure(table: Any, sweep: dict[str, Any]) -> Callable[[Any, Any], object]:
-    return lambda ax, report: rs.plot(table, ax, report=report, **sweep)
+def _figure(table: Any) -> Callable[[Any, Any], object]:
+    return lambda ax, report: rs.plot(table, ax, report=report)
 
 
 def _swept(table: Table, sweep: dict[str, Any]) -> tuple[list[str], dict[str, Any]]:
     """The main entries along the one parameter that was given a list."""
     if len(sweep) > 1:
         raise RmtsymError(f"{' and '.join(sweep)} each have a list; sweep one parameter at a time")
-    columns = {**sweep, **{key: table[key](**sweep) for key in table.setting.model.plotted if sweep}}
+    if not sweep:
+        return [], {}
+    columns = {**sweep, **{key: table[key](**sweep) for key in table.setting.model.plotted}}
     rows = [columns, *zip(*([f"{x:.6g}" for x in column] for column in columns.values()), strict=True)]
-    lines = ["".join(f"{cell:>14}" for cell in row) for row in rows] * bool(sweep)
-    return lines, {"sweep": {key: column.tolist() for key, column in columns.items()}} if sweep else {}
+    lines = ["".join(f"{cell:>14}" for cell in row) for row in rows]
+    return lines, {"sweep": {key: column.tolist() for key, column in columns.items()}}
 
 
 def answer(options: Namespace) -> Answer:
@@ -184,7 +190,8 @@ def _prediction(given: Inputs, settings: dict[str, str]) -> Answer:
     own = {x: settings.pop(x) for x in list(inspect.signature(build).parameters)[1:] if x in settings}
     if "," in own.get("threshold", ""):
         settings["threshold"], own["threshold"] = own["threshold"], "threshold"
-    table, *reports = built if isinstance(built := build(given, **own), tuple) else [built]
+    built = build(given, **own)
+    table, *reports = built if isinstance(built, tuple) else [built]
     sweep = {name: parameters.as_array(x.split(","), name) for name, x in settings.items() if "," in x}
     ranges = {name: _range(x) for name, x in settings.items() if ":" in x}
     table = table.subs(**{name: x for name, x in settings.items() if name not in {*sweep, *ranges}})
@@ -195,6 +202,6 @@ def _prediction(given: Inputs, settings: dict[str, str]) -> Answer:
     lines, facts = _swept(table, sweep)
     remarks += [report(table) for report in reports if not sweep]
     read = display.assignments(dict(display.given(table.formulas)))
-    opening = [f"{title}{f', with {read}' * bool(read)}.", *given.notes]
+    opening = [f"{title}, with {read}." if read else f"{title}.", *given.notes]
     check = partial(table.verify, **sweep)
-    return Answer(title, table, opening, [*remarks, *lines], _figure(table, {}), facts, check)
+    return Answer(title, table, opening, [*remarks, *lines], _figure(table), facts, check)

@@ -68,7 +68,7 @@ def _spike(law: rs.Law, kind: str, strengths: list[Any], eigenvalue: str | None,
     if "strength" in values and not law.parameters:
         found = min(spike.outliers(values["strength"]), key=partial(_distance, eigenvalue), default=None)
         remarks += [f"The observed outlier has alignment {digits(found[1])}."] if found else []
-    several = [f"ℓ = {', '.join(map(printing.text, strengths))}"] * (len(strengths) > 1)
+    several = [f"ℓ = {', '.join(map(printing.text, strengths))}"] if len(strengths) > 1 else []
     read = "; ".join(filter(None, [*several, display.assignments(dict(display.given(table.formulas)))]))
     return Answer(
         f"A spike of kind {kind}",

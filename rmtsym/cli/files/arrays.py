@@ -49,7 +49,7 @@ def _refusing(suffix: str) -> Iterator[None]:
             raise RmtsymError("it is a MATLAB v7.3 file; save it again with save(..., '-v7')") from None
         if "allow_pickle" in str(error):
             raise RmtsymError(_OBJECTS) from None
-        advice = "save it again" + " with save(..., '-v7')" * (suffix == ".mat")
+        advice = "save it again with save(..., '-v7')" if suffix == ".mat" else "save it again"
         raise RmtsymError(
             f"it is damaged, cut short or not a {suffix} file ({error!s:.80}); {advice}"
         ) from None

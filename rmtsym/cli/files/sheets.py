@@ -204,7 +204,7 @@ def _names(header: Row, body: list[Row], width: int, separator: str) -> list[str
 
 
 def _comma_advice(separator: str) -> str:
-    return ". Numbers with commas in them need semicolons between the columns" * (separator == ",")
+    return ". Numbers with commas in them need semicolons between the columns" if separator == "," else ""
 
 
 def _refuse_ragged(body: list[Row], width: int, separator: str) -> None:
