@@ -14,7 +14,7 @@ from rmtsym.core.quadrature.pairs import MAX_SPREAD
 from rmtsym.gaussian.kernels.entries import Dense, Kernel, Scales
 from rmtsym.reference.isolation import waiting
 
-_TILE = 250  # rows and columns: enough to hide the cost of a call, and few enough to stay in the cache
+_TILE = 300  # rows and columns: enough to hide the cost of a call, and few enough to stay in the cache
 _WORTH_A_TABLE = 4000  # entries
 
 T = TypeVar("T")
@@ -46,11 +46,26 @@ class Block(NamedTuple):
 
 
 def in_threads(work: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> list[T]:
+    """The results in order. The caller's thread works too, since waking it for each result is costly."""
     tasks = list(tasks)
-    if len(tasks) < 4:
+    others = min(os.cpu_count() or 1, 8, len(tasks) // 2) - 1
+    if others < 1:
         return [work(*task) for task in tasks]
-    with waiting(), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return list(pool.map(lambda task: work(*task), tasks))
+    queue, results = enumerate(tasks), dict[int, T]()
+
+    def serve() -> None:
+        try:
+            for k, task in queue:
+                results[k] = work(*task)
+        finally:
+            list(queue)  # After an error or Ctrl-C, the others find nothing left to do.
+
+    with waiting(), ThreadPoolExecutor(others) as pool:
+        running = [pool.submit(serve) for _ in range(others)]
+        serve()
+        for future in running:
+            future.result()
+    return [results[k] for k in range(len(tasks))]
 
 
 def tiles(shape: tuple[int, ...], symmetric: bool, size: int = _TILE) -> Iterator[tuple[slice, slice]]:

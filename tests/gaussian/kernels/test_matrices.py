@@ -8,7 +8,7 @@ import pytest
 from mpmath import mp
 
 import rmtsym as rs
-from rmtsym.gaussian.kernels import matrices
+from rmtsym.gaussian.kernels import blocks, entries, matrices
 
 
 def arc(a, b, g):
@@ -136,3 +136,17 @@ def test_parameters_lists_and_empty_data():
 def test_bad_data_is_refused(source, data, message):
     with pytest.raises(rs.RmtsymError, match=message):
         rs.activation(source).kernel_matrix(*data)
+
+
+@pytest.mark.parametrize("source", ["relu", "t > 0"])
+def test_collinear_rows_need_no_high_precision(source, monkeypatch):
+    monkeypatch.delattr(entries.evaluate, "precisely")
+    X = np.random.default_rng(2).standard_normal((60, 1)) * [1, 0.3, -2.2]
+    K = rs.activation(source).kernel_matrix(X)
+    assert worst_error(K, X, X, KERNELS[source][0], np.ndindex(60, 5)) < 1e-12
+
+
+def test_an_error_in_one_tile_reaches_the_caller():
+    assert blocks.in_threads(divmod, [(k, 3) for k in range(50)]) == [divmod(k, 3) for k in range(50)]
+    with pytest.raises(ZeroDivisionError):
+        blocks.in_threads(divmod, [(1, k - 20) for k in range(50)])
