@@ -8,6 +8,7 @@ from sympy.core.function import AppliedUndef
 from rmtsym.core import printing
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Equations, Named
+from rmtsym.core.page import Row as Row
 from rmtsym.core.printing.metrics import LINE, math_width
 from rmtsym.core.scope import Shown as Shown
 from rmtsym.core.scope import View, scoped
@@ -15,7 +16,6 @@ from rmtsym.core.scope import named as named
 from rmtsym.core.steps import RELATIONS, Condition
 
 Equation = tuple[sp.Expr, sp.Expr]
-Row = tuple[sp.Expr | None, str, sp.Expr]
 Block = str | list[Row]  # a sentence, or aligned equations
 
 _INNER = LINE - 15  # the width of a block that is indented inside another alignment
@@ -146,14 +146,18 @@ def text(formulas: Sequence[Shown]) -> str:
     return "\n".join([*lines, *conditions(views), *notes(views)])
 
 
-def _condition_rows(views: Sequence[View]) -> Iterator[Row]:
-    """A condition that only some formulas need says which."""
+def _condition_rows(views: Sequence[View], continues: bool) -> Iterator[Row]:
+    """The conditions, which may continue an alignment. One that only some formulas need says which."""
+    indent, opening = (r"\quad", r"\text{where } ") if continues else ("", "")
     for condition, those in sorted(_needing(views).items(), key=lambda pair: bool(pair[1])):
         if not those:
-            yield None, r"\quad\text{for }", condition.relation
+            yield None, r"\quad\text{for }" if continues else r"\text{Valid for }", condition.relation
         names = [printing.typeset(_label(f)) for f in those]
-        for name in [", ".join(names)] if names and math_width(", ".join(names)) < LINE / 4 else names:
-            yield None, rf"\quad\text{{with }} {name} \text{{ valid for }}", condition.relation
+        together = len(names) > 1 and math_width(", ".join(names)) < LINE / 4
+        for subject in [", ".join(names)] if together else names:
+            verb = "require" if together else "requires"
+            yield None, rf"{indent}{opening}{subject} \text{{ {verb} }}", condition.relation
+            opening = r"\text{and } "
 
 
 def blocks(formulas: Sequence[Shown], stated: bool = True) -> list[Block]:
@@ -167,9 +171,7 @@ def blocks(formulas: Sequence[Shown], stated: bool = True) -> list[Block]:
         part if isinstance(part, str) else [(x, "=", y) for x, y in part]
         for part in _passages(views, _stated(views))
     ]
-    needed = list(_condition_rows(views))
-    if found and needed:
-        needed = [(None, x.removeprefix(r"\quad").replace("{for", "{Valid for"), y) for _, x, y in needed]
+    needed = list(_condition_rows(views, continues=bool(rows) and not found))
     return [block for block in ([rows, *found, needed] if found else [rows + needed]) if block]
 
 

@@ -114,9 +114,8 @@ class Table(Result, Mapping[str, Any]):
         if not self.rows:
             return [page.Passage(page.passage(display.complete(self.shown)))]
         rows, common = self._grid()
-        header = ["", *(f.name for f in next(iter(rows.values())))]
-        values = page.Grid(header, [[label, *(f.body for f in row)] for label, row in rows.items()])
-        parts: list[page.Block] = [values]
+        cells = {label: dict(zip(self[label], row, strict=True)) for label, row in rows.items()}
+        parts: list[page.Block] = [_values(cells)]
         if common:
             valid: list[display.Row] = [(None, "", x.relation) for x in common]
             parts.append(page.Passage(page.passage(["All are valid for", valid])))
@@ -130,16 +129,11 @@ class Table(Result, Mapping[str, Any]):
         """Text-mode LaTeX that fits the line: a tabular for a grid, and aligned equations otherwise."""
         return printing.notated(notation, lambda: page.as_latex(self.on_page()))
 
-    def _repr_latex_(self) -> str:
-        if not self.rows:
-            return display.notebook(self.shown)
-        rows, common = self._grid()
-        blocks: list[display.Block] = []
-        for label, row in rows.items():
-            read: list[display.Row] = [(x, "=", y) for x, y in display.given(row)]
-            blocks += filter(None, [f"{label}:", read, *display.blocks(row)])
-        blocks += [[(None, r"\text{All are valid for }", x.relation)] for x in common]
-        return rf"$\displaystyle {display.math(display.stacked([*blocks, *_notes(rows)]))}$"
+    def _repr_latex_(self) -> str | None:
+        return None if self.rows else display.notebook(self.shown)
+
+    def _repr_markdown_(self) -> str | None:
+        return page.as_markdown(self.on_page()) if self.rows else None
 
     def __repr__(self) -> str:
         if not self.rows:
@@ -163,6 +157,18 @@ def _keyed(name: sp.Expr | None, key: str) -> sp.Expr:
         if isinstance(name, sp.Symbol)
         else sp.Symbol(key)
     )
+
+
+def _values(rows: Mapping[str, Mapping[str, View]]) -> page.Grid:
+    """A column for each key. It goes by the name of its formulas if they have one and the same."""
+    keys = list(dict.fromkeys(key for row in rows.values() for key in row))
+
+    def heading(key: str) -> str | sp.Expr:
+        name, *others = {row[key].name for row in rows.values() if key in row}
+        return key if others or name is None else name
+
+    cells = [[label, *(row[key].body if key in row else "–" for key in keys)] for label, row in rows.items()]
+    return page.Grid(["", *map(heading, keys)], cells)
 
 
 def _inputs(rows: Mapping[str, list[View]]) -> list[page.Block]:

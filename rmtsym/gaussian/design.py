@@ -244,7 +244,7 @@ def _three_level(target: list[Formula], thresholds: tuple[float, float], j: int)
 def _reach(target: list[Formula]) -> tuple[list[tuple[float, float]], str | None]:
     """The thresholds of every three-level design, or the reason that there is none."""
     if free := [x for f in target for x in f.parameters]:
-        return [], f"Three-level kernels are sought for numbers only: call again with a value for {free[0]}."
+        return [], f"Three-level kernels are sought for numbers only, so they need a value for {free[0]}."
     a1, a2, nu = map(float, target)
     if not a1:
         return [], "No three-level kernel has a₁ = 0: each is monotone, so it is correlated with its input."

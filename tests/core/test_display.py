@@ -64,7 +64,7 @@ def test_formulas_with_notes_are_one_piece_of_mathematics_that_fits(pdflatex):
 
 def test_a_condition_of_one_formula_says_which():
     maps = rs.network("relu", 1, 2, 0).maps
-    assert r"\rho' \text{ valid for } \rho^{2} \le 1" in maps.latex()
+    assert r"\text{where } \rho' \text{ requires } \rho^{2} \le 1" in maps.latex()
 
 
 def test_subterms_that_share_a_name_are_renamed_only_if_they_differ():
@@ -97,10 +97,25 @@ def test_unknowns_and_results_that_share_a_name_are_told_apart():
 def test_a_grid_states_a_common_condition_once_and_shows_its_inputs():
     grid = rs.Table({s: rs.Table({"K": rs.activation(s).kernel}) for s in ("relu", "erf", "sin")})
     assert repr(grid).count("q₁₂² ≤ q₁q₂") == 1
-    for tex in (grid.latex(), grid._repr_latex_()):
+    for tex in (grid.latex(), grid._repr_markdown_().replace(" _ ", "_")):
         assert tex.count(r"q_{12}^{2} \le") == 1
         assert r"\max(t, 0)" in tex and "%" not in tex
 
 
 def test_steps_print_as_a_numbered_list():
     assert repr(rs.activation("relu").mean.steps).startswith("1. By definition (derived).\n    a₀ = E[")
+
+
+def test_a_paper_explains_a_short_name_in_words():
+    tex = rs.document("Edge", rs.edge_of_chaos("erf")).latex()
+    assert "is the bias variance" in tex and r"bias\_variance" not in tex
+
+
+def test_a_lone_case_keeps_its_condition_and_has_no_brace():
+    lone = sp.Piecewise((x + 1, x > 0))
+    assert printing.latex(lone) == r"x + 1\quad \text{if }x > 0"
+    assert printing.text(2 * lone) == "2(x + 1 if x > 0)"
+    assert printing.text(sp.Piecewise((lone, A > 0), (0, True), evaluate=False)).startswith(
+        "{(x + 1 if x > 0) if"
+    )
+    assert printing.text(sp.Piecewise((x + 1, True), evaluate=False)) == "x + 1"

@@ -39,7 +39,9 @@ def test_one_report_covers_every_cell(grid):
 def test_a_table_shows_its_rows_everywhere(grid):
     assert "leaky" in repr(grid)
     assert r"\begin{tabular}" in grid.latex()
-    assert grid._repr_latex_().startswith("$")
+    assert grid._repr_markdown_().startswith("|  | $d_{1}$ | $d_{2}$ |\n| :-- | :-: | :-: |\n| relu |")
+    assert grid._repr_latex_() is grid.relu._repr_markdown_() is None
+    assert grid.relu._repr_latex_().startswith("$")
     assert repr(pickle.loads(pickle.dumps(grid))) == repr(grid)
 
 
@@ -47,3 +49,11 @@ def test_a_table_shows_its_rows_everywhere(grid):
 def test_an_empty_or_unknown_heading_is_refused(rows, columns):
     with pytest.raises(rs.RmtsymError):
         rs.table(rows, columns)
+
+
+def test_each_value_stands_under_its_own_heading():
+    act = rs.activation("2t")  # d1 = 4, d2 = 0 and m2 = 4 tau
+    grid = rs.Table({"a": act.table(["d1", "d2"]), "b": act.table(["second_moment", "d1"])})
+    head, _, a, b = grid._repr_markdown_().splitlines()[:4]
+    assert head == "|  | $d_{1}$ | $d_{2}$ | $m_{2}$ |"
+    assert (a, b) == ("| a | $4$ | $0$ | – |", r"| b | $4$ | – | $4 \tau$ |")

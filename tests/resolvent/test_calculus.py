@@ -49,7 +49,7 @@ IDENTITIES = [
     ("push_through", Tr(D * V * (2 * U * V / n - z * I).I * B * U), None),
     ("sylvester", sp.Determinant(U * V + lam * I), "λ^(p − n)·det(VU + λI)"),
     ("sylvester", 1 / sp.Determinant(B - 3 * u * v.T), None),
-    ("co_resolvent", Tr((U * V + lam * I).I), "(p − n)/λ + Tr((VU + λI)⁻¹)"),
+    ("co_resolvent", Tr((U * V + lam * I).I), "(p − n)/λ + Tr[(VU + λI)⁻¹]"),
     ("co_resolvent", 1 / (1 + Tr(Q) / n), None),
     ("block_inverse", sp.BlockMatrix([[B, U], [V, D]]).I, None),
     ("block_inverse", sp.BlockMatrix([[B, u], [v.T, sp.ZeroMatrix(1, 1)]]).I, None),
@@ -81,8 +81,8 @@ def test_a_term_chooses_the_update():
     ("expr", "printed"),
     [
         (sp.Derivative(Q, z), "Q²"),
-        (sp.Derivative(Tr(A * Q), z, 2), "2·Tr(AQ³)"),
-        (sp.Derivative(sp.log(sp.Determinant(A + lam * C)), lam), "Tr(C(A + λC)⁻¹)"),
+        (sp.Derivative(Tr(A * Q), z, 2), "2·Tr[AQ³]"),
+        (sp.Derivative(sp.log(sp.Determinant(A + lam * C)), lam), "Tr[C(A + λC)⁻¹]"),
     ],
 )
 def test_derivatives(expr, printed):
@@ -122,7 +122,7 @@ def silverstein_bai():
 
 
 def test_leaving_one_out_reaches_the_deterministic_equivalent(silverstein_bai):
-    assert text(silverstein_bai.sides[1]) == "Tr(BQ\u0304)/p"
+    assert text(silverstein_bai.sides[1]) == "Tr[BQ\u0304]/p"
     assert [step.validity for step in silverstein_bai.steps] == ["exact", "mean", "exact", *["limit"] * 3]
     assert not silverstein_bai.exact
     assert silverstein_bai.verify().status == "passed"

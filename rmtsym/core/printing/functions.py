@@ -83,4 +83,4 @@ def glossary(expr: sp.Basic) -> list[str]:
         present.add(sp.hermite_prob)
     used = {node.name for node in nodes if isinstance(node, sp.Symbol)}
     phrases = [phrase for function, phrase in _GLOSSARY if function in present]
-    return phrases + [f"{short} is {name}" for name, short in SHORT.items() if name in used]
+    return phrases + [f"{SHORT[x]} is the {x.replace('_', ' ')}" for x in SHORT if x in used]

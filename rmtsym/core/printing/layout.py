@@ -68,6 +68,11 @@ def _primed(head: Atom, order: int) -> Atom:
     return Atom(head.tex + "'" * order, head.text + "'" * order, head.kind)
 
 
+def _is_lone_case(expr: sp.Basic) -> bool:
+    """Whether it is one value with its condition, which needs no brace."""
+    return isinstance(expr, sp.Piecewise) and len(expr.args) == 1 and expr.args[0].cond is not sp.true
+
+
 def law_is_understood(mean: Mean) -> bool:
     """Whether the mean is over one of the three laws that go without saying."""
     if any(m != 0 for m in mean.mean):
@@ -272,13 +277,18 @@ class _Layout(MatrixLayout):
     def _Piecewise(self, expr: sp.Piecewise) -> Node:
         if (condition := conditions.indicated(expr)) is not None:
             return self.indicator(condition)
+        if expr.args[0].cond is sp.true:
+            return self.node(expr.args[0].expr)
         whens = [
             _phrase("otherwise")
             if condition is sp.true
             else Row((Atom(r"\text{if }" if alone else r"\text{else if }", "if "), self.condition(condition)))
             for condition, alone in conditions.exclusive([branch.cond for branch in expr.args])
         ]
-        return tree.Cases(tuple(zip(self.nodes(branch.expr for branch in expr.args), whens, strict=True)))
+        values = [Fence(self.node(x)) if _is_lone_case(x) else self.node(x) for x, _ in expr.args]
+        if _is_lone_case(expr):
+            return Row((values[0], Operator(r"\quad ", " "), whens[0]))
+        return tree.Cases(tuple(zip(values, whens, strict=True)))
 
     def _Mean(self, mean: Mean) -> Node:
         if mean.degree:

@@ -96,7 +96,7 @@ class MatrixLayout(ABC):
         return Power(_as_base(self.node(expr.base)), self.node(expr.exp))
 
     def _Trace(self, expr: sp.Trace) -> Node:
-        return self.form(expr) if is_form(expr) else tree.call(tree.word("Tr"), self.node(expr.arg))
+        return self.form(expr) if is_form(expr) else Call(tree.word("Tr"), Fence(self.node(expr.arg), "["))
 
     def _NormalisedTrace(self, expr: sp.Expr) -> Node:
         return Call(tree.word("tr"), Fence(self.node(expr.args[0]), "["))

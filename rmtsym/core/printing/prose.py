@@ -44,7 +44,7 @@ def _are_symbols(before: str, run: str, after: str) -> bool:
         return True
     if run.isascii() and len(letters) == 2 and after[:1] != "ᵀ":
         return not (letters[1].islower() and _SHORT_WORDS.fullmatch(letters.lower()))
-    in_formula = before.endswith(("[", "Tr(")) or re.match("[ᵀ⁻/]", after)
+    in_formula = before.endswith("[") or re.match("[ᵀ⁻/]", after)
     if len(letters) == 3 and letters[:2].isupper() and (in_formula or before.endswith(("+ ", "− "))):
         return True
     return not run.isascii() or after[:1] == "ᵀ" or bool(letters.isupper() and in_formula)

@@ -210,7 +210,8 @@ def delta_method(function: Any, argument: Any) -> Table:
         derivative,
         Step("multiply by the squared slope", after, normal(0, variance), "the delta method", "→"),
     ]
-    fields = expansion.with_remarks(*["The slope is 0, so use taylor for the true scale."] * (slope == 0))
+    flat = "The slope is 0, so a later term of the Taylor expansion sets the true scale."
+    fields = expansion.with_remarks(flat) if slope == 0 else expansion.with_remarks()
     at = _Differences(partial(_partial_sum, 0), expansion.inputs(sp.S.Zero))
     limiting = replace(scaling.check(regimes.simulated_mean, sp.S.Zero, c.anonymous), beside=at)
     check = scaling.check(regimes.simulated_variance, 2 * order, c.anonymous).times(rate**2)

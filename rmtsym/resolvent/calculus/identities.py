@@ -141,7 +141,7 @@ def sylvester(expr: sp.Expr) -> sp.Expr:
 
 
 def co_resolvent(expr: sp.Expr) -> sp.Expr:
-    """Tr (aI + UV)⁻¹ = Tr (aI + VU)⁻¹ + (p − n)/a."""
+    """Tr[(aI + UV)⁻¹] = Tr[(aI + VU)⁻¹] + (p − n)/a."""
 
     def results(trace: sp.Trace) -> Iterator[sp.Expr]:
         for u in updates(trace.arg.arg) if isinstance(trace.arg, sp.Inverse) else ():

@@ -46,7 +46,7 @@ def require_vanishing(
     if error >= 0:
         raise RmtsymError(
             f"The error of this step may be of order N^{error:g} in dimension N, so it may not vanish. "
-            "Scale the expression to order 1, as in Tr(Q)/p, xᵀQx/p or XXᵀ/n."
+            "Scale the expression to order 1, as in Tr[Q]/p, xᵀQx/p or XXᵀ/n."
         )
 
 

@@ -95,9 +95,9 @@ class Proof(Result):
         )
 
     def co_resolvent(self) -> "Proof":
-        """Tr (aI + UV)⁻¹ = Tr (aI + VU)⁻¹ + (p − n)/a, for U of shape p×n."""
+        """Tr[(aI + UV)⁻¹] = Tr[(aI + VU)⁻¹] + (p − n)/a, for U of shape p×n."""
         return self._then(
-            "trace of the co-resolvent", identities.co_resolvent(self._normal), "Tr (aI + UV)⁻¹"
+            "trace of the co-resolvent", identities.co_resolvent(self._normal), "Tr[(aI + UV)⁻¹]"
         )
 
     def block_inverse(self) -> "Proof":

@@ -17,7 +17,7 @@ form = sp.Trace(x.T * A * x)
         (X * X.T / n, "XXᵀ/n", r"\frac{1}{n} X X^{\top}"),
         ((A - lam * I).inverse(), "(A − λI)⁻¹", r"(A - \lambda I)^{-1}"),
         (B * A * Qbar, "BAQ\u0304₁", r"B A \bar{Q}_{1}"),
-        (sp.Trace(B * A) / p, "Tr(BA)/p", r"\frac{1}{p} \operatorname{Tr}(B A)"),
+        (sp.Trace(B * A) / p, "Tr[BA]/p", r"\frac{1}{p} \operatorname{Tr}[B A]"),
         (1 + NormalisedTrace(B * A), "1 + tr[BA]", r"1 + \operatorname{tr}[B A]"),
         (sp.Determinant(A), "det(A)", r"\operatorname{det}(A)"),
         (A[0, 1], "A_{0,1}", "A_{0,1}"),
