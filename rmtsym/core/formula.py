@@ -1,6 +1,6 @@
 """Formula, the one result type."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -16,6 +16,7 @@ from rmtsym.core.numeric import Equations, forms, numerics
 from rmtsym.core.parsing import read_expression
 from rmtsym.core.result import Result
 from rmtsym.core.roots import Root
+from rmtsym.core.scope import named
 from rmtsym.core.special import plain
 from rmtsym.core.steps import Condition, Step, Steps, conditions_of
 from rmtsym.core.transcendental import precision
@@ -76,7 +77,7 @@ class Formula(Result):
 
     @property
     def _roots(self) -> list[Root]:
-        return [node for node in display.named(self.unfolded) if isinstance(node, Root)]
+        return [node for node in named(self.unfolded) if isinstance(node, Root)]
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -132,10 +133,8 @@ class Formula(Result):
         bound = {t.name for node in self.unfolded.atoms(Mean) for t in node.variables}
         if taken := {x.name for x in new} & (bound | {x.name for x in self.unknowns}):
             raise RmtsymError(f"{min(taken)} has its own meaning in this formula; choose another name")
-        body, equal_to = (
-            self.body.xreplace(values),
-            None if self.equal_to is None else self.equal_to.xreplace(values),
-        )
+        body = self.body.xreplace(values)
+        equal_to = None if self.equal_to is None else self.equal_to.xreplace(values)
         definitions = tuple((name, value.xreplace(values)) for name, value in self.definitions)
         if {x.name for x in new} & {str(name) for name, _ in definitions}:
             body, definitions = self.unfolded.xreplace(values), ()
@@ -235,6 +234,17 @@ class Digits(mp.mpf):  # type: ignore[misc]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Digits.of, (mp.make_mpf(self._mpf_), self.digits)
+
+
+def stated(name: sp.Expr, body: sp.Expr, check: Any, steps: Iterable[Step], **fields: Any) -> Formula:
+    """A Formula whose steps are at hand. Its symbols are those of its value and of its check's inputs.
+
+    A name that starts with an underscore is a bound variable, not a parameter.
+    """
+    f = Formula(body, (), check, name, explain=partial(tuple, tuple(steps)), **fields)
+    parts = (f.unfolded, *getattr(check, "inputs", ()), *(x.relation for x in f.conditions))
+    symbols = {x for part in parts for x in part.free_symbols if not x.name.startswith("_")}
+    return replace(f, symbols=parameters.ordered(symbols))
 
 
 def formula(source: Any) -> Formula:

@@ -6,6 +6,7 @@ from typing import Any
 import sympy as sp
 
 from rmtsym.core.numeric import Estimate, Numeric, Values
+from rmtsym.core.special import hermite
 
 
 def renamed(expr: sp.Basic, old: sp.Symbol, new: sp.Symbol) -> sp.Basic:
@@ -34,6 +35,11 @@ class Mean(Numeric):
     def of(cls, body: sp.Expr, t: sp.Symbol, mean: sp.Expr, variance: sp.Expr, degree: int = 0) -> "Mean":
         """The mean over one variable."""
         return cls(body, [t], [mean], [[variance]], degree)
+
+    @classmethod
+    def of_square(cls, f: sp.Expr, t: sp.Symbol, variance: sp.Expr, degree: int = 0) -> "Mean":
+        """The mean of f^2 for centred t. The square is left unevaluated, or sqrt(t)^2 would pass for real."""
+        return cls.of(sp.Pow(f, 2, evaluate=False), t, 0, variance, degree)
 
     @property
     def body(self) -> sp.Expr:
@@ -64,7 +70,7 @@ class Mean(Numeric):
     def integrand(self) -> sp.Expr:
         """The body times its Hermite polynomial."""
         xi = (self.variables[0] - self.mean[0]) / sp.sqrt(self.covariance[0][0])
-        return self.body * sp.hermite_prob(self.degree, xi) / sp.sqrt(sp.factorial(self.degree))
+        return self.body * hermite(self.degree, xi)
 
     @property
     def factors(self) -> tuple[sp.Expr, sp.Expr]:

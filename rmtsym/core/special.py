@@ -39,6 +39,11 @@ def density(x: sp.Expr) -> sp.Expr:
     return sp.exp(-(x**2) / 2) / sp.sqrt(2 * sp.pi)
 
 
+def hermite(k: int, x: sp.Expr) -> sp.Expr:
+    """The orthonormal Hermite polynomial P_k = He_k/sqrt(k!)."""
+    return sp.hermite_prob(k, x) / sp.sqrt(sp.factorial(k))
+
+
 class Phi(RealFunction):
     """The standard normal CDF."""
 

@@ -23,6 +23,7 @@ from rmtsym.core.subterms import fresh
 from rmtsym.core.table import Table
 from rmtsym.gaussian.derive import derive
 from rmtsym.gaussian.kernels import formula as kernels
+from rmtsym.gaussian.slopes import derivative
 
 MAX_HERMITE_DEGREE = 200
 QUANTITIES = ("mean", "a1", "a2", "second_moment", "nu", "d0", "d1", "d2", "gain")
@@ -77,8 +78,7 @@ class Activation(Result):
 
     @cached_property
     def _square(self) -> Mean:
-        # Left unevaluated, or sqrt(t)^2 would pass for real.
-        return Mean.of(sp.Pow(self.expr, 2, evaluate=False), self.variable, 0, TAU)
+        return Mean.of_square(self.expr, self.variable, TAU)
 
     @cached_property
     def _names(self) -> dict[Mean, sp.Symbol]:
@@ -144,7 +144,7 @@ class Activation(Result):
     @cached_property
     def derivative(self) -> "Activation":
         """s', for an activation with no jump."""
-        return Activation(kernels.derivative(self.expr, self.variable), self.variable, self.letter + "'")
+        return Activation(derivative(self.expr, self.variable), self.variable, self.letter + "'")
 
     @cached_property
     def kernel(self) -> Formula:

@@ -13,7 +13,7 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula, formula
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Equations
-from rmtsym.core.parsing import read_function, read_number
+from rmtsym.core.parsing import read_function, read_number, unified
 from rmtsym.core.steps import Condition, Step, conditions_of
 from rmtsym.core.subterms import fresh, name_repeats
 from rmtsym.core.verification.definition import Definition
@@ -95,7 +95,7 @@ def derive(
     symbols, check = parameters.ordered(definition.free_symbols), Definition(definition)
     constants = _long_constants(definition, symbols)
     if constants:
-        put = {sign * value: sign * x for x, value in constants for sign in (1, -1)}
+        put = _by_value(constants)
         definition, names = definition.xreplace(put), {k.xreplace(put): x for k, x in (names or {}).items()}
     nodes = _nodes(definition)
     body, conditions = _closed(definition)
@@ -131,15 +131,14 @@ def _long_constants(definition: sp.Expr, taken: tuple[sp.Symbol, ...]) -> Equati
     if not 0 < len(found) <= 4:
         return ()
     named = tuple((fresh(sp.Symbol(f"c{k}", positive=True), taken), x) for k, x in enumerate(found, start=1))
-    cases = _branches(definition.xreplace({sign * value: sign * x for x, value in named for sign in (1, -1)}))
-    return (
-        named
-        if len(cases) == 1
-        and cases[0].value is not None
-        and not cases[0].conditions
-        and not cases[0].value.has(Mean)
-        else ()
-    )
+    cases = _branches(definition.xreplace(_by_value(named)))
+    if len(cases) != 1 or cases[0].value is None:
+        return ()
+    return () if cases[0].conditions or cases[0].value.has(Mean) else named
+
+
+def _by_value(constants: Equations) -> dict[sp.Expr, sp.Expr]:
+    return {sign * value: sign * x for x, value in constants for sign in (1, -1)}
 
 
 def _strongest(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
@@ -160,9 +159,7 @@ def expect(function: Any, mean: Any = 0, variance: Any = 1) -> Formula:
     exp(-2)*sin(1)
     """
     f, t = read_function(function)
-    m, v = read_number(mean, "mean"), read_number(variance, "variance")
-    by_name = {x.name: x for part in (f, m, v) for x in part.free_symbols}
-    f, m, v = (part.xreplace({x: by_name[x.name] for x in part.free_symbols if x != t}) for part in (f, m, v))
+    f, m, v = unified(f, read_number(mean, "mean"), read_number(variance, "variance"))
     if t.name in {x.name for x in m.free_symbols | v.free_symbols}:
         raise RmtsymError(f"{t.name} is the function's variable, so it cannot be in the mean or the variance")
     if v.is_negative:

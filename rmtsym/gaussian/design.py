@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,32 +10,33 @@ import sympy as sp
 from mpmath import mp
 
 from rmtsym.core import evaluate, parameters, printing
+from rmtsym.core.algebra.convert import tidy
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.formula import Formula
+from rmtsym.core.formula import Formula, stated
 from rmtsym.core.mean import Mean
 from rmtsym.core.notation import Written
 from rmtsym.core.numeric import Equations, numerics
-from rmtsym.core.parsing import read_number, symbol
+from rmtsym.core.parsing import read_number, symbol, unified
 from rmtsym.core.printing.characters import SUBSCRIPT
 from rmtsym.core.roots import Branch, Residual, Root
+from rmtsym.core.special import hermite
 from rmtsym.core.steps import Condition, Step
 from rmtsym.core.table import Table
 from rmtsym.core.verification.definition import Definition
 from rmtsym.core.verification.report import Report
 from rmtsym.gaussian.activation import activation
 from rmtsym.gaussian.derive import derive
-from rmtsym.gaussian.linearisation.checks import VARIABLE, stated, tidy
+from rmtsym.gaussian.linearisation.checks import VARIABLE
 from rmtsym.gaussian.linearisation.derivatives import vanishes
 
 _X = symbol("x")
 _TRIPLE = _A1, _A2, _NU = sp.symbols("a1 a2 nu", real=True)
 _LEVELS = ("t", "r", "s_minus", "s_plus")
-_WIDEST = 24.0  # the largest |s| that is searched; beyond it erfc underflows
 
 
 def _triple(f: sp.Expr, t: sp.Symbol) -> tuple[sp.Expr, ...]:
     a0, a1, a2 = (Mean.of(f, t, 0, 1, k) for k in range(3))
-    return a1, a2, Mean.of(sp.Pow(f, 2, evaluate=False), t, 0, 1) - a0**2
+    return a1, a2, Mean.of_square(f, t, 1) - a0**2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,9 +89,7 @@ def _read(target: tuple[Any, ...], named: dict[str, Any]) -> list[Formula]:
             derive(x, name, read) for x, name in zip(_triple(act.expr, act.variable), _TRIPLE, strict=True)
         ]
         return [replace(f, body=f.unfolded, definitions=()) for f in found]
-    values = [read_number(x, name) for name, x in zip(named, target or named.values(), strict=True)]
-    by_name = {x.name: x for y in values for x in y.free_symbols}
-    values = [y.xreplace({x: by_name[x.name] for x in y.free_symbols}) for y in values]
+    values = unified(*map(read_number, target or named.values(), named))
     return [stated(name, y, Definition(y), []) for name, y in zip(_TRIPLE, values, strict=True)]
 
 
@@ -107,7 +105,7 @@ def _cubic(
     values, definitions = _meanings(target)
     rest, name = _NU - _A1**2 - _A2**2, sp.Function("f")(_X)
     a = (_A1, _A2, sp.S.Zero if vanishes(tidy(rest.xreplace(values))) else sp.sqrt(rest))
-    series = sp.Add(*(a[j - 1] * sp.hermite_prob(j, _X) / sp.sqrt(sp.factorial(j)) for j in (1, 2, 3)))
+    series = sp.Add(*(a[j - 1] * hermite(j, _X) for j in (1, 2, 3)))
     first = Step("match the Hermite coefficients and the variance", name, series, "Parseval's identity")
     k = {
         sp.Symbol(f"k{j}", real=True): series.diff(_X, j).xreplace({_X: 0}) / math.factorial(j)
@@ -128,52 +126,6 @@ def _cubic(
     k1, k2, k3 = k
     cubic = entry(name, k3 * _X**3 + k2 * (_X**2 - 1) + k1 * _X, k, *steps)
     return {"cubic": cubic} | {step.before.name: entry(step.before, step.after, {}, step) for step in steps}
-
-
-def _thresholds(gap: float, tilt: float) -> tuple[float, float]:
-    """The only thresholds this far apart with a2/a1 = tilt: that ratio rises with their midpoint."""
-    from scipy.optimize import brentq
-    from scipy.special import erfcx
-
-    def residual(m: float) -> float:
-        return float(m - tilt + gap / 2 * math.tanh(math.log(erfcx(gap / 2 - m) / erfcx(gap / 2 + m)) / 2))
-
-    m = brentq(residual, min(tilt, 0) - 1e-9, max(tilt, 0) + 1e-9, xtol=1e-15)
-    return m - gap / 2, m + gap / 2
-
-
-def _log_share(gap: float, tilt: float) -> float:
-    """log(a1^2/nu) at those thresholds."""
-    from scipy.special import erfc, erfcx
-
-    lower, upper = _thresholds(gap, tilt)
-    tails = np.array([-lower, upper])
-    return float(2 * np.log(np.sum(1 / erfcx(tails))) - np.log(np.pi * np.sum(1 / erfc(tails))))
-
-
-def search(tilt: float, share: float) -> tuple[list[tuple[float, float]], float]:
-    """All thresholds with a2/a1 = tilt and a1^2/nu = share, and the largest share at that tilt."""
-    from scipy.optimize import brentq, minimize_scalar
-
-    gaps = 2 * (_WIDEST - abs(tilt)) * np.linspace(0, 1, 160) ** 2
-    heights, turns = [_log_share(gap, tilt) for gap in gaps], [0.0]
-    for j in range(1, len(gaps) - 1):
-        if (sign := np.sign(heights[j] - heights[j - 1])) != np.sign(heights[j + 1] - heights[j]):
-            bounds = gaps[j - 1], gaps[j + 1]
-            found = minimize_scalar(
-                lambda x, k=sign: -k * _log_share(x, tilt), bounds=bounds, options={"xatol": 1e-10}
-            )
-            turns.append(found.x)
-
-    def miss(gap: float) -> float:
-        y = _log_share(gap, tilt) - math.log(share)
-        return y if gap or abs(y) > 1e-10 else 0  # A two-level target must not be lost to rounding.
-
-    ends = [*turns, gaps[-1]]
-    roots = {brentq(miss, a, b, xtol=1e-15) for a, b in pairwise(ends) if miss(a) * miss(b) <= 0}
-    return [_thresholds(gap, tilt) for gap in sorted(roots)], math.exp(
-        max(_log_share(x, tilt) for x in turns)
-    )
 
 
 class _Nearest(Branch):
@@ -245,13 +197,15 @@ def _reach(target: list[Formula]) -> tuple[list[tuple[float, float]], str | None
     """The thresholds of every three-level design, or the reason that there is none."""
     if free := [x for f in target for x in f.parameters]:
         return [], f"Three-level kernels are sought for numbers only, so they need a value for {free[0]}."
+    from rmtsym.gaussian.thresholds import WIDEST, search
+
     a1, a2, nu = map(float, target)
     if not a1:
         return [], "No three-level kernel has a₁ = 0: each is monotone, so it is correlated with its input."
-    if abs(a2 / a1) > _WIDEST - 1:
+    if abs(a2 / a1) > WIDEST - 1:
         return (
             [],
-            f"No three-level kernel was found: a₂/a₁ = {a2 / a1:.4g} needs a step beyond {_WIDEST - 1:g}√2.",
+            f"No three-level kernel was found: a₂/a₁ = {a2 / a1:.4g} needs a step beyond {WIDEST - 1:g}√2.",
         )
     found, largest = search(a2 / a1, a1**2 / nu)
     if found:
@@ -285,7 +239,8 @@ def kernel_design(*target: Any, a1: Any = None, a2: Any = None, nu: Any = None) 
                 f"no function has a1 = {v1}, a2 = {v2} and nu = {v}: a variance is positive and at least "
                 f"a1² + a2² = {printing.text(v1**2 + v2**2)}; raise nu"
             )
-        needs += (Condition(relation, "no function has these coefficients"),) * (relation is not sp.true)
+        if relation is not sp.true:
+            needs += (Condition(relation, "no function has these coefficients"),)
     thresholds, reason = _reach(triple)
     entries = {str(f.name): f for f in triple} | _cubic(triple, needs, (reason,) if reason else ())
     for j, pair in enumerate(thresholds, 1):

@@ -10,15 +10,14 @@ import sympy as sp
 
 from rmtsym.core import evaluate, parameters, printing
 from rmtsym.core.algebra import express
+from rmtsym.core.algebra.convert import tidy
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.arithmetic import Raw
 from rmtsym.core.lowering.run import run
 from rmtsym.core.steps import Condition, conditions_of
 from rmtsym.gaussian.activation import Activation
-from rmtsym.gaussian.linearisation.checks import tidy
 from rmtsym.gaussian.pieces import Case, NoRule, Undecided, pieces
-
-BRANCHED = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise, sp.floor, sp.ceiling)
+from rmtsym.gaussian.slopes import BRANCHED, is_branched
 
 
 def parameters_of(f: Activation | None) -> tuple[sp.Symbol, ...]:
@@ -53,12 +52,12 @@ def quickly(expr: sp.Expr, t: sp.Symbol, x: Any) -> Any:
 def smooth_pieces(f: Activation) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """The breakpoints in order, and an expression without branches for each stretch between them."""
     t = f.variable
-    if not any(x.has(t) for x in f.expr.atoms(*BRANCHED)):
+    if not is_branched(f.expr, t):
         return [], [f.expr]
     try:
         if (split := pieces(f.expr, t, Case())) is not None:
             parts = [express(x) for x in split.parts]
-            if not any(x.has(t) for part in parts for x in part.atoms(*BRANCHED)):
+            if not any(is_branched(part, t) for part in parts):
                 return [express(x) for x in split.cuts], parts
     except (NoRule, Undecided):
         pass

@@ -13,6 +13,7 @@ from mpmath import mp
 
 from rmtsym.core import evaluate, parameters, printing
 from rmtsym.core.algebra import Reader, express
+from rmtsym.core.algebra.convert import tidy
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.lowering.interpolate import Array
@@ -24,7 +25,6 @@ from rmtsym.core.transcendental import precision
 from rmtsym.core.verification import means
 from rmtsym.core.verification.compare import Reference
 from rmtsym.gaussian.activation import Activation, activation
-from rmtsym.gaussian.linearisation.checks import tidy
 from rmtsym.gaussian.linearisation.derivatives import vanishes
 from rmtsym.models.functions import as_written, by_pieces, parameters_of, quickly, rough, smooth_pieces
 

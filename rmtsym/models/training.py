@@ -73,7 +73,7 @@ class Training(Report):
     def latex(self, notation: printing.Notation = None) -> str:
         """Without the runs, which a figure shows better."""
         brief = Report(self.comparisons, self.seed)
-        return printing.notated(notation, lambda: brief._paragraph(self.table.setting.symbols))
+        return printing.notated(notation, lambda: brief.paragraph(self.table.setting.symbols))
 
     def lines(self) -> list[str]:
         judged = {row.name for row in self.comparisons}

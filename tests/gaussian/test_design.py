@@ -10,7 +10,7 @@ import sympy as sp
 from scipy import optimize, special
 
 import rmtsym as rs
-from rmtsym.gaussian.design import search
+from rmtsym.gaussian.thresholds import search
 
 TARGET = 0.7008353436, 0.2525397295, 0.7139349887
 

@@ -12,10 +12,10 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Numeric, numerics
 from rmtsym.core.parsing import limits
-from rmtsym.gaussian.kernels import formula as kernels
+from rmtsym.gaussian import slopes
+from rmtsym.gaussian.slopes import Jump
 from rmtsym.laws.law import Law
 from rmtsym.laws.values import LawMean
-from rmtsym.models.functions import BRANCHED
 
 MAX_TERMS = 1_000
 
@@ -25,7 +25,7 @@ def slope(f: sp.Expr, x: sp.Symbol, needs: Needs) -> sp.Expr:
     inner = {node: sp.Dummy(real=True) for node in numerics(f)}
     outer = f.xreplace(inner)
     if outer.has(Weak):
-        raise kernels.Jump("The derivative of a jump cannot be differentiated again. Put all primes on it.")
+        raise Jump("The derivative of a jump cannot be differentiated again. Put all primes on it.")
     total = _elementary(outer, x)
     for node, dummy in inner.items():
         if x in node.free_symbols:
@@ -34,7 +34,7 @@ def slope(f: sp.Expr, x: sp.Symbol, needs: Needs) -> sp.Expr:
 
 
 def _elementary(f: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    return kernels.derivative(f, x) if any(y.has(x) for y in f.atoms(*BRANCHED)) else f.diff(x)
+    return slopes.derivative(f, x) if slopes.is_branched(f, x) else f.diff(x)
 
 
 def _under_the_sign(node: Numeric, x: sp.Symbol, needs: Needs) -> sp.Expr:
@@ -59,7 +59,7 @@ def primed(f: sp.Expr, x: sp.Symbol, order: int, argument: sp.Expr, needs: Needs
     for done in range(order):
         try:
             f = slope(f, x, needs)
-        except kernels.Jump:
+        except Jump:
             return Weak(f.xreplace({x: argument}), argument, order - done)
     return f.xreplace({x: argument})
 

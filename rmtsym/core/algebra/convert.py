@@ -25,7 +25,7 @@ from rmtsym.core.algebra.sums import (
     symbols_of,
     total,
 )
-from rmtsym.core.algebra.tidy import express
+from rmtsym.core.algebra.tidy import express, length
 from rmtsym.core.special import Dawson, OwenT, Phi, VoigtK, VoigtL
 
 ROOT_TWO = Sum.atom(2, HALF)
@@ -163,6 +163,11 @@ class Reader:
         if expr in (sp.zoo, sp.nan, sp.oo, -sp.oo):
             raise ZeroDivisionError
         return I if expr is sp.I else exponential(ONE) if expr is sp.E else Sum.atom(expr)
+
+
+def tidy(expr: sp.Expr) -> sp.Expr:
+    """The expression multiplied out and regrouped, unless that makes it longer."""
+    return min(express(Reader()(expr).normal()), expr, key=length)
 
 
 def replace(x: Sum, image: Callable[[Any, Ratio], Sum | None]) -> Sum:

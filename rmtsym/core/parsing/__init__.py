@@ -5,7 +5,7 @@ never run as code. Every source ends in the constructors of `arithmetic` and `co
 share one vocabulary and one set of `limits`.
 """
 
-from rmtsym.core.parsing.names import canonical_name, symbol
+from rmtsym.core.parsing.names import canonical_name, symbol, unified
 from rmtsym.core.parsing.sources import parse, read_expression, read_function, read_number
 
-__all__ = ["canonical_name", "parse", "read_expression", "read_function", "read_number", "symbol"]
+__all__ = ["canonical_name", "parse", "read_expression", "read_function", "read_number", "symbol", "unified"]

@@ -55,9 +55,7 @@ def compare(left: sp.Expr, operator: str, right: sp.Expr) -> Boolean:
     inner = sides.atoms(sp.Piecewise)
     if not inner:
         relation = sp.Rel(left, right, operator, evaluate=False)
-        if left.is_number:
-            return sp.Rel(right, left, relation.rel_op.translate({60: ">", 62: "<"}), evaluate=False)
-        return relation
+        return relation.reversed if left.is_number else relation
     if prod(len(piecewise.args) for piecewise in inner) > limits.MAX_BRANCHES:
         raise RmtsymError(
             f"A comparison holds more than {limits.MAX_BRANCHES} combinations of cases, which is the limit. "

@@ -45,3 +45,9 @@ def symbol(name: str) -> sp.Symbol:
     """
     name = canonical_name(name)
     return sp.Symbol(name, positive=True) if name == "tau" else sp.Symbol(name, real=True)
+
+
+def unified(*exprs: sp.Expr) -> list[sp.Expr]:
+    """Expressions that were read apart, with one symbol for each name: the last that bears it."""
+    by_name = {x.name: x for expr in exprs for x in expr.free_symbols}
+    return [expr.xreplace({x: by_name[x.name] for x in expr.free_symbols}) for expr in exprs]

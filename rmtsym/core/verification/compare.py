@@ -71,14 +71,8 @@ def compare(name: str, f: Any, point: Values, seed: int) -> list[Comparison]:
             rows.append(row(f"{reference.method} (the expression)", value, reference, 10.0**-DIGITS))
             if 1e-300 < abs(value) < 1e300:
                 rounded = mp.mpf(float(f(**named)))
-                rows.append(
-                    row(
-                        f"{reference.method} (float64)",
-                        rounded,
-                        reference,
-                        evaluate.tolerance(expr if f.equal_to is None else f.equal_to),
-                    )
-                )
+                tolerance = evaluate.tolerance(expr if f.equal_to is None else f.equal_to)
+                rows.append(row(f"{reference.method} (float64)", rounded, reference, tolerance))
         return rows + [row(sample.method, value, sample, 0) for sample in check.sampled(point, seed)]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 from mpmath import mp
 
+from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Estimate, Numeric, Values, chained, numerics
 from rmtsym.core.roots import Root, inverse_jacobian
 from rmtsym.core.verification import means
@@ -29,7 +30,7 @@ class Definition:
     @property
     def _pairs(self) -> list[tuple[sp.Expr, sp.Expr]]:
         """The covariance and the product of the variances, for each mean over two variables."""
-        matrices = (node.covariance for node in self.expr.atoms(means.Mean) if len(node.variables) == 2)
+        matrices = (node.covariance for node in self.expr.atoms(Mean) if len(node.variables) == 2)
         return [(C[0][1], C[0][0] * C[1][1]) for C in matrices]
 
     @property
@@ -48,7 +49,7 @@ class Definition:
         return Reference("mpmath quadrature" if numerics(self.expr) else "mpmath", *precise(self.expr, point))
 
     def sampled(self, point: Values, seed: int) -> Iterator[Reference]:
-        for draws in DRAWS if self.expr.has(means.Mean) else ():
+        for draws in DRAWS if self.expr.has(Mean) else ():
             value, error = sampled(self.expr, point, draws, seed)
             yield Reference(f"simulation, {draws:,} draws", value, 5 * error)
 

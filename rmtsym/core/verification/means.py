@@ -10,7 +10,7 @@ import sympy as sp
 from mpmath import mp
 
 from rmtsym.core.lowering.run import float_function
-from rmtsym.core.mean import Mean as Mean
+from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Estimate, Values, restricted
 from rmtsym.core.quadrature.landmarks import Landmark, landmarks
 from rmtsym.reference import pairs, quadrature, simulation

@@ -89,14 +89,14 @@ class Report(Result):
 
     def latex(self, notation: printing.Notation = None) -> str:
         """A short paragraph of text-mode LaTeX. Only a check that did not pass lists its comparisons."""
-        return printing.notated(notation, self._paragraph)
+        return printing.notated(notation, self.paragraph)
 
     def markdown(self) -> str:
         first, *others = map(page.Remark, self.lines())
         return page.Lines(first, others).markdown()
 
-    def _paragraph(self, parameters: Sequence[sp.Symbol] = ()) -> str:
-        """The LaTeX, in which these parameters keep their own spellings."""
+    def paragraph(self, parameters: Sequence[sp.Symbol] = ()) -> str:
+        """The same paragraph, in which these SymPy symbols keep their own spellings."""
         symbols = {x.name: x for x in parameters}
         points = [point for point in self.points if point]
         place = f" at {len(points)} point{'s' * (len(points) > 1)}" if points else ""

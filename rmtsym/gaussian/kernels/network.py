@@ -24,9 +24,11 @@ from rmtsym.core.subterms import fresh
 from rmtsym.core.table import Table
 from rmtsym.core.verification import definition, means
 from rmtsym.core.verification.compare import Reference
-from rmtsym.gaussian.activation import TAU, Activation, activation
-from rmtsym.gaussian.kernels import criticality
-from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12, VALID_COVARIANCE, Jump
+from rmtsym.gaussian.activation import TAU, Activation
+from rmtsym.gaussian.activation import activation as read_activation
+from rmtsym.gaussian.kernels import propagation
+from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12, VALID_COVARIANCE
+from rmtsym.gaussian.slopes import Jump
 
 MAX_DEPTH = 10_000
 _SOURCE = "Neal 1996; Jacot, Gabriel and Hongler 2018"
@@ -114,10 +116,10 @@ class Network(Result):
         own = parameters.ordered(sp.Tuple(act.expr, w, b).free_symbols - {act.variable})
         A, B = (fresh(sp.Symbol(name, nonnegative=True), own) for name in ("U", "V"))
         K, Theta = (fresh(sp.Symbol(name, real=True), own) for name in ("K", "Theta"))
-        states = (A, B, K, Theta)[: 3 + tangent]
+        states = (A, B, K, Theta) if tangent else (A, B, K)
         new = {x: sp.Symbol(x.name + "'", **x.assumptions0) for x in states}
         at = {Q1: A, Q2: B, Q12: K}
-        square = Mean.of(sp.Pow(act.expr, 2, evaluate=False), act.variable, 0, TAU)
+        square = Mean.of_square(act.expr, act.variable, TAU)
         rows = [(x, act.second_moment, square, {TAU: x}, w, b) for x in (A, B)]
         rows.append((K, act.kernel, act.kernel.check.expr, at, w, b))
         if tangent:
@@ -173,12 +175,12 @@ class Network(Result):
     @cached_property
     def maps(self) -> Table:
         """What one layer does: `variance_map` in q, `correlation_map` in q and rho (Poole et al. 2016)."""
-        return criticality.maps(self.activation, self.weight_variance, self.bias_variance)
+        return propagation.maps(self.activation, self.weight_variance, self.bias_variance)
 
     @cached_property
     def fixed_points(self) -> Table:
         """The `variance` and `correlation` that deep layers settle to, and the `susceptibility` there."""
-        return criticality.fixed_points(self.activation, self.weight_variance, self.bias_variance)
+        return propagation.fixed_points(self.activation, self.weight_variance, self.bias_variance)
 
     def __repr__(self) -> str:
         w, b = map(printing.text, (self.weight_variance, self.bias_variance))
@@ -192,7 +194,7 @@ def _explain(formulas: list[Formula], step: list[tuple[sp.Expr, ...]]) -> tuple[
 
 
 def network(
-    activation_: Any, /, depth: int = 1, weight_variance: Any = None, bias_variance: Any = None
+    activation: Any, /, depth: int = 1, weight_variance: Any = None, bias_variance: Any = None
 ) -> Network:
     """An infinitely wide network. Variances that are left out stay symbols.
 
@@ -200,13 +202,11 @@ def network(
     >>> print(net.ntk.evalf(16, q1=1, q2=1, q12="1/2"))
     0.4711655571887813
     """
-    act = activation(activation_)
+    act = read_activation(activation)
     if "tau" in act.parameters:
         raise RmtsymError(
             "in a network the variance changes from layer to layer; call the parameter tau something else"
         )
-    w, b = (
-        criticality.variance(weight_variance, "weight_variance"),
-        criticality.variance(bias_variance, "bias_variance"),
-    )
+    w = propagation.variance(weight_variance, "weight_variance")
+    b = propagation.variance(bias_variance, "bias_variance")
     return Network(act, parameters.whole_number(depth, "depth", 0, MAX_DEPTH), w, b)

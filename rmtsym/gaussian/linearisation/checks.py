@@ -10,11 +10,8 @@ from typing import Any, Self
 import numpy as np
 import sympy as sp
 
-from rmtsym.core import evaluate, parameters
-from rmtsym.core.algebra import Reader, express, length
-from rmtsym.core.formula import Formula
+from rmtsym.core import evaluate
 from rmtsym.core.numeric import Values
-from rmtsym.core.steps import Step
 from rmtsym.core.verification.compare import Check, Reference
 from rmtsym.reference.simulation import Array
 
@@ -117,16 +114,3 @@ def limit(references: Iterable[Reference]) -> Iterator[Reference]:
             change < abs(large.value) / 5 or abs(large.value) <= abs(small.value) + large.uncertainty
         )
         yield large._replace(uncertainty=large.uncertainty + 3 * change if has_settled else math.inf)
-
-
-def tidy(expr: sp.Expr) -> sp.Expr:
-    """The expression multiplied out and regrouped, unless that makes it longer."""
-    return min(express(Reader()(expr).normal()), expr, key=length)
-
-
-def stated(name: sp.Expr, body: sp.Expr, check: Any, steps: Iterable[Step], **fields: Any) -> Formula:
-    """A Formula whose steps are at hand. Its symbols are those of its value and of its check's inputs."""
-    f = Formula(body, (), check, name, explain=partial(tuple, tuple(steps)), **fields)
-    parts = (f.unfolded, *getattr(check, "inputs", ()), *(x.relation for x in f.conditions))
-    symbols = {x for part in parts for x in part.free_symbols if not x.name.startswith("_")}
-    return replace(f, symbols=parameters.ordered(symbols))

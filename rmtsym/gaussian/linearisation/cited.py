@@ -17,10 +17,10 @@ import sympy as sp
 
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.formula import Formula
+from rmtsym.core.formula import Formula, stated
 from rmtsym.core.notation import Applied, Written, mean_of, probability
 from rmtsym.core.steps import Condition, Step
-from rmtsym.gaussian.linearisation.checks import THRESHOLD, N, P, Tail, stated
+from rmtsym.gaussian.linearisation.checks import THRESHOLD, N, P, Tail
 from rmtsym.reference import vectors
 from rmtsym.reference.simulation import Array
 
@@ -86,6 +86,10 @@ def _least(*terms: sp.Expr) -> sp.Expr:
     return sp.Min(*terms, evaluate=False)
 
 
+# The error of a sample covariance is at most t = C1 max(d, d^2), with d = C2 (sqrt(p) + u)/sqrt(n), except
+# with probability 2 exp(-u^2). This is u in terms of t.
+_u = sp.sqrt(N) * _least(_t / _C1, sp.sqrt(_t / _C1)) / _C2 - sp.sqrt(P)
+
 _THEOREMS = MappingProxyType(
     {
         "sub-gaussian": _Theorem(
@@ -142,8 +146,6 @@ _THEOREMS = MappingProxyType(
             (_K, _PHI0, N, P),
             ((_C, sp.Rational(1, 16)), (_C1, sp.Integer(2))),
         ),
-        # The theorem bounds the error by C1 max(d, d^2), with d = C2 (sqrt(p) + u)/sqrt(n), except with
-        # probability 2 exp(-u^2). This is the same with the error called t.
         "sample-covariance": _Theorem(
             "Theorem 5.4, after Vershynin 2018, Theorem 4.6.1",
             "Here X is p × n with independent centred sub-gaussian columns of covariance I. The constants "
@@ -151,15 +153,7 @@ _THEOREMS = MappingProxyType(
             Written(
                 "error", r"\lVert \mathbf{X} \mathbf{X}^{\top}/n - \mathbf{I} \rVert_{2}", "‖XXᵀ/n − I‖₂"
             ),
-            2
-            * sp.exp(
-                -(
-                    sp.Max(
-                        sp.sqrt(N) * _least(_t / _C1, sp.sqrt(_t / _C1)) / _C2 - sp.sqrt(P), 0, evaluate=False
-                    )
-                    ** 2
-                )
-            ),
+            2 * sp.exp(-(sp.Max(_u, 0, evaluate=False) ** 2)),
             _covariance_error,
             (N, P),
             ((_C1, sp.Integer(3)), (_C2, sp.Rational(3, 2))),

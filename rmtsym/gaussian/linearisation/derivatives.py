@@ -7,14 +7,11 @@ import sympy as sp
 from mpmath import mp
 
 from rmtsym.core import evaluate, printing
-from rmtsym.core.algebra import Reader, express
+from rmtsym.core.algebra.convert import tidy
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.quadrature.landmarks import switches
 from rmtsym.core.steps import Condition, conditions_of
-from rmtsym.gaussian.linearisation.checks import tidy
-from rmtsym.gaussian.pieces import Case, NoRule, Undecided, pieces
-
-_BRANCHED = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise, sp.floor, sp.ceiling)
+from rmtsym.gaussian.slopes import is_branched, one_sided
 
 
 def vanishes(x: sp.Expr) -> bool:
@@ -22,22 +19,12 @@ def vanishes(x: sp.Expr) -> bool:
     return bool(x == 0 or (not x.free_symbols and not evaluate.precisely(x, (), 3, mp.mpf("1e-400"))))
 
 
-def _is_branched(f: sp.Expr, t: sp.Symbol) -> bool:
-    return any(x.has(t) for x in f.atoms(*_BRANCHED))
-
-
 def _sides(f: sp.Expr, t: sp.Symbol, point: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """Expressions without branches that equal f just below the point, and just above it."""
-    if not _is_branched(f, t):
+    if not is_branched(f, t):
         return f, f
-    try:
-        if (split := pieces(f, t, Case())) is not None:
-            signs = [Case().sign(cut - Reader()(point)) for cut in split.cuts]
-            below, above = (express(split.parts[sum(sign < k for sign in signs)]) for k in (0, 1))
-            if not _is_branched(below, t) and not _is_branched(above, t):
-                return below, above
-    except (NoRule, Undecided):
-        pass
+    if (sides := one_sided(f, t, point)) and not any(is_branched(side, t) for side in sides):
+        return sides
     raise RmtsymError(
         f"cannot tell whether {printing.text(f)} has a kink at {printing.text(t)} = {printing.text(point)}; "
         "give its parameters values, or pass only the piece that holds there"

@@ -12,8 +12,9 @@ import numpy as np
 import sympy as sp
 
 from rmtsym.core import parameters, printing
+from rmtsym.core.algebra.convert import tidy
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.formula import Formula
+from rmtsym.core.formula import Formula, stated
 from rmtsym.core.lowering.run import float_function
 from rmtsym.core.mean import Mean
 from rmtsym.core.notation import Written, mean_of, variance_of
@@ -22,7 +23,7 @@ from rmtsym.core.table import Table
 from rmtsym.core.verification.compare import Reference
 from rmtsym.core.verification.definition import Definition
 from rmtsym.gaussian.derive import derive
-from rmtsym.gaussian.linearisation.checks import VARIABLE, N, P, Simulation, average, stated, tidy
+from rmtsym.gaussian.linearisation.checks import VARIABLE, N, P, Simulation, average
 from rmtsym.gaussian.linearisation.regimes import Composition
 from rmtsym.gaussian.linearisation.scaling import XY
 from rmtsym.gaussian.linearisation.taylor import Expansion
@@ -82,7 +83,7 @@ def _small_entries(c: Composition) -> dict[str, Formula]:
 
 def _order_one_entries(c: Composition) -> dict[str, Formula]:
     a0, a1 = (Mean.of(c.f, c.t, 0, 1, k) for k in (0, 1))
-    square = Mean.of(sp.Pow(c.f, 2, evaluate=False), c.t, 0, 1)
+    square = Mean.of_square(c.f, c.t, 1)
     names = {a0: c.symbol("a0"), a1: c.symbol("a1"), square: c.symbol("m2")}
     definitions = a0, a1, square - a0**2
     parts = [

@@ -8,19 +8,19 @@ from typing import Any
 import sympy as sp
 
 from rmtsym.core import parameters
-from rmtsym.core.formula import Formula
+from rmtsym.core.formula import Formula, stated
 from rmtsym.core.mean import Mean
 from rmtsym.core.notation import Remainder, Written, mean_of
 from rmtsym.core.numeric import Equations
 from rmtsym.core.parsing import read_number
 from rmtsym.core.printing.names import styled
+from rmtsym.core.special import hermite
 from rmtsym.core.steps import Step
 from rmtsym.core.subterms import fresh
 from rmtsym.core.table import Table
 from rmtsym.core.verification.definition import Definition
 from rmtsym.gaussian.activation import TAU, activation
 from rmtsym.gaussian.derive import derive
-from rmtsym.gaussian.linearisation.checks import stated
 
 MAX_DEGREE = 30
 
@@ -60,13 +60,13 @@ def hermite_expansion(function: Any, degree: int = 2, tau: Any = None) -> Table:
     # Each would otherwise name its own subterms A, B, ...
     a = [replace(f, body=f.unfolded, definitions=()) for f in map(act.hermite, range(degree + 1))]
     nodes = [Mean.of(s, t, 0, TAU, k) for k in range(degree + 1)]
-    basis = [sp.hermite_prob(k, xi) / sp.sqrt(sp.factorial(k)) for k in range(degree + 1)]
-    name, rest = given[0][0].func(sp.sqrt(read_number(tau, "tau")) * xi), remainder_term(degree, xi)
+    basis = [hermite(k, xi) for k in range(degree + 1)]
+    name, rest = act.function.name.func(sp.sqrt(read_number(tau, "tau")) * xi), remainder_term(degree, xi)
     remarks = (f"Here {xi.name.replace('xi', 'ξ')} ~ N(0, 1).",)
     body, steps, fields = partial_sum(name, a, basis, rest, given=given, remarks=remarks)
     check = Definition(sp.Add(*(node * P for node, P in zip(nodes, basis, strict=True))))
     expansion = stated(name, body, check, steps, **fields)
-    square = Mean.of(sp.Pow(s, 2, evaluate=False), t, 0, TAU)
+    square = Mean.of_square(s, t, TAU)
     names = {square: act.second_moment.name} | {node: f.name for node, f in zip(nodes, a, strict=True)}
     remainder = derive(square - sp.Add(*(node**2 for node in nodes)), mean_of(rest**2), given, names)
     table = Table(

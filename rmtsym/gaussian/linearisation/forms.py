@@ -8,14 +8,14 @@ from typing import Any
 import sympy as sp
 
 from rmtsym.core import parameters
-from rmtsym.core.formula import Formula
+from rmtsym.core.formula import Formula, stated
 from rmtsym.core.notation import mean_of, probability, variance_of
 from rmtsym.core.roots import Branch, Residual, Root, first_crossing
 from rmtsym.core.special import density
 from rmtsym.core.steps import Condition, Step
 from rmtsym.core.table import Table
 from rmtsym.core.verification.report import Report
-from rmtsym.gaussian.linearisation.checks import THRESHOLD, Simulation, Tail, stated
+from rmtsym.gaussian.linearisation.checks import THRESHOLD, Simulation, Tail
 from rmtsym.gaussian.linearisation.gaussians import Given, NearZero, read_form
 from rmtsym.gaussian.linearisation.spectrum import BETA, COUNT, LAMBDA, rounded
 

@@ -13,7 +13,7 @@ from mpmath import mp
 from rmtsym.core import parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.numeric import Values
-from rmtsym.core.parsing import read_number
+from rmtsym.core.parsing import read_number, unified
 from rmtsym.core.steps import Condition
 from rmtsym.core.verification.compare import Reference
 from rmtsym.gaussian.linearisation.checks import N, Simulation, cached_sample
@@ -152,10 +152,9 @@ def _arrays(arguments: dict[str, Any], n: Any) -> list[Array]:
 
 
 def _isotropic(kind: str, scalars: dict[str, sp.Expr]) -> Given:
-    by_name = {x.name: x for y in scalars.values() for x in y.free_symbols} | {"n": N}
-    if taken := by_name.keys() & {"s", "t", "s_0", "L", "Q"}:
+    if taken := {x.name for y in scalars.values() for x in y.free_symbols} & {"s", "t", "s_0", "L", "Q"}:
         raise RmtsymError(f"{min(taken)} has its own meaning in the results; choose another name")
-    w, mu, v, n = (y.xreplace({x: by_name[x.name] for x in y.free_symbols}) for y in scalars.values())
+    w, mu, v, n, _ = unified(*scalars.values(), N)
     if n.is_Symbol:
         w, mu, v, n = (x.xreplace({n: sp.Symbol(n.name, positive=True, integer=True)}) for x in (w, mu, v, n))
     if not (n.is_integer and n.is_positive):

@@ -7,8 +7,9 @@ import numpy as np
 import sympy as sp
 
 from rmtsym.core import printing
+from rmtsym.core.algebra.convert import tidy
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.formula import Formula
+from rmtsym.core.formula import Formula, stated
 from rmtsym.core.lowering.run import float_function
 from rmtsym.core.mean import Mean
 from rmtsym.core.notation import mean_of, normal, variance_of
@@ -18,7 +19,7 @@ from rmtsym.core.table import Table
 from rmtsym.core.verification.compare import Reference
 from rmtsym.gaussian.activation import activation
 from rmtsym.gaussian.derive import derive
-from rmtsym.gaussian.linearisation.checks import VARIABLE, average, stated, tidy
+from rmtsym.gaussian.linearisation.checks import VARIABLE, average
 from rmtsym.gaussian.linearisation.scaling import Scaling, by_order
 from rmtsym.reference.simulation import Array
 

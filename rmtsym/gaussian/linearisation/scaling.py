@@ -185,10 +185,12 @@ class Scaling:
 
     @property
     def setting(self) -> str:
-        parts = ["x ~ N(0, I/n) has length n"] * self.has(XX, XY) + ["y is a fixed unit vector"] * self.has(
-            XY
-        )
-        parts += ["z, w ~ N(0, I) are independent and of length p"] * self.has(ZZ, ZW, WW)
+        laws = {
+            "x ~ N(0, I/n) has length n": (XX, XY),
+            "y is a fixed unit vector": (XY,),
+            "z, w ~ N(0, I) are independent and of length p": (ZZ, ZW, WW),
+        }
+        parts = [words for words, statistics in laws.items() if self.has(*statistics)]
         both = self.has(N, XX, XY) and self.has(P, ZZ, ZW, WW)
         return f"Here {'; '.join(parts)}; and {'n and p grow in proportion' if both else f'{self.size} → ∞'}."
 

@@ -17,7 +17,7 @@ from numpy.polynomial.hermite_e import hermeval
 from rmtsym.core import evaluate, parameters, printing
 from rmtsym.core.algebra import express
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.formula import Formula
+from rmtsym.core.formula import Formula, stated
 from rmtsym.core.lowering.run import float_function
 from rmtsym.core.mean import Mean
 from rmtsym.core.notation import mean_of
@@ -29,7 +29,7 @@ from rmtsym.core.table import Table
 from rmtsym.core.verification.compare import Reference
 from rmtsym.gaussian.activation import activation
 from rmtsym.gaussian.derive import derive
-from rmtsym.gaussian.linearisation.checks import VARIABLE, P, Simulation, average, limit, stated
+from rmtsym.gaussian.linearisation.checks import VARIABLE, P, Simulation, average, limit
 from rmtsym.gaussian.linearisation.expansions import partial_sum, remainder_term
 from rmtsym.gaussian.pieces import Case, Undecided, pieces
 from rmtsym.reference import vectors
@@ -139,10 +139,8 @@ class _OnSphere:
 
     def stated(self, name: sp.Expr, body: sp.Expr, check: Simulation, steps: list[Step]) -> Formula:
         kappa = self.symbol("kappa")
-        definitions = ((kappa, _ABSOLUTE_MEAN),) * body.has(kappa)
-        first = [Step("integrate the density", kappa, _ABSOLUTE_MEAN, "Euler's Beta integral")] * len(
-            definitions
-        )
+        definitions = ((kappa, _ABSOLUTE_MEAN),) if body.has(kappa) else ()
+        first = [Step("integrate the density", *pair, "Euler's Beta integral") for pair in definitions]
         return stated(name, body, check, [*first, *steps], definitions=definitions, **self.fields)
 
     def mean(self, weight: sp.Expr, power: int = 1) -> sp.Expr:
@@ -162,12 +160,11 @@ class _OnSphere:
         (monic, norm), name = _monic(k), self.symbol(f"b{k}")
         mean = self.mean(monic)
         body, s = mean / _root(norm), self.given[0][0].func(self.symbol("xi"))
-        steps = [
-            Step("orthogonalise the powers", mean_of(self.shown(monic) ** 2), norm),
-            Step("by definition", name, mean_of(s * self.shown(monic)) / _root(norm)),
-            *[Step("fold at 0, and put in the moments", name, body)] * (not body.has(SphereMean)),
-        ]
-        return self.stated(name, body, Simulation(partial(_coefficient, k), (self.f, P)), steps[k < 2 :])
+        steps = [Step("orthogonalise the powers", mean_of(self.shown(monic) ** 2), norm)] if k >= 2 else []
+        steps.append(Step("by definition", name, mean_of(s * self.shown(monic)) / _root(norm)))
+        if not body.has(SphereMean):
+            steps.append(Step("fold at 0, and put in the moments", name, body))
+        return self.stated(name, body, Simulation(partial(_coefficient, k), (self.f, P)), steps)
 
     def remainder(self, b: list[Formula], rest: sp.Expr) -> Formula:
         name, square = mean_of(rest**2), self.mean(sp.S.One, 2)
@@ -189,8 +186,9 @@ class _OnSphere:
         a = derive(node, self.symbol(f"a{k}"))
         step = Step("the coordinate becomes standard normal", b, a.name, "the Poincaré-Borel lemma", "→")
         check = Simulation(partial(_limit, k), (self.f,), a.check)
-        fields = {"given": self.given, "conditions": a.conditions, "relation": "→"}
-        return stated(b, a.unfolded, check, [step, *a.steps], remarks=("Limits are as p → ∞.",), **fields)
+        remark = "As p → ∞, each bₖ tends to the Hermite coefficient aₖ."
+        fields = {"given": self.given, "conditions": a.conditions, "remarks": (remark,)}
+        return stated(a.name, a.unfolded, check, [step, *a.steps], **fields)
 
 
 def _root(norm: sp.Expr) -> sp.Expr:

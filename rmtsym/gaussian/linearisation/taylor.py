@@ -11,8 +11,9 @@ import sympy as sp
 from mpmath import mp
 
 from rmtsym.core import parameters, printing
+from rmtsym.core.algebra.convert import tidy
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.formula import Formula
+from rmtsym.core.formula import Formula, stated
 from rmtsym.core.lowering.run import float_function
 from rmtsym.core.notation import mean_of, normal, variance_of
 from rmtsym.core.numeric import Values
@@ -22,7 +23,7 @@ from rmtsym.core.transcendental import precision
 from rmtsym.core.verification import means
 from rmtsym.core.verification.compare import Reference
 from rmtsym.gaussian.linearisation import regimes
-from rmtsym.gaussian.linearisation.checks import VARIABLE, Simulation, average, stated, tidy
+from rmtsym.gaussian.linearisation.checks import VARIABLE, Simulation, average
 from rmtsym.gaussian.linearisation.derivatives import Germ, vanishes
 from rmtsym.gaussian.linearisation.regimes import Composition
 from rmtsym.gaussian.linearisation.scaling import STATISTICS, by_order, exact_mean, limit_mean

@@ -177,3 +177,17 @@ def test_a_bias_spares_the_quadrature_of_entries_that_it_dwarfs(monkeypatch):
     assert len(one_by_one) < 20
     q1, q2, q12 = (float(x @ y) / 10 for x, y in (X[[0, 0]], X[[1, 1]], X[[0, 1]]))
     assert found == pytest.approx(float(net.ntk.evalf(15, q1=q1, q2=q2, q12=q12)), rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("source", "slopes"),
+    [("t + abs(sin(t))/2", (0.5, 1.5)), ("t + abs(t - sin(t))", (1, 1)), ("t + sin(t) abs(cos(t))", (2, 2))],
+)
+def test_without_bias_the_edge_of_chaos_sees_both_slopes_at_zero(source, slopes):
+    w = rs.edge_of_chaos(source, bias_variance=0).weight_variance
+    assert float(w) == pytest.approx(2 / (slopes[0] ** 2 + slopes[1] ** 2))
+
+
+def test_a_kink_on_an_unknown_side_of_zero_is_refused():
+    with pytest.raises(rs.RmtsymError, match="give its parameters values"):
+        rs.edge_of_chaos("sin(t) abs(t - a)", bias_variance=0)
