@@ -13,7 +13,6 @@ from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Numeric, numerics
 from rmtsym.core.parsing import limits
 from rmtsym.gaussian import slopes
-from rmtsym.gaussian.slopes import Jump
 from rmtsym.laws.law import Law
 from rmtsym.laws.values import LawMean
 
@@ -25,7 +24,7 @@ def slope(f: sp.Expr, x: sp.Symbol, needs: Needs) -> sp.Expr:
     inner = {node: sp.Dummy(real=True) for node in numerics(f)}
     outer = f.xreplace(inner)
     if outer.has(Weak):
-        raise Jump("The derivative of a jump cannot be differentiated again. Put all primes on it.")
+        raise slopes.Jump("The derivative of a jump cannot be differentiated again. Put all primes on it.")
     total = _elementary(outer, x)
     for node, dummy in inner.items():
         if x in node.free_symbols:
@@ -59,7 +58,7 @@ def primed(f: sp.Expr, x: sp.Symbol, order: int, argument: sp.Expr, needs: Needs
     for done in range(order):
         try:
             f = slope(f, x, needs)
-        except Jump:
+        except slopes.Jump:
             return Weak(f.xreplace({x: argument}), argument, order - done)
     return f.xreplace({x: argument})
 
