@@ -50,4 +50,6 @@ def symbol(name: str) -> sp.Symbol:
 def unified(*exprs: sp.Expr) -> list[sp.Expr]:
     """Expressions that were read apart, with one symbol for each name: the last that bears it."""
     by_name = {x.name: x for expr in exprs for x in expr.free_symbols}
-    return [expr.xreplace({x: by_name[x.name] for x in expr.free_symbols}) for expr in exprs]
+    # Putting a symbol for itself would make SymPy evaluate all that holds it.
+    others = {x: by_name[x.name] for expr in exprs for x in expr.free_symbols if x != by_name[x.name]}
+    return [expr.xreplace(others) for expr in exprs]

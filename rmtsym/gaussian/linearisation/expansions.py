@@ -61,7 +61,7 @@ def hermite_expansion(function: Any, degree: int = 2, tau: Any = None) -> Table:
     a = [replace(f, body=f.unfolded, definitions=()) for f in map(act.hermite, range(degree + 1))]
     nodes = [Mean.of(s, t, 0, TAU, k) for k in range(degree + 1)]
     basis = [hermite(k, xi) for k in range(degree + 1)]
-    name, rest = act.function.name.func(sp.sqrt(read_number(tau, "tau")) * xi), remainder_term(degree, xi)
+    name, rest = given[0][0].func(sp.sqrt(read_number(tau, "tau")) * xi), remainder_term(degree, xi)
     remarks = (f"Here {xi.name.replace('xi', 'ξ')} ~ N(0, 1).",)
     body, steps, fields = partial_sum(name, a, basis, rest, given=given, remarks=remarks)
     check = Definition(sp.Add(*(node * P for node, P in zip(nodes, basis, strict=True))))
