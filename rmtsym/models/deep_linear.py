@@ -22,7 +22,7 @@ from rmtsym.models.deep_linear_proofs import LOSS, T
 RATE, FIRST = sp.Symbol("a", positive=True), sp.Symbol("L_0", nonnegative=True)
 _SETTING = (
     "The data are whitened, so the target Σ holds its singular values on the diagonal. M is Σ less the "
-    "product of the weights, and they follow minus the gradient of L = tr(MᵀM)/2."
+    "product of the weights, and they follow minus the gradient of L = Tr[MᵀM]/2."
 )
 _EIGENVALUES = (
     "aⱼ is the k-th largest eigenvalue of Cⱼ, where k is the width of the next layer. The rate needs each to "
