@@ -1,6 +1,6 @@
 """A law's transform, density and CDF: Formulas whose algebra is done only if it is looked at."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +12,14 @@ from rmtsym.core import notation, parameters
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.evaluate import precisely
 from rmtsym.core.formula import MAX_DIGITS, Digits, Formula
-from rmtsym.core.numeric import Equations
+from rmtsym.core.numeric import Equations, Named, Passage
 from rmtsym.core.parsing import read_number
 from rmtsym.core.steps import Step
 from rmtsym.core.transcendental import precision
+from rmtsym.laws import algebraic
+from rmtsym.laws.abbreviation import abbreviated, named_radical
 from rmtsym.laws.models.base import M, X, Z, value
-from rmtsym.laws.radical import Radical, radical
+from rmtsym.laws.radical import Radical
 from rmtsym.laws.shorten import short
 from rmtsym.laws.solvers.tails import tail
 from rmtsym.laws.values import MassBelow
@@ -25,9 +27,11 @@ from rmtsym.laws.values import MassBelow
 if TYPE_CHECKING:
     from rmtsym.laws.law import Law
 
-BRANCH = "m(z) is the branch with m ~ −1/z at infinity; on it Im m and Im z have the same sign."
+_BRANCH = "is the branch with m ~ −1/z at infinity; on it Im m and Im z have the same sign."
+BRANCH = f"m(z) {_BRANCH}"
 _INVERSION = "the Stieltjes inversion formula"
 _m = sp.Function("m")
+_LOWER, _UPPER = sp.symbols("E_- E_+", real=True)
 
 
 def points(x: Any, name: str, kind: type = float) -> Any:
@@ -37,6 +41,31 @@ def points(x: Any, name: str, kind: type = float) -> Any:
     if np.isnan(array).any():
         raise RmtsymError(f"{name} holds nan; every value must be a number")
     return array.astype(kind, copy=False)
+
+
+class _Solution(Named):
+    """_Solution(p, point): m at the point, which prints with its equation p(m, z) = 0."""
+
+    is_real = None
+    unknowns, remark = (), BRANCH
+
+    @property
+    def symbol(self) -> sp.Expr:
+        return _m(self.args[1])
+
+    @property
+    def free_symbols(self) -> set[sp.Symbol]:
+        return set((self.args[0].free_symbols - {M, Z}) | self.args[1].free_symbols)
+
+    @property
+    def equations(self) -> Equations:
+        return ((self.args[0], sp.S.Zero),)
+
+    def passage(self, beside: Sequence[Named]) -> Passage:
+        return "m(z) solves", self.equations, f"and {_BRANCH}"
+
+    def as_sympy(self) -> sp.Expr:
+        return M if self.args[1] == Z else self.symbol
 
 
 class LawFunction(Formula):
@@ -145,16 +174,22 @@ class LawFunction(Formula):
     def _precisely(self, law: "Law", x: sp.Expr, y: sp.Expr) -> Any:
         raise NotImplementedError
 
-    @cached_property
+    @property
     def _radical(self) -> Radical | None:
-        """In the names of its edges."""
-        found = radical(self.law.model)
-        return found and found._replace(lower=sp.Symbol("E_-", real=True), upper=sp.Symbol("E_+", real=True))
+        return named_radical(self.law.model)
+
+    @cached_property
+    def _solution(self) -> _Solution | None:
+        """m at the variable, if it has an equation of a size to print."""
+        p = algebraic.polynomial(abbreviated(self.law.model).model)
+        return None if p is None else _Solution(p, self.variable)
 
     @property
     def definitions(self) -> Equations:
-        found, named = radical(self.law.model), self._radical
-        return ((named.lower, found.lower), (named.upper, found.upper)) if found and named else ()
+        names = abbreviated(self.law.model)
+        if found := self._radical:
+            return (*names.definitions, (_LOWER, found.lower), (_UPPER, found.upper))
+        return names.used_by(self.body)
 
     @property
     def form(self) -> str:
@@ -162,7 +197,9 @@ class LawFunction(Formula):
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        return () if self.form == "closed" else (self.law.describe_equation(), BRANCH)
+        if self.form == "closed" or self._solution is not None:
+            return ()
+        return self.law.describe_equation(), BRANCH
 
     @property
     def unknowns(self) -> tuple[sp.Symbol, ...]:
@@ -195,8 +232,10 @@ class Stieltjes(LawFunction):
     @cached_property
     def body(self) -> sp.Expr:
         if found := self._radical:
-            return found.with_root(sp.sqrt(Z - found.lower) * sp.sqrt(Z - found.upper))
-        return self.law.model.relation().after if self.form == "closed" else M  # type: ignore[union-attr]
+            return found.with_root(sp.sqrt(Z - _LOWER) * sp.sqrt(Z - _UPPER))
+        if self.form == "closed":
+            return self.law.model.relation().after  # type: ignore[union-attr]
+        return M if self._solution is None else self._solution
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -223,23 +262,23 @@ class Density(LawFunction):
     @cached_property
     def body(self) -> sp.Expr:
         if not (found := self._radical):
-            return sp.S.Zero if self.form == "closed" else _boundary_value()
+            return sp.S.Zero if self.form == "closed" else _boundary_value(self._solution or _m(X))
         scale = short((found.factor / found.denominator).xreplace({Z: X})) / sp.pi
-        inside = (found.lower < X) & (found.upper > X)
-        return sp.Piecewise((scale * sp.sqrt((X - found.lower) * (found.upper - X)), inside), (0, True))
+        inside = (_LOWER < X) & (_UPPER > X)
+        return sp.Piecewise((scale * sp.sqrt((X - _LOWER) * (_UPPER - X)), inside), (0, True))
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
         steps = (
             *self.law.stieltjes.steps,
-            Step("on the real axis", self.name, _boundary_value(), _INVERSION),
+            Step("on the real axis", self.name, _boundary_value(_m(X)), _INVERSION),
         )
         rule = "between the edges one of the two roots is imaginary"
         return (*steps, Step(rule, self.name, self.body)) if self._radical else steps
 
 
-def _boundary_value() -> sp.Expr:
-    return notation.Applied(notation.Written("Im", r"\operatorname{Im}", "Im"), _m(X)) / sp.pi
+def _boundary_value(m: sp.Expr) -> sp.Expr:
+    return notation.Applied(notation.Written("Im", r"\operatorname{Im}", "Im"), m) / sp.pi
 
 
 class Distribution(LawFunction):

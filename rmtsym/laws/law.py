@@ -19,6 +19,7 @@ from rmtsym.core.steps import Condition, Step, conditions_of
 from rmtsym.core.table import Table
 from rmtsym.core.transcendental import precision
 from rmtsym.laws import algebraic, checks, functions, results
+from rmtsym.laws.abbreviation import abbreviated, named_radical
 from rmtsym.laws.expect import mean_of_function
 from rmtsym.laws.fluctuations import tracy_widom_at_top
 from rmtsym.laws.models import composite, series
@@ -63,6 +64,10 @@ class Law(Result):
     def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Law":
         parameters.remaining_conditions(self.conditions, values)
         return checked(self.model.xreplace(values)) if values else self
+
+    @property
+    def _named(self) -> Model:
+        return abbreviated(self.model).model
 
     @cached_property
     def solver(self) -> Solver:
@@ -167,7 +172,7 @@ class Law(Result):
     @cached_property
     def edges(self) -> Table:
         """The `lower` and `upper` ends of the continuous part, as Formulas."""
-        found, entries = radical(self.model), {}
+        found, entries = named_radical(self.model), {}
         for key, index in (("lower", 0), ("upper", -1)):
             node = Edge(self.model, sp.Integer(index))
             body = node if found is None else getattr(found, key)
@@ -182,15 +187,19 @@ class Law(Result):
         f, x = read_function(function)
         by_name = {s.name: s for s in self.symbols}
         f = f.xreplace({s: by_name[s.name] for s in f.free_symbols - {x} if s.name in by_name})
-        body, conditions, steps, definitions = mean_of_function(self.model, f, x)
+        others = frozenset(f.free_symbols - {x})
+        is_of_moments = f.is_polynomial(x) and sp.degree(f, x) <= MAX_MOMENT
+        model = abbreviated(self.model, others).model if is_of_moments else self.model
+        body, conditions, steps, definitions = mean_of_function(model, f, x)
         node = LawMean(self.model, f, x)
         if body == node and not node.free_symbols:
             node.estimate((), 15)  # A mean that diverges is refused now, not when it is printed in a paper.
         name = None if body == node else node.symbol
-        needs, others = conditions + conditions_of(f, x), f.free_symbols - {x}
+        needs = conditions + conditions_of(f, x)
         found = results.formula(self.model, name, body, checks.MeanCheck(node), steps, needs, others)
         # The closed form may be 0/0 where the mean is finite: at a hard edge, or a pole of another branch.
         has_holes = body != node and conditions and (f.has(sp.log) or not self.model.is_positive_law)
+        definitions = found.definitions + definitions
         return replace(found, definitions=definitions, equal_to=node if has_holes else None)
 
     def _order(self, k: int, least: int) -> int:
@@ -207,7 +216,7 @@ class Law(Result):
         k = self._order(k, -8)
         if k < 0:
             return self.expect(X**k)
-        name, body = notation.mean_of(X**k), moments(self.model, k)[k]
+        name, body = notation.mean_of(X**k), moments(self._named, k)[k]
         step = Step("expand m(z) in powers of 1/z", name, body)
         return results.formula(
             self.model, name, body, checks.MeanCheck(LawMean(self.model, X**k, X)), (step,)
@@ -218,7 +227,7 @@ class Law(Result):
         k = self._order(k, 1)
         defined = [sp.S.One, *(LawMean(self.model, X**j, X) for j in range(1, k + 1))]
         body, definition = (
-            series.cumulants(*in_one_ring(x))[k].as_expr() for x in (moments(self.model, k), defined)
+            series.cumulants(*in_one_ring(x))[k].as_expr() for x in (moments(self._named, k), defined)
         )
         name, body = sp.Symbol(f"kappa{k}"), short(body)
         step = Step("invert the series of moments", name, body)
@@ -335,14 +344,9 @@ class Law(Result):
     def table(self) -> Table:
         """The transform, the density, the edges and the first moments."""
         edges = self.edges.entries if self.model.degree > 1 and not radical(self.model) else {}
-        return Table(
-            {
-                "stieltjes": self.stieltjes,
-                "pdf": self.pdf,
-                **edges,
-                **{f"moment{k}": self.moment(k) for k in (1, 2, 3)},
-            }
-        )
+        others = {**edges, **{f"moment{k}": self.moment(k) for k in (1, 2, 3)}}
+        bare = {key: results.without_setting(f, self.model) for key, f in others.items()}
+        return Table({"stieltjes": self.stieltjes, "pdf": self.pdf, **bare})
 
     def latex(self, notation: printing.Notation = None) -> str:
         return self.stieltjes.latex(notation)

@@ -7,13 +7,13 @@ import sympy as sp
 
 from rmtsym.core.algebra import length
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.numeric import Equations, numerics
+from rmtsym.core.numeric import numerics
 from rmtsym.laws import algebraic
+from rmtsym.laws.abbreviation import abbreviated, named_radical
 from rmtsym.laws.determinants import COMPANION, ELL, KINDS, Spiked, strength, strength_at_pole
 from rmtsym.laws.models.base import M, Model, Z, rounded
-from rmtsym.laws.models.basic import InnerProductKernel
 from rmtsym.laws.outliers import THRESHOLDS, outlier
-from rmtsym.laws.radical import Radical, radical
+from rmtsym.laws.radical import Radical
 from rmtsym.laws.shorten import factors, generic, in_surd, linear_roots, short
 from rmtsym.laws.values import End
 
@@ -25,13 +25,12 @@ THRESHOLD_NAMES = {
 
 
 class Closed(NamedTuple):
-    """Valid wherever the spike gives an outlier."""
+    """Valid wherever the spike gives an outlier, and in the names of `abbreviated`."""
 
     location: sp.Expr
     m: sp.Expr
     slope: sp.Expr
     alignments: dict[str, sp.Expr]
-    definitions: Equations
 
 
 class Side(NamedTuple):
@@ -55,18 +54,6 @@ def _is(expr: sp.Expr, values: dict[sp.Symbol, sp.Expr], expected: float, tolera
         return False
 
 
-def _abbreviated(model: Model) -> tuple[Model, Equations]:
-    """A kernel law with a1 and nu under their names, unless they are plain numbers."""
-    if not isinstance(model, InnerProductKernel):
-        return model, ()
-    f, a0, a1, nu, *rest = model.args
-    names = sp.Symbol("a1", real=True), sp.Symbol("nu", positive=True)
-    is_taken = {x.name for x in names} & {x.name for x in model.free_symbols}
-    if (a1.is_Rational and nu.is_Rational) or a1 == 0 or sp.expand(nu - a1**2) == 0 or is_taken:
-        return model, ()
-    return InnerProductKernel(f, a0, *names, *rest), tuple(zip(names, (a1, nu), strict=True))
-
-
 def _strong_outliers(model: Model, kind: str) -> list[tuple[dict[sp.Symbol, sp.Expr], float]]:
     """Values of the parameters and of ell, each with the outlier that the law's solver finds."""
     found = []
@@ -85,7 +72,7 @@ def closed_form(model: Model, kind: str) -> Closed | None:
     """Eliminate m between the law's equation and the determinant. None unless rho is rational in ell."""
     if algebraic.polynomial(model) is None:
         return None
-    named, definitions = _abbreviated(model)
+    named, definitions = abbreviated(model)
     full = _in_m(KINDS[kind].determinant, model)
     (P, D), back = generic(sp.Tuple(algebraic.polynomial(named), sp.numer(sp.together(full))))
     candidates = linear_roots(sp.resultant(P, D, M), Z)
@@ -105,7 +92,7 @@ def closed_form(model: Model, kind: str) -> Closed | None:
             for key, N in KINDS[kind].numerators.items()
         }
         location, m, slope = (x.xreplace(back) for x in (_shortest(rho), roots[0], slope))
-        return Closed(location, m, slope, alignments, definitions)
+        return Closed(location, m, slope, alignments)
     return None
 
 
@@ -135,9 +122,8 @@ def side(model: Model, kind: str, quantity: str) -> Side:
     """The top for "threshold" and the bottom for "lower_threshold", in closed form where the law allows."""
     index = THRESHOLDS[quantity]
     node = outlier(model, kind, quantity, sp.S.Zero, THRESHOLD_NAMES[quantity])
-    if (found := radical(model)) is not None and (
-        exact := _of_radical(model, kind, found, index)
-    ) is not None:
+    found = named_radical(model)
+    if found and (exact := _of_radical(abbreviated(model).model, kind, found, index)):
         return exact
     end = End(model, sp.Integer(index))
     if model.free_symbols or algebraic.polynomial(model) is None:
@@ -149,7 +135,8 @@ def side(model: Model, kind: str, quantity: str) -> Side:
 
 def _turning_points(model: Model, kind: str) -> list[sp.Expr]:
     """The strengths at which rho turns, from those factors of its slope that are at most quadratic."""
-    if (closed := closed_form(model, kind)) is None or closed.definitions or numerics(closed.location):
+    closed = closed_form(model, kind)
+    if closed is None or abbreviated(model).definitions or numerics(closed.location):
         return []
     small = (p for p in factors(closed.location.diff(ELL), ELL) if sp.degree(p, ELL) <= 2)
     return [short(r) for p in small for r in sp.roots(p, ELL) if not r.has(sp.I)]
@@ -197,7 +184,7 @@ def _is_beyond(model: Model, found: Radical, x: sp.Expr, outwards: int) -> sp.Ba
 
 def inverse_map(model: Model, kind: str, x: sp.Symbol) -> sp.Expr | None:
     """The strength behind an outlier at x: the determinant equation, with the law's own branch of m."""
-    if (found := radical(model)) is None:
+    if (found := named_radical(model)) is None:
         return None
     # In a gap below an atom, or below the spectrum, only an additive spike can have every strength.
     if kind != "additive" and not (model.is_positive_law and side(model, kind, "threshold").atom is None):

@@ -16,6 +16,7 @@ from rmtsym.core.parsing import read_number
 from rmtsym.core.steps import Condition, Step
 from rmtsym.core.table import Table
 from rmtsym.laws import results
+from rmtsym.laws.abbreviation import abbreviated
 from rmtsym.laws.determinants import (
     COMPANION,
     ELL,
@@ -80,7 +81,7 @@ class Spike(Table):
             "solve the determinant equation for the strength", ELL, of_functions(strength(self.kind), x)
         )
         f = results.formula(model, ELL, body, SpikeCheck(node), (step,), (), [x])
-        remarks = (*f.remarks, "ρ is the observed eigenvalue; pass it as eigenvalue.")
+        remarks = (*f.remarks, "ρ is the observed eigenvalue.")
         return replace(f, equal_to=None if body == node else node, remarks=remarks)
 
 
@@ -129,7 +130,7 @@ def _entries(model: Model, kind: str) -> dict[str, Formula]:
     reason = "the matrix is not a covariance"
     valid = () if least is None else (Condition(sp.Gt(ELL, least) if least else ELL >= 0, reason),)
     remarks = (
-        f"For {model.describe()}.",
+        results.setting(model),
         f"The spiked matrix is {KINDS[kind].setting}; alignments are squared.",
     )
     for key in ("location", *KINDS[kind].numerators):
@@ -138,9 +139,7 @@ def _entries(model: Model, kind: str) -> dict[str, Formula]:
         f = results.formula(
             model, _NAMES[key], body, SpikeCheck(node), _steps(kind, closed, key), valid, [ELL]
         )
-        entries[key] = replace(f, remarks=remarks)
-        if closed is not None:
-            entries[key] = replace(entries[key], equal_to=node, definitions=closed.definitions)
+        entries[key] = replace(f, remarks=remarks, equal_to=None if closed is None else node)
     return entries
 
 
@@ -153,7 +152,8 @@ def _cases(node: Outlier, closed: Closed, top: Side) -> sp.Expr:
         return x if is_location else sp.S.Zero
 
     past = sp.Gt(ELL, top.threshold)
-    cases = [(apart, (ELL > 0) & top.has_atom), (apart, past)]
+    past_atom = (apart, (ELL > 0) & top.has_atom)
+    cases = [past_atom, (apart, past)]
     if kind == "information-plus-noise":
         return _piecewise([*cases, (stuck(top.edge), sp.true)])
     has_gaps = kind == "population" and radical(model) is None
@@ -166,10 +166,7 @@ def _cases(node: Outlier, closed: Closed, top: Side) -> sp.Expr:
         cases.append((stuck(top.edge), sp.Ge(ELL, middle)))
     else:
         # A threshold past an atom belongs to the gap, and may have either sign.
-        cases = [
-            (apart, (ELL > 0) & top.has_atom),
-            (apart, past if top.atom is None else past & ~top.has_atom),
-        ]
+        cases = [past_atom, (apart, past if top.atom is None else past & ~top.has_atom)]
         cases += [(stuck(top.atom), (ELL >= 0) & top.has_atom), (stuck(top.edge), ELL >= 0)]
         cases.append(
             (stuck(bottom.atom) if kind != "additive" and bottom.atom == 0 else apart, bottom.has_atom)
@@ -225,6 +222,9 @@ def _non_informative(law: Law, kappa: sp.Expr) -> Table:
         )
     if (kappa - 1).is_negative:
         raise RmtsymError(f"fourth_moment = {printing.text(kappa)}, but at unit variance it is at least 1")
+    constants = {x.name for x, _ in abbreviated(law.model).definitions}
+    if clash := constants & {x.name for x in kappa.free_symbols}:
+        raise RmtsymError(f"{min(clash)} names a constant of the activation; give fourth_moment another name")
     *_, a2, c = law.model.args
     theta = sp.Abs(a2) / c * sp.sqrt((kappa - 1) / 2)
     return Table({key: _own_outlier(law, sign * theta, key) for key, sign in (("upper", 1), ("lower", -1))})
@@ -249,6 +249,5 @@ def _own_outlier(law: Law, theta: sp.Expr, key: str) -> Formula:
         *_steps("additive", closed),
     )
     f = results.formula(model, name, body, SpikeCheck(node), steps, (), theta.free_symbols)
-    definitions = tuple(pair for pair in (closed.definitions if closed else ()) if body.has(pair[0]))
     remarks = (*f.remarks, "Where no outlier separates, this is the edge.")
-    return replace(f, remarks=remarks, definitions=definitions, equal_to=None if body == node else node)
+    return replace(f, remarks=remarks, equal_to=None if body == node else node)

@@ -16,6 +16,7 @@ from rmtsym.core.steps import Step
 from rmtsym.core.transcendental import precision
 from rmtsym.core.verification.compare import Reference
 from rmtsym.laws import algebraic, results
+from rmtsym.laws.abbreviation import Abbreviated, abbreviated
 from rmtsym.laws.determinants import RHO
 from rmtsym.laws.models.base import M, Model, Z, value
 from rmtsym.laws.moments import moments
@@ -102,28 +103,33 @@ class TransformCheck:
 
 def transform(model: Model, letter: str) -> Formula:
     """R or S, in closed form if its equation is linear or quadratic."""
-    mean, y = moments(model, 1)[1], sp.Dummy()
-    if letter == "S" and mean == 0:
+    names = abbreviated(model)
+    mean, y = moments(names.model, 1)[1], sp.Dummy()
+    if letter == "S" and sp.expand(names.unfolded(mean)) == 0:
         raise RmtsymError(f"{model.describe()} has mean 0, so it has no S-transform")
     body = node = Transform(model, sp.Symbol(letter), W)
-    if (p := algebraic.polynomial(model)) is not None:
+    if (p := algebraic.polynomial(names.model)) is not None:
         at = dict(zip((M, Z), _point(letter, W, y), strict=True))
         found = [f for f in factors(p.xreplace(at), y) if f != y]
-        root = _root(found[0], y, mean if letter == "R" else 1 / mean) if len(found) == 1 else None
+        start = mean if letter == "R" else 1 / mean
+        root = _root(found[0], y, start, names) if len(found) == 1 else None
         body = node if root is None else root
     m, z = map(printing.text, _point(letter, W, node.symbol))
-    steps = (Step(f"put m = {m} and z = {z} in the law's equation", node.symbol, body),) * (body != node)
+    rule = f"put m = {m} and z = {z} in the law's equation"
+    steps = () if body == node else (Step(rule, node.symbol, body),)
     return results.formula(model, node.symbol, body, TransformCheck(node), steps, (), [W])
 
 
-def _root(p: sp.Expr, y: sp.Symbol, start: sp.Expr) -> sp.Expr | None:
+def _root(p: sp.Expr, y: sp.Symbol, start: sp.Expr, names: Abbreviated) -> sp.Expr | None:
     """The root y(w) with y(0) = start."""
     if sp.degree(p, y) == 1:
         return short(linear_roots(p, y)[0])
     if sp.degree(p, y) != 2:
         return None
     a, b, c = sp.Poly(p, y).all_coeffs()
-    square, sign = sp.expand(b * b - 4 * a * c), sp.sign(sp.factor((2 * a * start + b).xreplace({W: 0})))
+    square = sp.expand(b * b - 4 * a * c)
+    sign = sp.sign(sp.factor((2 * a * start + b).xreplace({W: 0})))
+    sign = names.unfolded(sign)
     # Past a double root of the square, the principal root would turn onto the other branch.
     if sign not in (1, -1) or sp.degree(sp.gcd(square, square.diff(W)), W) > 0:
         return None

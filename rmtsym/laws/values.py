@@ -1,6 +1,7 @@
 """Quantities of a law that have no closed form, and so are computed from its solver."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import sympy as sp
@@ -9,7 +10,7 @@ from mpmath import mp
 from rmtsym.core import notation, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.run import float_function, precise_function
-from rmtsym.core.numeric import Equations, Estimate, Named, Values
+from rmtsym.core.numeric import Equations, Estimate, Named, Passage, Values
 from rmtsym.core.quadrature.landmarks import landmarks
 from rmtsym.core.transcendental import precision
 from rmtsym.laws import algebraic
@@ -131,10 +132,14 @@ class Moment(LawMean):
         tag = hashlib.blake2b(str(self.model).encode(), digest_size=2).hexdigest()
         return notation.Written(f"{letter}_{tag}", printing.latex(letter), printing.text(letter))
 
-    @property
-    def remark(self) -> str:
-        name, mean = printing.text(self.symbol), printing.text(notation.mean_of(self.args[1]))
-        return f"{name} is {mean} for {self.model.describe()}; it is evaluated numerically."
+    def passage(self, beside: Sequence[Named]) -> Passage:
+        """One sentence for all the moments of one law."""
+        own = [x for x in beside if isinstance(x, Moment) and x.model == self.model]
+        own.sort(key=lambda x: sp.degree(x.args[1]))
+        names = ", ".join(printing.text(x.symbol) for x in own)
+        means = ", ".join(printing.text(notation.mean_of(x.args[1])) for x in own)
+        verb = "is" if len(own) == 1 else "are"
+        return (f"{names} {verb} {means} for {self.model.describe()}, evaluated numerically.",)
 
 
 class MassBelow(OfLaw):

@@ -225,6 +225,14 @@ class Wachter(Quadratic):
 class OfActivation(Model):
     """A model whose arguments start with Lambda(t, f) and the a0, a1 and nu of f at unit variance."""
 
+    first_ratio: int  # The arguments from this one on are ratios of dimensions.
+
+    @property
+    def requirements(self) -> list[sp.Basic]:
+        """The ratios are positive. Bessel's inequality needs stating only where nu is a mere name."""
+        a1, nu = self.args[2:4]
+        return [*positive(*self.args[self.first_ratio :]), *([nu >= a1**2] if nu.is_Symbol else [])]
+
     def apply(self, inputs: Any) -> Any:
         """f, centred."""
         return profile(self.args[0].expr, self.args[0].variables[0], ())(inputs) - rounded(self.args[1])
@@ -233,11 +241,7 @@ class OfActivation(Model):
 class InnerProductKernel(OfActivation):
     """InnerProductKernel(f, a0, a1, nu, a2, c): f(x_i.x_j/sqrt(p))/sqrt(p) off a zero diagonal."""
 
-    degree = 3
-
-    @property
-    def requirements(self) -> list[sp.Basic]:
-        return positive(self.args[5])
+    degree, first_ratio = 3, 5
 
     def describe(self) -> str:
         f, c = printing.text(self.args[0].expr), printing.text(self.args[5])
@@ -258,11 +262,7 @@ class InnerProductKernel(OfActivation):
 class RandomFeatures(OfActivation):
     """RandomFeatures(f, a0, a1, nu, c, width): YY'/n for Y = f(WX), with p/n = c and N/p = width."""
 
-    degree = 4
-
-    @property
-    def requirements(self) -> list[sp.Basic]:
-        return positive(*self.args[4:])
+    degree, first_ratio = 4, 4
 
     @property
     def ratio(self) -> sp.Expr:
@@ -276,7 +276,7 @@ class RandomFeatures(OfActivation):
         _, _, a1, nu, c, width = self.args
         s = -M * (1 + c * width * PSI)
         rhs = (nu - a1**2) * s + a1**2 * s / (1 - a1**2 * width * s)
-        return Step("for random features, with the left side -1 - zm", PSI, rhs, "Pennington and Worah 2017")
+        return Step("for random features", PSI, rhs, "Pennington and Worah 2017")
 
     def sample(self, rng: np.random.Generator, size: int, entries: str) -> Any:
         p, n = columns(size, rounded(self.args[5])), columns(size, rounded(self.ratio))
