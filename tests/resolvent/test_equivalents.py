@@ -271,3 +271,9 @@ def test_at_the_interpolation_threshold_a_tiny_ridge_keeps_its_digits(ridge):
 def test_an_expression_with_too_many_traces_is_refused():
     with pytest.raises(rs.RmtsymError, match="traces, which is the limit"):
         rs.equivalent("tr(" + "X X'/n A X X'/n B " * 12 + ")/p")
+
+
+def test_a_tiny_ridgeless_limit_is_not_taken_for_zero():
+    # Tr S^-1/p tends to 1/(1 - c), and lam Tr Q/p to the share of zero eigenvalues.
+    assert str(rs.equivalent(Tr(Q0) / p / 10**40).evalf(15, p=1, n=2, lam=0)) == "2.0e-40"
+    assert [rs.equivalent(lam * Tr(Q0) / p).evalf(k, p=1, n=2, lam=0) for k in (1, 30)] == [0, 0]

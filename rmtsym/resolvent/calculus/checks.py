@@ -65,9 +65,8 @@ def _sample(whole: sp.Tuple, values: Mapping[str, float], seed: int, reverse: bo
     least = 45 if whole.has(WignerMatrix) else 7  # in tenths; the semicircle reaches to 2
     for k, x in enumerate(scalars):
         negative = x.is_nonpositive or (x.name == "z" and not x.is_nonnegative)
-        point[x] = (k + 2 if x.is_integer else sp.Rational(least + 2 * k, 10)) * (
-            -sp.S.One if negative else 1
-        )
+        size = sp.Integer(k + 2) if x.is_integer else sp.Rational(least + 2 * k, 10)
+        point[x] = -size if negative else size
     by_name = {x.name: x for x in point}
     for name, value in values.items():
         if name not in by_name or not isinstance(value, numbers.Real) or isinstance(value, bool):

@@ -29,9 +29,8 @@ def parts(X: GaussianMatrix) -> tuple[FirstColumn, OtherColumns]:
             "column covariance, a mean or a single column. Try stein() or sherman_morrison()."
         )
     law = X.covariance, None, None, X
-    return FirstColumn(f"{X.name.lower()}_1", X.rows, 1, *law), OtherColumns(
-        f"{X.name}_-", X.rows, X.cols - 1, *law
-    )
+    first = FirstColumn(f"{X.name.lower()}_1", X.rows, 1, *law)
+    return first, OtherColumns(f"{X.name}_-", X.rows, X.cols - 1, *law)
 
 
 def first_column(Q: sp.Basic, X: GaussianMatrix) -> Update | None:
@@ -53,19 +52,16 @@ def with_all_columns(Q: sp.Inverse) -> sp.MatrixExpr:
     return inverse(matrix)
 
 
-def _paired(expr: sp.Expr, X: GaussianMatrix, new: sp.MatrixExpr) -> sp.Expr:
-    """Put `new` for the first XXᵀ of each word."""
-
-    def rule(word: Word) -> sp.MatrixExpr | None:
-        k = next((k for k in range(len(word)) if word[k : k + 2] == (X, X.T)), None)
-        return None if k is None else product(*word[:k], new, *word[k + 2 :])
-
-    return rewritten(expr, rule)
+def _paired(word: Word, X: GaussianMatrix, *new: sp.Expr) -> sp.MatrixExpr | None:
+    """The word with the product of `new` for its first XXᵀ."""
+    k = next((k for k in range(len(word)) if word[k : k + 2] == (X, X.T)), None)
+    return None if k is None else product(*word[:k], *new, *word[k + 2 :])
 
 
 def _ignores_order(expr: sp.Expr, X: GaussianMatrix) -> bool:
     """Whether it depends on X through XXᵀ alone, and so not on the order of the columns."""
-    while (after := _paired(expr, X, sp.MatrixSymbol(" gram", X.rows, X.rows))) != expr:
+    gram = sp.MatrixSymbol(" gram", X.rows, X.rows)
+    while (after := rewritten(expr, lambda word: _paired(word, X, gram))) != expr:
         expr = after
     return not any(overlap(X, other) for other in sources(expr))
 
@@ -76,8 +72,7 @@ def exchange(expr: sp.Expr, X: GaussianMatrix) -> sp.Expr:
 
     def single(word: Word, cyclic: bool) -> sp.MatrixExpr | None:
         word = word[1:] + word[:1] if cyclic and word[0] == X.T else word
-        k = next((k for k in range(len(word)) if word[k : k + 2] == (X, X.T)), None)
-        return None if k is None else product(X.cols, *word[:k], x, x.T, *word[k + 2 :])
+        return _paired(word, X, X.cols, x, x.T)
 
     def rule(mean: sp.Basic) -> sp.Expr | None:
         if not isinstance(mean, Averaged) or not _ignores_order(mean.arg, X):

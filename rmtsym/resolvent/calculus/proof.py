@@ -156,18 +156,14 @@ class Proof(Result):
 
     def burkholder(self) -> "Proof":
         """Replace random traces by their means, since they are sums of martingale differences."""
-        after, rule = (
-            limits.concentrate(self._normal, self._growing, True),
-            "concentration, by Burkholder's inequality",
-        )
+        after = limits.concentrate(self._normal, self._growing, by_columns=True)
+        rule = "concentration, by Burkholder's inequality"
         return self._then(rule, after, "random trace", "limit", "Bai and Silverstein 2010")
 
     def nash_poincare(self) -> "Proof":
         """Replace random traces by their means, since their gradients are small."""
-        after, rule = (
-            limits.concentrate(self._normal, self._growing, False),
-            "concentration, by the Nash-Poincaré inequality",
-        )
+        after = limits.concentrate(self._normal, self._growing, by_columns=False)
+        rule = "concentration, by the Nash-Poincaré inequality"
         return self._then(rule, after, "random trace", "limit", "Pastur 2005")
 
     def leading_order(self) -> "Proof":

@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from rmtsym.core import printing
-from rmtsym.core.algebra import Sum, length
+from rmtsym.core.algebra import length
 from rmtsym.core.algebra.sums import MAX_PRODUCT, TooLargeError
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.steps import Step
@@ -16,9 +16,9 @@ from rmtsym.resolvent.equivalents import hypotheses, scalar
 from rmtsym.resolvent.equivalents.examples import scalar_values
 from rmtsym.resolvent.equivalents.inputs import symbols_of
 from rmtsym.resolvent.equivalents.shown import Shown
+from rmtsym.resolvent.equivalents.solver import Solver
 from rmtsym.resolvent.equivalents.system import System
 from rmtsym.resolvent.equivalents.tree import Leaf, walk
-from rmtsym.resolvent.equivalents.values import Solver
 from rmtsym.resolvent.equivalents.words import MAX_TRACES
 from rmtsym.resolvent.matrices import GaussianMatrix, random_matrices
 
@@ -50,15 +50,24 @@ def derived(expr: sp.Basic) -> Shown:
 def _shorter(expr: sp.Basic) -> Shown:
     fixed = [x for x in symbols_of(expr) if x.is_Matrix and 1 not in x.shape]
     factors = sum(x.is_random for tree in hypotheses.trees(expr) for x in walk(tree) if isinstance(x, Leaf))
-    if len(fixed) <= 1 and factors in _MANY and len(random_matrices(expr)) > 1:  # The plain one is long.
-        with suppress(TooLargeError):
-            if (system := System(expr, reduces=True)).size <= _LONG:
-                return Shown(system, expr)
-    system = System(expr)
-    if system.size > _LONG and system.words.can_reduce() and len(system.named) <= 20:
-        with suppress(TooLargeError):
-            system = min(system, System(expr, reduces=True), key=lambda x: x.size)
-    return Shown(system, expr)
+    is_likely_long = len(fixed) <= 1 and factors in _MANY and len(random_matrices(expr)) > 1
+    reduced = _reduced(expr) if is_likely_long else None
+    if reduced and reduced.size <= _LONG:
+        return Shown(reduced, expr)
+    plain = System(expr)
+    if plain.size > _LONG and plain.words.can_reduce() and len(plain.named) <= 20:
+        reduced = reduced if is_likely_long else _reduced(expr)
+        if reduced and reduced.size < plain.size:
+            return Shown(reduced, expr)
+    return Shown(plain, expr)
+
+
+def _reduced(expr: sp.Basic) -> System | None:
+    """The derivation with the resolvent identity applied throughout, unless that swells."""
+    try:
+        return System(expr, reduces=True)
+    except TooLargeError:
+        return None
 
 
 def scalar_form(expr: sp.Basic, shown: Shown) -> scalar.Scalar:
@@ -81,7 +90,7 @@ def _eliminated(expr: sp.Basic, shown: Shown, form: scalar.Scalar) -> scalar.Sca
             with np.errstate(all="ignore"):
                 found = solver.solved({x: np.array([float(v)]) for x, v in point.items()})
                 if not shown.letters and not form.body.is_Matrix:
-                    found[y] = solver.evaluation(found).scalar(shown.value.get((), Sum({})))
+                    found[y] = solver.value(found)
             if np.isfinite(list(found.values())).all():
                 at = {shown.names.get(x, x): float(v[0]) for x, v in found.items()}
                 at |= {c: float(ratio.xreplace(point)) for c, ratio in ratios}

@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from mpmath import mp
 
 from rmtsym.core import display, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import MAX_DIGITS, Digits, Formula
-from rmtsym.core.lowering.run import number
-from rmtsym.core.transcendental import precision
 from rmtsym.core.verification.report import Report
 from rmtsym.resolvent.equivalents import hypotheses
 from rmtsym.resolvent.equivalents.derivation import derived, scalar_form, steps_of
 from rmtsym.resolvent.equivalents.examples import check
 from rmtsym.resolvent.equivalents.inputs import bound, ridges_of, symbols_of, without_floats
+from rmtsym.resolvent.equivalents.solver import Solver
 from rmtsym.resolvent.equivalents.tree import is_self_adjoint
-from rmtsym.resolvent.equivalents.values import Solver
+from rmtsym.resolvent.equivalents.values import precise_value, values_at
 from rmtsym.resolvent.matrices import random_matrices
 from rmtsym.resolvent.text import legend, read_expression
+
+_BRANCH = "The solution is the one that persists when a large multiple of I is added in each inverse."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,13 +74,10 @@ class Equivalent(Formula):
         values |= {x.name: y for x, y in parameters.bind(self.symbols, (), only, {}).items()}
         given, matrices, sizes = bound(self.source, values, self.fixed)
         scalars, shape = self._checked(given)
-        result = Solver(derived(self.source), matrices, sizes)(scalars, ridges_of(self.source))
+        result = values_at(Solver(derived(self.source), matrices, sizes), scalars, ridges_of(self.source))
         self._require_bounded(scalars, matrices, sizes)
-        return (
-            np.broadcast_to(result, (int(np.prod(shape)), *result.shape[1:]))
-            .reshape((*shape, *result.shape[1:]))
-            .copy()[()]
-        )
+        each = result.shape[1:]
+        return np.broadcast_to(result, (int(np.prod(shape)), *each)).reshape((*shape, *each)).copy()[()]
 
     def _checked(self, given: Mapping[sp.Symbol, Any]) -> tuple[dict[sp.Symbol, Any], tuple[int, ...]]:
         """Flat arrays, and their common shape. A positive ridge may be 0."""
@@ -90,10 +87,8 @@ class Equivalent(Formula):
         conditions = [replace(x, relation=x.relation.xreplace(stand_ins)) for x in self.conditions]
         arrays = parameters.as_arrays({stand_ins[x]: y for x, y in given.items()}, conditions)
         shape = np.broadcast_shapes(*(y.shape for y in arrays.values()))
-        return {
-            x: (y if (y := arrays[stand_ins[x]]).size == 1 else np.broadcast_to(y, shape)).ravel()
-            for x in given
-        }, shape
+        own = {x: arrays[stand_ins[x]] for x in given}
+        return {x: (y if y.size == 1 else np.broadcast_to(y, shape)).ravel() for x, y in own.items()}, shape
 
     def _require_bounded(self, scalars: Any, matrices: Any, sizes: Any) -> None:
         """The equations of an inverse that is not symmetric have solutions inside its spectrum too.
@@ -103,10 +98,8 @@ class Equivalent(Formula):
         for tree in (x for x in hypotheses.inverses(self.source) if not is_self_adjoint(x.source)):
             Q = sp.Inverse(tree.source)
             try:
-                is_bounded: Any = np.all(
-                    Solver(derived(sp.Trace(sp.MatMul(Q, sp.Transpose(Q)))), matrices, sizes)(scalars, set())
-                    > 0
-                )
+                solver = Solver(derived(sp.Trace(sp.MatMul(Q, sp.Transpose(Q)))), matrices, sizes)
+                is_bounded = bool(np.all(values_at(solver, scalars, set()) > 0))
             except RmtsymError:
                 is_bounded = False
             if not is_bounded:
@@ -123,37 +116,8 @@ class Equivalent(Formula):
                 "evalf gives one number; pass single values, and take a trace or a bilinear form of a matrix"
             )
         given, matrices, sizes = bound(self.source, values, self.fixed)
-        exact, solver, last = parameters.as_exact(given), Solver(derived(self.source), matrices, sizes), None
-        if limits := {x for x in ridges_of(self.source) if exact[x] == 0}:
-            return self._limit(digits, exact, solver, limits)
-        for working in (digits + 10, digits + 25, 2 * digits + 60):
-            with precision(working):
-                found = solver.precise({x: number(y) for x, y in exact.items()})
-                if last is not None and abs(found - last) <= abs(found) * mp.mpf(10) ** -(digits + 1):
-                    return Digits.of(found, digits)
-            last = found
-        raise RmtsymError(
-            "the value does not settle as the precision rises; it may be exactly 0, "
-            "or on the edge of a spectrum"
-        )
-
-    def _limit(self, digits: int, exact: Any, solver: Solver, limits: set[sp.Symbol]) -> Any:
-        """Polynomial extrapolation to 0, from ridges far below the radius of convergence."""
-        step = 1e-7 * solver.least_scale({x: np.array([float(y)]) for x, y in exact.items()}, limits)
-        with precision(3 * digits + 60):
-            point, table, last = {x: number(y) for x, y in exact.items()}, [], mp.inf
-            for k in range(1, digits + 2):
-                table.append(solver.precise(point | dict.fromkeys(limits, k * mp.mpf(step))))
-                found = mp.fsum((-1) ** j * mp.binomial(k, j + 1) * y for j, y in enumerate(table))
-                if abs(found - last) <= abs(found) * mp.mpf(10) ** -(digits + 1) or abs(found) + abs(
-                    last
-                ) < mp.mpf(10) ** (-2 * digits):
-                    return Digits.of(mp.chop(found, mp.mpf(10) ** (-2 * digits)), digits)
-                last = found
-        raise RmtsymError(
-            f"the limit in {', '.join(sorted(x.name for x in limits))} does not settle to {digits} digits; "
-            "call the formula for a float64"
-        )
+        exact, solver = parameters.as_exact(given), Solver(derived(self.source), matrices, sizes)
+        return Digits.of(precise_value(solver, exact, ridges_of(self.source), digits), digits)
 
     def subs(self, /, **values: Any) -> "Equivalent":
         """Derived anew with numbers for scalars. Matrices, sizes and ridges of 0 are kept for the call."""
@@ -171,10 +135,8 @@ class Equivalent(Formula):
             if x.is_Matrix or (y.is_number and x in sizes) or (y == 0 and x in ridges)
         }
         parameters.remaining_conditions(self.conditions, {x: y for x, y in kept.items() if x in sizes})
-        new, fixed = (
-            equivalent(self.source.xreplace({x: y for x, y in values.items() if x not in kept})),
-            {**self.fixed, **kept},
-        )
+        new = equivalent(self.source.xreplace({x: y for x, y in values.items() if x not in kept}))
+        fixed = {**self.fixed, **kept}
         notes = [
             f"{printing.text(x)} {'→' if y == 0 else '='} {y}" for x, y in fixed.items() if not x.is_Matrix
         ]
@@ -214,6 +176,27 @@ def equivalent(expr: Any) -> Equivalent:
     if isinstance(expr, str):
         found = equivalent(expr := read_expression(expr))
         return replace(found, remarks=(legend(expr), *found.remarks))
+    expr = _admitted(expr)
+    conditions, shown = hypotheses.existence(expr), derived(expr)
+    is_scalar = not any(x.base for x in shown.words.letters)
+    body, definitions, equations = scalar_form(expr, shown) if is_scalar else shown.parts
+    return Equivalent(
+        body,
+        symbols_of(expr),
+        None,
+        expr,
+        (*definitions, *equations),
+        conditions,
+        partial(steps_of, expr, body),
+        remarks=(_regime(expr), _BRANCH) if equations else (_regime(expr),),
+        relation="≃",
+        source=expr,
+        implicit=equations,
+    )
+
+
+def _admitted(expr: Any) -> sp.Expr:
+    """With exact numbers, once it is known to be random, within the limits of size, and to have a limit."""
     if not isinstance(expr, sp.Expr) or not random_matrices(expr):
         raise RmtsymError(
             f"{expr!r:.80} holds no random matrix; declare a Gaussian or a Wigner matrix, and use it"
@@ -226,27 +209,10 @@ def equivalent(expr: Any) -> Equivalent:
         )
     hypotheses.require_small(expr)
     hypotheses.Orders(expr).require_finite(expr)
-    conditions, shown = hypotheses.existence(expr), derived(expr)
-    is_scalar = not any(x.base for x in shown.words.letters)
-    body, definitions, equations = scalar_form(expr, shown) if is_scalar else shown.parts
-    sizes = ", ".join(x.name for x in parameters.ordered(hypotheses.dimensions(expr))) or "the dimensions"
-    remark = (
-        f"As {sizes} → ∞{' in proportion' * (',' in sizes)}, "
-        "with bounded norms for deterministic matrices and for inverses."
-    )
-    branch = (
-        "The solution is the one that persists when a large multiple of I is added in each inverse.",
-    ) * bool(equations)
-    return Equivalent(
-        body,
-        symbols_of(expr),
-        None,
-        expr,
-        (*definitions, *equations),
-        conditions,
-        partial(steps_of, expr, body),
-        remarks=(remark, *branch),
-        relation="≃",
-        source=expr,
-        implicit=equations,
-    )
+    return expr
+
+
+def _regime(expr: sp.Expr) -> str:
+    sizes = [x.name for x in parameters.ordered(hypotheses.dimensions(expr))]
+    growth = f"{', '.join(sizes) or 'the dimensions'} → ∞{' in proportion' if len(sizes) > 1 else ''}"
+    return f"As {growth}, with bounded norms for deterministic matrices and for inverses."

@@ -77,12 +77,10 @@ class Pencil:
             for term in x.terms:
                 self._connect(term, tail, head, c)
         else:
-            runs = [(is_random, tuple(run)) for is_random, run in groupby(x.factors, lambda f: f.is_random)]
-            parts = [
-                p
-                for is_random, run in runs
-                for p in ([(f, f) for f in run] if is_random else [(Product(sp.S.One, run), run[-1])])
-            ]
+            parts = []  # each random factor, and each run of the others, with its last factor
+            for is_random, group in groupby(x.factors, lambda f: f.is_random):
+                run = tuple(group)
+                parts += [(f, f) for f in run] if is_random else [(Product(sp.S.One, run), run[-1])]
             for k, (part, last) in enumerate(parts):
                 following = head if k + 1 == len(parts) else self._node(last.shape[1])
                 self._connect(part, tail, following, ONE if k else c * self.scalar(x.scalar))

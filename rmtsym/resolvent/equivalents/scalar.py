@@ -1,5 +1,6 @@
 """With no deterministic matrix left, the equations come down to one polynomial, or to a closed form."""
 
+import math
 from typing import NamedTuple
 
 import sympy as sp
@@ -7,7 +8,7 @@ import sympy as sp
 from rmtsym.core.algebra import Reader, Sum, express, length
 from rmtsym.core.algebra.tidy import build
 from rmtsym.core.numeric import Equations
-from rmtsym.core.subterms import fresh
+from rmtsym.core.subterms import fresh, unfolded
 from rmtsym.resolvent.equivalents.tidy import Tidy
 from rmtsym.resolvent.equivalents.words import Words
 
@@ -35,9 +36,7 @@ def in_ratios(
     def put(x: sp.Expr) -> sp.Expr:
         return _tidy(x.xreplace({size: c * unit for size, c in zip(others, names, strict=True)}))
 
-    body = form.body
-    for name, value in reversed(form.definitions):
-        body = body.xreplace({name: value})
+    body = unfolded(form.body, form.definitions)
     new = Scalar(put(body), (), tuple((x, put(rhs)) for x, rhs in form.equations))
     if sp.Tuple(new.body, *(rhs for _, rhs in new.equations)).has(unit):
         return form, ()
@@ -48,19 +47,13 @@ def _physical(zero: sp.Expr, x: sp.Symbol, at: dict[sp.Symbol, float]) -> sp.Pol
     """The factor that the numerical solution satisfies."""
 
     def misfit(p: sp.Poly) -> float:
-        terms = [float(c) * _monomial(p.gens, powers, at) for powers, c in p.terms()]
+        values = [at[gen] if gen in at else float(gen.xreplace(at)) for gen in p.gens]
+        terms = [float(c) * math.prod(map(pow, values, powers)) for powers, c in p.terms()]
         return abs(sum(terms)) / sum(map(abs, terms))
 
     p = min((f for f, _ in sp.Poly(zero).factor_list()[1] if x in f.gens and f.degree(x) > 0), key=misfit)
     p = sp.Poly(p.as_expr(), x)
     return -p if p.LC().could_extract_minus_sign() else p
-
-
-def _monomial(gens: tuple[sp.Expr, ...], powers: tuple[int, ...], at: dict[sp.Symbol, float]) -> float:
-    value = 1.0
-    for gen, k in zip(gens, powers, strict=True):
-        value *= (at[gen] if gen in at else float(gen.xreplace(at))) ** k
-    return value
 
 
 class _Rational(Reader):
@@ -101,9 +94,8 @@ def _solved(p: sp.Poly, at: dict[sp.Symbol, float], is_regular: bool) -> tuple[s
         return _tidy(-c[1] / c[0]), zero
     if len(c) != 3 or not is_regular:  # Two roots may cross within the domain, and then no one sign holds.
         return None, zero
-    root = sp.sqrt(
-        min(c[1] ** 2 - 4 * c[0] * c[2], express(Reader()(c[1] ** 2 - 4 * c[0] * c[2])), key=length)
-    )
+    discriminant = c[1] ** 2 - 4 * c[0] * c[2]
+    root = sp.sqrt(min(discriminant, express(Reader()(discriminant)), key=length))
     roots = [(sign * root - c[1]) / (2 * c[0]) for sign in (1, -1)]
     return min(roots, key=lambda y: abs(complex(y.xreplace(at)) - at[p.gen])), zero
 

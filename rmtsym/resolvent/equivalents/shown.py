@@ -31,6 +31,10 @@ class Shown:
         self._tidy = Tidy(self.words, self.words.traces.keys() | self.named.keys())
         self._inline()
 
+    @property
+    def scalar_value(self) -> Sum:
+        return self.value.get((), Sum({}))
+
     def _inline(self) -> None:
         needed = self._needed()[0]
         for x in reversed([x for x in self.named if x in needed]):
@@ -49,10 +53,8 @@ class Shown:
         """The scalar symbols and the letters that the value rests on."""
         symbols: set[sp.Symbol] = set()
         letters: set[int] = set()
-        definitions, pending = (
-            self.named | self.system.equations | self.words.successors,
-            [value or self.value],
-        )
+        definitions = self.named | self.system.equations | self.words.successors
+        pending = [value or self.value]
         while pending:
             for word, c in pending.pop().items():
                 for k in {k // 2 for k in word} - letters:
@@ -95,10 +97,8 @@ class Shown:
     def word(self, word: Word) -> sp.MatrixExpr:
         factors = []
         for k, run in groupby(word):
-            letter, count = (
-                sp.Transpose(self.letters[k // 2]) if k % 2 else self.letters[k // 2],
-                len(list(run)),
-            )
+            letter = sp.Transpose(self.letters[k // 2]) if k % 2 else self.letters[k // 2]
+            count = len(list(run))
             factors.append(letter if count == 1 else sp.MatPow(letter, count))
         return factors[0] if len(factors) == 1 else sp.MatMul(*factors)
 
@@ -146,7 +146,7 @@ class Shown:
         repeats: Equations = ()
         if self.expr.is_Matrix and self.expr.shape != (1, 1):
             body = self.matrix(self.value, self.expr.shape)
-        elif length(body := self.scalar(self.value.get((), Sum({})))) > _LONG_VALUE:
+        elif length(body := self.scalar(self.scalar_value)) > _LONG_VALUE:
             body, repeats = name_repeats(body, self._taken)
         return (
             body,

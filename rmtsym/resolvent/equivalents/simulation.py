@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -118,6 +118,32 @@ def _observed(
     return [np.sum(np.reshape(draw(expr), (-1, *shape)).mean(axis=0) * probe) for _ in range(_TOGETHER)]
 
 
+class _Run(NamedTuple):
+    """The equivalent and the simulated mean at one size. Their gap and its standard error are relative."""
+
+    value: float
+    found: float
+    gap: float
+    error: float
+
+
+def _run(
+    expr: sp.Basic, point: dict[Any, Any], equivalent: Callable[[dict[Any, Any]], Any], draws: int, seed: int
+) -> _Run:
+    count = max((len(x) for x in point.values() if np.ndim(x) == 3), default=1)
+    each = ({s: x[k] if np.ndim(x) == 3 else x for s, x in point.items()} for k in range(count))
+    limit = np.array([equivalent(x) for x in each]).mean(axis=0)
+    # A matrix is compared through its inner product with the equivalent, plus a fixed one in case that is 0.
+    probe = 1.0 if not limit.ndim else limit / (np.abs(limit).max() or 1) + 0.3 * np.eye(*limit.shape)
+    trial = partial(_observed, Draws(point, None), expr, limit.shape, probe)
+    value, samples = float(np.sum(limit * probe)), np.zeros(0)
+    scale = abs(value) or float(np.size(probe)) ** 0.5
+    while len(samples) < 2 or (len(samples) < 5 * draws and _error(samples) > _NOISE * scale):
+        samples = np.append(samples, repeat(trial, draws // _TOGETHER, [seed, draws, len(samples)]))
+    found = float(samples.mean())
+    return _Run(value, found, (found - value) / scale, _error(samples) / scale + 1e-12)
+
+
 def compare(
     name: str,
     expr: sp.Basic,
@@ -126,49 +152,19 @@ def compare(
     seed: int,
 ) -> list[Comparison]:
     """One row for each size. The gap must be noise, plus a bias that falls like 1/size."""
-    gaps, errors, values = [], [], []
-    for point, draws in zip(points, _DRAWS, strict=False):
-        count = max((len(x) for x in point.values() if np.ndim(x) == 3), default=1)
-        limits = np.array(
-            [equivalent({s: x[k] if np.ndim(x) == 3 else x for s, x in point.items()}) for k in range(count)]
-        )
-        limit = limits.mean(axis=0)
-        # A matrix is compared through its inner product with the equivalent, plus a fixed matrix in case
-        # that is 0.
-        probe = 1.0 if not limit.ndim else limit / (np.abs(limit).max() or 1) + 0.3 * np.eye(*limit.shape)
-        trial = partial(_observed, Draws(point, None), expr, limit.shape, probe)
-        samples = np.zeros(0)
-        scale = abs(np.sum(limit * probe)) or float(np.size(probe)) ** 0.5
-        while len(samples) < 2 or (len(samples) < 5 * draws and _error(samples) > _NOISE * scale):
-            samples = np.append(samples, repeat(trial, draws // _TOGETHER, [seed, draws, len(samples)]))
-        values.append((float(np.sum(limit * probe)), float(samples.mean())))
-        gaps.append((values[-1][1] - values[-1][0]) / scale)
-        errors.append(_error(samples) / scale + 1e-12)
-    rows = []
-    for k, (point, (value, found)) in enumerate(zip(points, values, strict=True)):
+    runs = [_run(expr, point, equivalent, draws, seed) for point, draws in zip(points, _DRAWS, strict=False)]
+    scalars, rows = {x.name: y for x, y in points[-1].items() if not np.ndim(y)}, []
+    for k, (point, run) in enumerate(zip(points, runs, strict=True)):
+        size, half, gap = size_of(expr, point), runs[k - 1], abs(run.gap)
+        bias = abs(half.gap - run.gap) if k else np.inf if len(points) > 1 else 3 / size
+        tolerance = float(4 * run.error + 1.5 * bias + 2 * half.error)
         # Twice the gap less the gap at half the size leaves out the bias, but for a part of order 1/size^2.
-        size = size_of(expr, point)
-        bias = abs(gaps[k - 1] - gaps[k]) if k else np.inf if len(points) > 1 else 3 / size
-        tolerance = 4 * errors[k] + 1.5 * bias + 2 * errors[k - 1]
-        status: Status = (
-            "failed"
-            if abs(gaps[k]) > tolerance and k + 1 == len(points)
-            else "passed"
-            if abs(gaps[k]) <= tolerance < 0.01 + 1.5 * bias
-            and 4 * errors[k] + abs(2 * gaps[k] - gaps[k - 1]) < 0.01
-            else "inconclusive"
-        )
-        scalars = {x.name: y for x, y in points[-1].items() if not np.ndim(y)}
-        rows.append(
-            Comparison(
-                name,
-                scalars,
-                f"simulation at size {size}",
-                value,
-                found,
-                abs(gaps[k]),
-                float(tolerance),
-                status,
-            )
-        )
+        unexplained = 4 * run.error + abs(2 * run.gap - half.gap)
+        status: Status = "inconclusive"
+        if gap > tolerance and k + 1 == len(points):
+            status = "failed"
+        elif gap <= tolerance < 0.01 + 1.5 * bias and unexplained < 0.01:
+            status = "passed"
+        method = f"simulation at size {size}"
+        rows.append(Comparison(name, scalars, method, run.value, run.found, gap, tolerance, status))
     return rows

@@ -7,9 +7,9 @@ import numpy as np
 import sympy as sp
 
 from rmtsym.core import parameters, printing
-from rmtsym.core.algebra import Sum
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.steps import Step
+from rmtsym.core.subterms import unfolded
 from rmtsym.laws.law import Law
 from rmtsym.laws.models.base import M, Model, Numbers, Z, rounded, value
 from rmtsym.laws.solvers.scanned import Scanned
@@ -18,9 +18,9 @@ from rmtsym.resolvent.equivalents.arrays import Matrices
 from rmtsym.resolvent.equivalents.derivation import derived
 from rmtsym.resolvent.equivalents.inputs import bound, without_floats
 from rmtsym.resolvent.equivalents.simulation import Draws
+from rmtsym.resolvent.equivalents.solver import Solver
 from rmtsym.resolvent.equivalents.system import SHIFT
 from rmtsym.resolvent.equivalents.tree import is_self_adjoint
-from rmtsym.resolvent.equivalents.values import Solver
 from rmtsym.resolvent.matrices import random_matrices
 from rmtsym.resolvent.text import read_expression
 
@@ -92,13 +92,12 @@ class Expression(Model):
 def _relation(model: Expression) -> Step | None:
     shown, solver = derived(model.transform), _Resolvent(model)
     body, definitions, equations = shown.parts
-    for name, meaning in reversed(definitions):
-        body = body.xreplace({name: meaning})
+    body = unfolded(body, definitions)
     z, put = 3 * solver.radius, {**model.scalars, _POINT: Z}
     with np.errstate(all="ignore"):
         found = solver.solver.solved(solver.scalars | {_POINT: np.array([z])})
     at = {shown.names[x]: float(y[0]) for x, y in found.items() if x in shown.names}
-    at |= {Z: z, M: float(solver.solver.evaluation(found).scalar(shown.value[()])[0])}
+    at |= {Z: z, M: float(solver.solver.value(found)[0])}
     zero = scalar.own_polynomial(
         scalar.Scalar(body.xreplace(put), (), tuple((x, y.xreplace(put)) for x, y in equations)), M, at
     )
@@ -179,7 +178,7 @@ class _Resolvent(Scanned):
         found = scalars | dict(zip(self.equations, y - self._offset, strict=True)) | {SHIFT: 0 * z}
         for _, ours in self.solver.loops:
             found |= {x: self.solver.evaluation(found, matrices).scalar(rhs) for x, rhs in ours.items()}
-        return self.solver.evaluation(found, matrices).scalar(self.shown.value.get((), Sum({}))) + 0 * z
+        return self.solver.value(found, matrices) + 0 * z
 
 
 def spectrum(matrix: Any, /, **values: Any) -> Law:

@@ -272,15 +272,7 @@ class _Paths:
         words, reduces = self.words, self.words.reduces
         words.reduces = False
         distinct = self._distinct(nodes, own)
-        symbols, weights = self._explicit(nodes, *distinct, 0 * ONE)
-        while (found := self._implied(nodes, symbols, weights)) is not None:
-            put = {symbols.pop(found[0]): found[1]}
-            weights = {j: words.put(x, put) for j, x in weights.items()}
-        sides = self._equations(nodes, weights)
-        crossed = self._crossed(symbols, sides)
-        if crossed is not None:
-            put = {symbols.pop(crossed[0]): crossed[1]}
-            weights = {j: words.put(x, put) for j, x in weights.items()}
+        symbols, weights, sides, crossed = self._fewest(nodes, *distinct)
         unknowns = {k: sp.Dummy(f"d{len(self.system.loops)}_{k:03}", real=True) for k in symbols}
         scales = {k: self._scale(self.pencil.pairs[k], sides[k]) for k in symbols}
         own_terms = {k: Sum.atom(x) for k, x in unknowns.items()}
@@ -291,30 +283,50 @@ class _Paths:
         weights = {j: words.put(x, put) for j, x in weights.items()}
         sides = self._equations(nodes, weights)
         if crossed is not None:  # The equation that is left is that of the unknown that went.
-            sides = {k: weights[k] + sides[crossed[0]] - weights[crossed[0]] for k in unknowns}
+            sides = {k: weights[k] + sides[crossed] - weights[crossed] for k in unknowns}
         equations = {x: (sides[k] * scales[k] ** -1).normal() for k, x in unknowns.items()}
         words.reduces = reduces
-        ridge: dict[sp.Symbol, Sum] = {}
+        ridge: Values = {}
         for k, x in unknowns.items():
-            if equations[x].symbols.isdisjoint(words.traces):
-                ridge = self._ridge(nodes, equations[x] - own_terms[k]) if reduces and not ridge else ridge
-                continue
-            rhs = (self._equations(nodes, weights)[k] * scales[k] ** -1) if reduces else equations[x]
-            if len(traces := rhs.symbols & words.traces.keys()) == 1 and (
-                value := words.solved(rhs - own_terms[k], min(traces, key=str), surely=False)
-            ):
-                words.known[next(iter(traces))] = value
+            if not equations[x].symbols.isdisjoint(words.traces):
+                rhs = (self._equations(nodes, weights)[k] * scales[k] ** -1) if reduces else equations[x]
+                self._learn_trace(rhs - own_terms[k])
+            elif reduces and not ridge:
+                ridge = self._ridge(nodes, equations[x] - own_terms[k])
 
         @cache
-        def shifted() -> tuple[dict[sp.Symbol, Sum], dict[sp.Symbol, Sum]]:
+        def shifted() -> tuple[Values, Values]:
             words.reduces = False
             kept, raw = self._explicit(nodes, *distinct, Sum.atom(SHIFT))
             twin = self._equations(nodes, raw, Sum.atom(SHIFT))
-            return {x: twin[k] for k, x in kept.items()}, {
-                x: raw[k] * scales[k] ** -1 for k, x in unknowns.items()
-            }
+            ours = {x: raw[k] * scales[k] ** -1 for k, x in unknowns.items()}
+            return {x: twin[k] for k, x in kept.items()}, ours
 
         return Loop(equations, shifted, ridge), [weights[k] for k in own]
+
+    def _fewest(
+        self, nodes: tuple[int, ...], symbols: dict[int, sp.Symbol], weights: Weights
+    ) -> tuple[dict[int, sp.Symbol], Weights, Weights, int | None]:
+        """The unknowns left by elimination, the weights in them, the right sides, and any `_crossed` one."""
+        symbols, weights = self._explicit(nodes, symbols, weights, 0 * ONE)
+
+        def eliminated(k: int, value: Sum) -> Weights:
+            put = {symbols.pop(k): value}
+            return {j: self.words.put(x, put) for j, x in weights.items()}
+
+        while (found := self._implied(nodes, symbols, weights)) is not None:
+            weights = eliminated(*found)
+        sides = self._equations(nodes, weights)
+        if (crossed := self._crossed(symbols, sides)) is None:
+            return symbols, weights, sides, None
+        return symbols, eliminated(*crossed), sides, crossed[0]
+
+    def _learn_trace(self, zero: Sum) -> None:
+        """An equation that holds just one trace gives it in terms of the unknowns."""
+        if len(traces := zero.symbols & self.words.traces.keys()) == 1:
+            (trace,) = traces
+            if value := self.words.solved(zero, trace, surely=False):
+                self.words.known[trace] = value
 
     def _crossed(self, symbols: dict[int, sp.Symbol], sides: Weights) -> tuple[int, Sum] | None:
         """Of two unknowns with no traces, one that the other's equation gives."""

@@ -79,10 +79,8 @@ def _terms(expr: sp.MatrixExpr, transposed: bool) -> list[Product]:
         _require_alike(expr, [x.shape for x in expr.args])
         return [term for x in expr.args for term in _terms(x, transposed)]
     if isinstance(expr, sp.MatMul):
-        scalar, matrices = (
-            sp.Mul(*(x for x in expr.args if not x.is_Matrix)),
-            [x for x in expr.args if x.is_Matrix],
-        )
+        scalar = sp.Mul(*(x for x in expr.args if not x.is_Matrix))
+        matrices = [x for x in expr.args if x.is_Matrix]
         for a, b in pairwise(matrices):
             _require_alike(expr, [(a.cols,), (b.rows,)])
         return [_product(scalar, [read(x, transposed) for x in matrices[:: -1 if transposed else 1]])]
@@ -138,8 +136,8 @@ def walk(tree: Tree) -> list[Any]:
     """Every leaf and inverse, with repeats."""
     found = []
     for factor in (factor for term in tree.terms for factor in term.factors):
-        inner = factor.base if isinstance(factor, Inverse) else factor
-        found += ([] if isinstance(factor, Tree) else [factor]) + (
-            walk(inner) if isinstance(inner, Tree) else []
-        )
+        if isinstance(factor, Tree):
+            found += walk(factor)
+        else:
+            found += [factor, *walk(factor.base)] if isinstance(factor, Inverse) else [factor]
     return found

@@ -1,0 +1,205 @@
+"""The equations of one derivation, solved on the user's matrices in float64 or in mpmath."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from mpmath import mp
+
+from rmtsym.core.algebra import Sum
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.transcendental import precision
+from rmtsym.resolvent.equivalents import continuation, hypotheses
+from rmtsym.resolvent.equivalents.arrays import Evaluation, Matrices
+from rmtsym.resolvent.equivalents.inputs import ridges_of
+from rmtsym.resolvent.equivalents.shown import Shown
+from rmtsym.resolvent.equivalents.system import SHIFT
+from rmtsym.resolvent.matrices import GaussianMatrix
+from rmtsym.resolvent.stacks import Diagonal
+
+TOLERANCE = 1e-9  # relative, of a float64 value
+_STRIDE = 1000  # between two ridges on the way down
+_NO_SOLUTION = "the equations have no real solution here: an inverted matrix has spectrum at 0"
+
+Scalars = dict[sp.Symbol, Any]
+Equations = Mapping[sp.Symbol, Sum]  # the right side for each unknown of a loop
+
+
+class Solver:
+    """One derivation on one set of matrices."""
+
+    def __init__(
+        self, shown: Shown, matrices: Mapping[sp.MatrixSymbol, Any], sizes: Mapping[sp.Expr, int]
+    ) -> None:
+        self.shown, self.given, self.sizes = shown, matrices, dict(sizes)
+        self.loops = [
+            loop.shifted()
+            for loop, _ in shown.system.loops.values()
+            if not shown.names.keys().isdisjoint(loop.equations) or not loop.equations
+        ]
+        self.is_matrix = bool(shown.expr.is_Matrix and shown.expr.shape != (1, 1))
+        self.matrices = Matrices(shown.words, matrices, self.is_matrix, precise=False)
+        self.is_definite = all(map(hypotheses.is_positive_definite, hypotheses.inverses(shown.expr)))
+        self._points: dict[Any, Scalars] = {}
+        self._require_covariances()
+
+    def _require_covariances(self) -> None:
+        letters = {self.shown.words.letter(k).symbol: k for k in self.matrices.given}
+        for x in self.shown.expr.atoms(GaussianMatrix):
+            for C in (C for C in (x.covariance, x.column_covariance) if C in letters):
+                value = self.matrices[letters[C]]
+                spectrum = value.entries if isinstance(value, Diagonal) else np.linalg.eigvalsh(value)
+                if spectrum.min() < -1e-10 * np.abs(spectrum).max():
+                    raise RmtsymError(
+                        f"{C.name} has the eigenvalue {spectrum.min():.6g}, "
+                        f"but as the covariance of {x.name} it may have no negative one"
+                    )
+
+    def evaluation(self, scalars: Scalars, matrices: Matrices | None = None) -> Evaluation:
+        return Evaluation(matrices or self.matrices, scalars, self.shown.named, self.sizes)
+
+    def value(self, found: Scalars, matrices: Matrices | None = None) -> Any:
+        """Of a scalar expression, given all the unknowns."""
+        return self.evaluation(found, matrices).scalar(self.shown.scalar_value)
+
+    def step(
+        self,
+        equations: Equations,
+        scalars: Scalars,
+        y: Any,
+        shift: Any,
+        rows: Any,
+        matrices: Matrices | None = None,
+    ) -> Any:
+        """The right sides of one loop's equations."""
+        values = {x: v[rows] if len(v) > 1 else v for x, v in scalars.items()}
+        at = self.evaluation({**values, **dict(zip(equations, y, strict=True)), SHIFT: shift}, matrices)
+        return np.array([np.broadcast_to(at.scalar(rhs), y.shape[1:]) for rhs in equations.values()])
+
+    def is_definite_at(self, scalars: Scalars) -> bool:
+        return self.is_definite and all(v.dtype.kind != "c" and (v > 0).all() for v in scalars.values())
+
+    def _through_loops(
+        self, known: Scalars, solve: Callable[[Equations, Scalars], Any], matrices: Matrices | None = None
+    ) -> Scalars:
+        """What is known, with the unknowns of every loop added. Each loop may use those before it."""
+        found = dict(known)
+        for equations, ours in self.loops:
+            if equations:
+                found |= dict(zip(equations, solve(equations, found), strict=True))
+            found |= {x: self.evaluation(found, matrices).scalar(value) for x, value in ours.items()}
+        return found
+
+    def solved(self, scalars: Scalars) -> Scalars:
+        """The scalars and all the unknowns, in float64. Real scalars with no real solution give NaN."""
+        longest = max(scalars.values(), key=len, default=np.zeros(1))
+        along = longest if sum(len(v) > 1 for v in scalars.values()) <= 1 else np.zeros(len(longest))
+        method = continuation.iterate if self.is_definite_at(scalars) else continuation.descend
+        is_real = all(v.dtype.kind != "c" for v in scalars.values())
+
+        def solve(equations: Equations, found: Scalars) -> Any:
+            y = continuation.sweep(method, partial(self.step, equations, found), len(equations), along)
+            return np.where(np.abs(y.imag) <= 1e-8 * np.abs(y), y.real, np.nan) if is_real else y
+
+        return self._through_loops({**scalars, SHIFT: np.zeros(1)}, solve)
+
+    def direct(self, scalars: Scalars) -> tuple[Any, Any]:
+        """The values, with the sweep on the first axis, and whether each can be trusted."""
+        found = self.solved(scalars)
+        at, value = self.evaluation(found), self.shown.value
+        count = max(map(len, scalars.values()), default=1)
+        if self.is_matrix:
+            shape = self.shown.expr.shape
+            result = (
+                self.matrices.restored(at.matrix(value, shape[0]), shape)
+                if value
+                else np.zeros((1, *(self.sizes[x] for x in shape)))
+            )
+        else:
+            result = at.scalar(self.shown.scalar_value)
+        result = np.broadcast_to(result, (count, *result.shape[1:])).copy()
+        good = np.isfinite(result.reshape(count, -1)).all(axis=1)
+        for c in value.values():
+            good &= at.loss(c) * 2.0**-53 < TOLERANCE
+        for y in found.values():
+            good &= np.isfinite(y)
+        return result, good
+
+    def is_solvable(self, point: Scalars) -> bool:
+        return all(np.isfinite(y).all() for y in self._solved_once(point).values())
+
+    def _solved_once(self, point: Scalars) -> Scalars:
+        """For a single point. A failure is slow, and each higher precision would meet it again."""
+        if (key := tuple((x, y[0]) for x, y in point.items())) not in self._points:
+            self._points[key] = self.solved(point)
+        return self._points[key]
+
+    def extended(self, point: Scalars) -> float | None:
+        """In mpmath, taking the float64 eigenvalues as exact: they are those of a nearby matrix."""
+        if self.is_matrix or (matrices := self.matrices.in_mpmath()) is None:
+            return None
+        last = None
+        for digits in (35, 50, 100, 200):
+            try:
+                with precision(digits):
+                    found = self.precise({x: mp.mpf(y[0]) for x, y in point.items()}, matrices)
+            except (ZeroDivisionError, RmtsymError):
+                return None
+            if last is not None and abs(found - last) <= 1e-14 * abs(found):
+                return float(found)
+            last = found
+        return 0.0 if abs(found) < 1e-150 else None
+
+    def precise(self, exact: Mapping[sp.Symbol, Any], matrices: Matrices | None = None) -> Any:
+        """At mpmath's working precision, by Newton's method from the float64 solution and its Jacobian."""
+        matrices = matrices or Matrices(self.shown.words, self.given, self.is_matrix, precise=True)
+        known = {x: np.array([y], dtype=object) for x, y in (*exact.items(), (SHIFT, mp.zero))}
+        rows = np.arange(1)
+
+        def solve(equations: Equations, found: Scalars) -> Any:
+            y = np.array([rough[x] for x in equations]).reshape(-1, 1)
+            _, (J,) = continuation.jacobian(partial(self.step, equations, rough), y, rough[SHIFT], rows)
+            inverse, y = np.linalg.inv(J).astype(object), np.frompyfunc(mp.mpf, 1, 1)(y)
+            for _ in range(mp.dps):
+                change = inverse @ (y - self.step(equations, found, y, found[SHIFT], rows, matrices))
+                y = y - change
+                if np.all(abs(change) <= 1e3 * mp.eps * abs(y)):
+                    break
+            return y
+
+        with np.errstate(all="ignore"):
+            rough = self._solved_once({x: np.array([float(y)]) for x, y in exact.items()})
+            if all(np.isfinite(rough[x]).all() for equations, _ in self.loops for x in equations):
+                found = self._through_loops(known, solve, matrices)
+            else:
+                found = self._followed(exact, matrices)
+        return mp.mpf(self.value(found, matrices)[0])
+
+    def _followed(self, exact: Mapping[sp.Symbol, Any], matrices: Matrices) -> Scalars:
+        """Where float64 has no solution to start from: down from larger ridges at which it has."""
+        ridges = ridges_of(self.shown.expr) & exact.keys()
+        least = min((exact[x] for x in ridges), default=0)
+
+        def point(k: int, kind: Any) -> Scalars:
+            raised = {x: max(exact[x], least * _STRIDE**k) for x in ridges}
+            return {x: np.array([kind(y)]) for x, y in {**exact, **raised}.items()}
+
+        tries = range(3, 25, 3) if least > 0 and self.is_definite_at(point(0, float)) else ()
+        if (top := next((k for k in tries if self.is_solvable(point(k, float))), None)) is None:
+            raise RmtsymError(_NO_SOLUTION)
+        before, last = (self._solved_once(point(k, float)) for k in (top + 1, top))
+
+        def solve(equations: Equations, found: Scalars) -> Any:
+            """Each unknown is guessed to go on as a power of the ridge."""
+            step = partial(self.step, equations, found, shift=found[SHIFT], rows=[0], matrices=matrices)
+            guess = np.array([mp.mpf(last[x][0]) ** 2 / (before[x][0] or 1) for x in equations])
+            if (y := continuation.polished(step, guess)) is None:
+                raise RmtsymError(_NO_SOLUTION)
+            return y[:, None]
+
+        for k in reversed(range(top)):
+            known = {**point(k, mp.mpf), SHIFT: np.array([mp.zero])}
+            before, last = last, self._through_loops(known, solve, matrices)
+        return last
