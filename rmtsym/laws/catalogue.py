@@ -7,22 +7,14 @@ import sympy as sp
 
 from rmtsym.core import parameters, printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.parsing import read_expression, read_number
+from rmtsym.core.parsing import read_expression
 from rmtsym.laws import algebraic
+from rmtsym.laws.arguments import positive, read_atoms, read_population, stacked, taken_positive
 from rmtsym.laws.law import Law, checked
 from rmtsym.laws.models import basic, composite
 from rmtsym.laws.models.base import M, Model, Numbers, Z
 
-MAX_EXACT_ATOMS = 12  # More distinct eigenvalues than this stay in float64.
 MAX_CLASSES = 10
-
-
-def positive(value: Any, name: str) -> sp.Expr:
-    """A positive number, or an expression in symbols that are taken to be positive."""
-    x = read_number(value, name)
-    if x.is_nonpositive:
-        raise RmtsymError(f"{name} = {printing.text(x)}, but {name} must be positive")
-    return x.xreplace({s: sp.Symbol(s.name, positive=True) for s in x.free_symbols if not s.is_positive})
 
 
 def _model(law: Any, name: str) -> Model:
@@ -33,74 +25,16 @@ def _model(law: Any, name: str) -> Model:
     return law.model
 
 
-def _distinct(array: Any, weights: Any, name: str) -> tuple[Any, Any]:
-    """The values as floats, in order and without repeats, and their weights."""
-    floats = parameters.as_array(array.tolist() if array.dtype == object else array, name)
-    shares = np.ones(len(array)) if weights is None else parameters.as_array(weights, "weights")
-    if not (np.isfinite(floats).all() and np.isfinite(shares).all() and shares.min() >= 0 and shares.any()):
-        raise RmtsymError(f"{name} must be finite, and the weights finite, not negative and not all 0")
-    values, back = np.unique(floats[shares > 0], return_inverse=True)
-    return values, np.bincount(back, shares[shares > 0])
-
-
-def _atoms(values: Any, weights: Any, name: str) -> basic.Discrete:
-    array = np.atleast_1d(np.asarray(values, dtype=None if isinstance(values, np.ndarray) else object))
-    if array.ndim != 1 or not len(array) or (weights is not None and np.shape(weights) != array.shape):
-        given = "" if weights is None else f" and weights has shape {np.shape(weights)}"
-        raise RmtsymError(
-            f"{name} has shape {array.shape}{given}; pass a list of eigenvalues, with one weight for each"
-        )
-    if len(array) > MAX_EXACT_ATOMS:
-        array, weights = _distinct(array, weights, name)
-        if len(array) > MAX_EXACT_ATOMS:
-            return basic.Discrete(Numbers(array), Numbers(weights))
-    exact = [read_number(x, name) for x in array]
-    masses = [sp.S.One] * len(exact) if weights is None else [read_number(w, "weights") for w in weights]
-    if any(w.is_negative for w in masses) or (total := sp.Add(*masses)) == 0:
-        raise RmtsymError(
-            f"the weights are {', '.join(map(printing.text, masses))}, but none may be negative, nor all 0"
-        )
-    merged = {x: sp.Add(*(w for y, w in zip(exact, masses, strict=True) if y == x)) / total for x in exact}
-    return basic.Discrete(
-        *(sp.Tuple(*column) for column in zip(*(p for p in merged.items() if p[1] != 0), strict=True))
-    )
-
-
 def discrete(values: Any, weights: Any = None) -> Law:
     """Atoms at the values, with weights that are divided by their sum. By default they are equal."""
-    return checked(_atoms(values, weights, "values"))
-
-
-def _covariance(matrix: Any, name: str) -> Any:
-    C = parameters.as_array(matrix, name)
-    if (
-        C.ndim != 2
-        or C.shape[0] != C.shape[1]
-        or not np.isfinite(C).all()
-        or np.abs(C - C.T).max() > 1e-8 * np.abs(C).max()
-    ):
-        raise RmtsymError(
-            f"{name} has shape {C.shape}, but must be a finite symmetric matrix or a list of eigenvalues; "
-            "for data with one sample in each row, pass np.cov(data.T)"
-        )
-    return (C + C.T) / 2
-
-
-def _not_negative(values: Any, name: str, computed: bool) -> Any:
-    """Negative eigenvalues within rounding become 0, and so do positive ones that were computed here."""
-    noise = 4 * len(values) * np.finfo(float).eps * np.abs(values).max()
-    if values.min() < -noise:
-        raise RmtsymError(
-            f"{name} has the eigenvalue {values.min():.6g}, but a covariance has no negative one"
-        )
-    return np.where(values <= (noise / 4 if computed else 0), 0, values)
+    return checked(read_atoms(values, weights, "values"))
 
 
 def _population(law: Law) -> Model:
     """The symbols in a discrete law are taken to be positive."""
     model = law.model
     if isinstance(model, basic.Discrete) and law.symbols:
-        model = model.xreplace({s: sp.Symbol(s.name, positive=True) for s in law.symbols})
+        model = taken_positive(model)
     elif not model.is_positive_law and (law.symbols or law.solver.ends[0] < 0):
         raise RmtsymError(
             f"the population, {model.describe()}, {'may have' if law.symbols else 'has'} negative "
@@ -119,25 +53,7 @@ def sample_covariance(population: Any, c: Any = None, weights: Any = None) -> La
         return checked(composite.Covariance(_population(population), positive(c, "c")))
     if isinstance(population, Law):
         raise RmtsymError("a law has its own weights; leave weights out")
-    try:
-        array = np.asarray(population)
-    except ValueError:
-        raise RmtsymError(
-            "population has rows of different lengths; pass eigenvalues or a covariance matrix"
-        ) from None
-    if array.ndim == 2:
-        population = _not_negative(np.linalg.eigvalsh(_covariance(array, "population")), "population", True)
-    elif array.dtype.kind == "f" and array.ndim == 1 and array.size and array.min() < 0:
-        population = _not_negative(array, "population", False)
-    atoms = _atoms(population, weights, "population")
-    if isinstance(atoms.args[0], sp.Tuple):
-        if negative := [x for x in atoms.args[0] if x.is_negative]:
-            raise RmtsymError(
-                f"population has the eigenvalue {printing.text(negative[0])}, "
-                "but a covariance has no negative one"
-            )
-        atoms = atoms.xreplace({s: sp.Symbol(s.name, positive=True) for s in atoms.free_symbols})
-    return checked(composite.Covariance(atoms, positive(c, "c")))
+    return checked(composite.Covariance(read_population(population, weights), positive(c, "c")))
 
 
 def marchenko_pastur(c: Any = None, variance: Any = 1) -> Law:
@@ -162,18 +78,7 @@ def covariance_mixture(covariances: Any, c: Any = None, shares: Any = None) -> L
     parts = [parameters.as_array(C, "covariances") for C in covariances]
     if not 0 < len(parts) <= MAX_CLASSES or len(sizes := {len(C) for C in parts if C.ndim}) > 1:
         raise RmtsymError(f"pass from 1 to {MAX_CLASSES} covariances, all of one dimension")
-    p = max(sizes, default=1)
-    if any(C.ndim > 1 for C in parts):
-        stack = np.array([_covariance(C, "a covariance") if C.ndim > 1 else C * np.eye(p) for C in parts])
-        for C in stack:
-            _not_negative(np.linalg.eigvalsh(C), "a covariance", True)
-        basis = np.linalg.eigh(np.tensordot(np.sqrt(np.arange(2, len(stack) + 2)), stack, 1))[1]
-        rotated = basis.T @ stack @ basis
-        diagonals = np.diagonal(rotated, axis1=1, axis2=2)
-        if np.abs(rotated - diagonals[:, None] * np.eye(p)).max() <= 1e-13 * np.abs(stack).max():
-            stack = np.array([_not_negative(d, "a covariance", True) for d in diagonals])
-    else:
-        stack = np.array([_not_negative(C * np.ones(p), "a covariance", False) for C in parts])
+    stack = stacked(parts, max(sizes, default=1))
     weights = [positive(x, "shares") for x in ([1] * len(parts) if shares is None else shares)]
     if len(weights) != len(parts):
         raise RmtsymError(

@@ -217,10 +217,8 @@ def _cdf_rows(model: Model, entries: str, runs: list[list[Any]]) -> Iterator[Row
         yield "the CDF", method, max(F, 1 - F), found if F > 0.5 else 1 - found, tolerance + 1 / SIZES[1]
     # This sees an error of scale where an atom holds most of the mass. Outliers are no part of a law.
     squares = [[np.mean(np.minimum(y * y, 2 * solver.radius**2)) for y in run] for run in runs]
-    series, (found, tolerance) = (
-        solver.scaled_moments[2] * solver.radius**2,
-        limit_of(squares, rate_of(model)),
-    )
+    series = solver.scaled_moments[2] * solver.radius**2
+    found, tolerance = limit_of(squares, rate_of(model))
     yield "E[x²]", method, series, found, tolerance + 2 * series / SIZES[1]
 
 

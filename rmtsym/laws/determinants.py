@@ -49,6 +49,8 @@ KINDS = {
         {"alignment": M, "right_alignment": COMPANION},
     ),
 }
+# The bound below which a strength no longer gives a covariance.
+LEAST = {"multiplicative": -1, "population": -1, "information-plus-noise": 0}
 
 
 def strength(kind: str) -> sp.Expr:
@@ -127,13 +129,9 @@ class Spiked:
             edges = self.solver.edges
             if not len(edges):
                 return ends[-1], False
+            off_zero = edges - 1e-30 * self.solver.radius * (edges == 0) + 0j
             with np.errstate(all="ignore"):
-                u = (
-                    -1
-                    / self.evaluate(
-                        COMPANION, edges - 1e-30 * self.solver.radius * (edges == 0) + 0j, ell
-                    ).real
-                )
+                u = -1 / self.evaluate(COMPANION, off_zero, ell).real
             middles = (u[1:] + u[:-1]) / 2
             return float(edges[np.searchsorted(middles - 1e-6 * np.abs(np.diff(u)), 1 + ell)]), False
         outside = self._outside(ell)
@@ -182,9 +180,6 @@ class Spiked:
 
 def of_functions(expr: sp.Expr, z: sp.Expr) -> sp.Expr:
     return expr.xreplace({M: sp.Function("m")(z), COMPANION: sp.Function("m_c")(z), Z: z})
-
-
-LEAST = {"multiplicative": -1, "population": -1, "information-plus-noise": 0}
 
 
 def require_valid(kind: str, ell: float) -> None:

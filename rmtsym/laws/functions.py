@@ -46,7 +46,7 @@ def points(x: Any, name: str, kind: type = float) -> Any:
 class _Solution(Named):
     """_Solution(p, point): m at the point, which prints with its equation p(m, z) = 0."""
 
-    is_real = None
+    is_real = None  # type: ignore[assignment]
     unknowns, remark = (), BRANCH
 
     @property

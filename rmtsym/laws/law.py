@@ -343,7 +343,7 @@ class Law(Result):
 
     def table(self) -> Table:
         """The transform, the density, the edges and the first moments."""
-        edges = self.edges.entries if self.model.degree > 1 and not radical(self.model) else {}
+        edges = dict(self.edges) if self.model.degree > 1 and not radical(self.model) else {}
         others = {**edges, **{f"moment{k}": self.moment(k) for k in (1, 2, 3)}}
         bare = {key: results.without_setting(f, self.model) for key, f in others.items()}
         return Table({"stieltjes": self.stieltjes, "pdf": self.pdf, **bare})

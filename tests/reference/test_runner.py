@@ -24,7 +24,7 @@ from rmtsym.core.verification.definition import _sampled_node
 from rmtsym.core.verification.means import _sample
 from rmtsym.gaussian.linearisation.checks import cached_sample
 from rmtsym.laws.checks import spectra
-from rmtsym.laws.spike_checks import simulate
+from rmtsym.laws.spike_simulation import simulate
 from rmtsym.reference import progress
 from rmtsym.reference.isolation import turn
 from rmtsym.reference.runner import repeat, run

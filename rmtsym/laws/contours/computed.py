@@ -125,18 +125,17 @@ def _estimate(node: Binding, digits: int) -> Estimate:
 def quadrature(node: Binding, scale: float = 1) -> Estimate:
     """A contour integral or a residue without parameters, at the working precision."""
     z = node.variable
+    exact_centre = node.point if isinstance(node, Residue) else node.contour[0]
     with mp.extraprec(40):
+        centre = number(exact_centre)
         if isinstance(node, Residue):
-            centre, radius = (
-                number(node.point),
-                scale * isolating_radius(elementary(node.body, z), z, node.point),
-            )
+            radius = scale * isolating_radius(elementary(node.body, z), z, node.point)
         else:
-            centre, radius = map(number, node.contour)
+            radius = number(node.contour[1])
     lost = max(0, mp.mag(centre) - mp.mag(radius)) if centre else 0
     with mp.extraprec(lost):
         with mp.extraprec(40):
-            centre = number(node.point if isinstance(node, Residue) else node.contour[0])
+            centre = number(exact_centre)
         f = sp.lambdify(z, node.body, "mpmath", dummify=True, docstring_limit=0)
         return Estimate(*circle_integral(f, centre, radius))
 

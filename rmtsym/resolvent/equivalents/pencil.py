@@ -77,7 +77,9 @@ class Pencil:
             for term in x.terms:
                 self._connect(term, tail, head, c)
         else:
-            parts = []  # each random factor, and each run of the others, with its last factor
+            parts: list[
+                tuple[Any, Any]
+            ] = []  # each random factor, and each run of the others, with its last factor
             for is_random, group in groupby(x.factors, lambda f: f.is_random):
                 run = tuple(group)
                 parts += [(f, f) for f in run] if is_random else [(Product(sp.S.One, run), run[-1])]

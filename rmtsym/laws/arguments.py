@@ -1,0 +1,122 @@
+"""Reading the ratios, eigenvalues and covariances that a user gives for a law."""
+
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from rmtsym.core import parameters, printing
+from rmtsym.core.errors import RmtsymError
+from rmtsym.core.parsing import read_number
+from rmtsym.laws.models import basic
+from rmtsym.laws.models.base import Numbers
+
+MAX_EXACT_ATOMS = 12  # More distinct eigenvalues than this stay in float64.
+
+
+def taken_positive(x: sp.Basic) -> Any:
+    return x.xreplace({s: sp.Symbol(s.name, positive=True) for s in x.free_symbols if not s.is_positive})
+
+
+def positive(value: Any, name: str) -> sp.Expr:
+    """A positive number, or an expression in symbols that are taken to be positive."""
+    x = read_number(value, name)
+    if x.is_nonpositive:
+        raise RmtsymError(f"{name} = {printing.text(x)}, but {name} must be positive")
+    return taken_positive(x)
+
+
+def _distinct(array: Any, weights: Any, name: str) -> tuple[Any, Any]:
+    """The values as floats, in order and without repeats, and their weights."""
+    floats = parameters.as_array(array.tolist() if array.dtype == object else array, name)
+    shares = np.ones(len(array)) if weights is None else parameters.as_array(weights, "weights")
+    if not (np.isfinite(floats).all() and np.isfinite(shares).all() and shares.min() >= 0 and shares.any()):
+        raise RmtsymError(f"{name} must be finite, and the weights finite, not negative and not all 0")
+    values, back = np.unique(floats[shares > 0], return_inverse=True)
+    return values, np.bincount(back, shares[shares > 0])
+
+
+def read_atoms(values: Any, weights: Any, name: str) -> basic.Discrete:
+    array = np.atleast_1d(np.asarray(values, dtype=None if isinstance(values, np.ndarray) else object))
+    if array.ndim != 1 or not len(array) or (weights is not None and np.shape(weights) != array.shape):
+        given = "" if weights is None else f" and weights has shape {np.shape(weights)}"
+        raise RmtsymError(
+            f"{name} has shape {array.shape}{given}; pass a list of eigenvalues, with one weight for each"
+        )
+    if len(array) > MAX_EXACT_ATOMS:
+        array, weights = _distinct(array, weights, name)
+        if len(array) > MAX_EXACT_ATOMS:
+            return basic.Discrete(Numbers(array), Numbers(weights))
+    exact = [read_number(x, name) for x in array]
+    masses = [sp.S.One] * len(exact) if weights is None else [read_number(w, "weights") for w in weights]
+    if any(w.is_negative for w in masses) or (total := sp.Add(*masses)) == 0:
+        raise RmtsymError(
+            f"the weights are {', '.join(map(printing.text, masses))}, but none may be negative, nor all 0"
+        )
+    merged = {x: sp.Add(*(w for y, w in zip(exact, masses, strict=True) if y == x)) / total for x in exact}
+    return basic.Discrete(
+        *(sp.Tuple(*column) for column in zip(*(p for p in merged.items() if p[1] != 0), strict=True))
+    )
+
+
+def _covariance(matrix: Any, name: str) -> Any:
+    C = parameters.as_array(matrix, name)
+    if (
+        C.ndim != 2
+        or C.shape[0] != C.shape[1]
+        or not np.isfinite(C).all()
+        or np.abs(C - C.T).max() > 1e-8 * np.abs(C).max()
+    ):
+        raise RmtsymError(
+            f"{name} has shape {C.shape}, but must be a finite symmetric matrix or a list of eigenvalues; "
+            "for data with one sample in each row, pass np.cov(data.T)"
+        )
+    return (C + C.T) / 2
+
+
+def _not_negative(values: Any, name: str, computed: bool) -> Any:
+    """Negative eigenvalues within rounding become 0, and so do positive ones that were computed here."""
+    noise = 4 * len(values) * np.finfo(float).eps * np.abs(values).max()
+    if values.min() < -noise:
+        raise RmtsymError(
+            f"{name} has the eigenvalue {values.min():.6g}, but a covariance has no negative one"
+        )
+    return np.where(values <= (noise / 4 if computed else 0), 0, values)
+
+
+def read_population(population: Any, weights: Any) -> basic.Discrete:
+    """From eigenvalues or a covariance matrix. Symbols are taken to be positive."""
+    try:
+        array = np.asarray(population)
+    except ValueError:
+        raise RmtsymError(
+            "population has rows of different lengths; pass eigenvalues or a covariance matrix"
+        ) from None
+    if array.ndim == 2:
+        population = _not_negative(np.linalg.eigvalsh(_covariance(array, "population")), "population", True)
+    elif array.dtype.kind == "f" and array.ndim == 1 and array.size and array.min() < 0:
+        population = _not_negative(array, "population", False)
+    atoms = read_atoms(population, weights, "population")
+    if isinstance(atoms.args[0], sp.Tuple):
+        if negative := [x for x in atoms.args[0] if x.is_negative]:
+            raise RmtsymError(
+                f"population has the eigenvalue {printing.text(negative[0])}, "
+                "but a covariance has no negative one"
+            )
+        atoms = taken_positive(atoms)
+    return atoms
+
+
+def stacked(covariances: list[Any], p: int) -> Any:
+    """Their eigenvalues in a shared basis if they commute, and otherwise the p by p matrices."""
+    if all(C.ndim < 2 for C in covariances):
+        return np.array([_not_negative(C * np.ones(p), "a covariance", False) for C in covariances])
+    stack = np.array([_covariance(C, "a covariance") if C.ndim > 1 else C * np.eye(p) for C in covariances])
+    for C in stack:
+        _not_negative(np.linalg.eigvalsh(C), "a covariance", True)
+    basis = np.linalg.eigh(np.tensordot(np.sqrt(np.arange(2, len(stack) + 2)), stack, 1))[1]
+    rotated = basis.T @ stack @ basis
+    diagonals = np.diagonal(rotated, axis1=1, axis2=2)
+    if np.abs(rotated - diagonals[:, None] * np.eye(p)).max() > 1e-13 * np.abs(stack).max():
+        return stack
+    return np.array([_not_negative(d, "a covariance", True) for d in diagonals])
