@@ -104,10 +104,10 @@ class Tiling(Raw):
     def _coefficient(self, x: Term) -> Operand:
         if x.left.shape[1] == x.right.shape[1] == 1:
             return float(np.vdot(x.left, x.right))
-        # A product of rank 1 would miss BLAS, and be slower.
-        rank = max(len(x.left), 2)
-        left, right = (np.zeros((rank, n)) for n in self._shape)
-        left[: len(x.left)], right[: len(x.left)] = x.left, x.right
+        left, right = (np.broadcast_to(y, (len(y), n)) for y, n in zip(x[:2], self._shape, strict=True))
+        if len(left) == 1:  # A product of rank 1 would miss BLAS, and be slower.
+            left, right = (np.vstack([y, np.zeros(y.shape)]) for y in (left, right))
+        left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
         self._passes.append(((left.T, right), ()))
         return len(self._passes) - 1
 

@@ -121,7 +121,7 @@ class Kernel:
 
     def _bounded(
         self, form: sp.Expr, a: Scales, b: Scales, rho: Array, floor: float = 0
-    ) -> tuple[Array, Array]:
+    ) -> tuple[Array, Any]:
         """A closed form, and where its bound meets the tolerance even though its inputs are rounded."""
         arithmetic, product = GuardedFloats(), a.r * b.r
         inputs = {

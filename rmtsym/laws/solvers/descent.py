@@ -149,7 +149,7 @@ class System(Solver):
         return m
 
     def cdf(self, x: Array) -> Array:
-        mass = self.interpolated(x, np.count_nonzero(self.inside(x)))[0].clip(0, 1)
+        mass = self.interpolated(x, self.inside(x).sum())[0].clip(0, 1)
         left = np.isnan(mass)
         mass[left] = self.direct_cdf(x[left])
         return np.asarray(mass)
