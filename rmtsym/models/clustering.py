@@ -14,6 +14,7 @@ from rmtsym.core.notation import Written
 from rmtsym.core.special import Phi
 from rmtsym.gaussian.activation import TAU, Activation, activation
 from rmtsym.gaussian.linearisation.derivatives import vanishes
+from rmtsym.laws.abbreviation import abbreviated
 from rmtsym.laws.catalogue import inner_product_kernel
 from rmtsym.laws.determinants import ELL
 from rmtsym.laws.spike_forms import closed_form
@@ -77,7 +78,7 @@ class Clustering(Model):
 def _spike(sheet: Sheet, law: Any, a1: sp.Expr, edge: sp.Expr) -> tuple[Formula, Formula]:
     if (closed := closed_form(law, "additive")) is None:
         raise RmtsymError("the spike of this kernel has no closed form; give its parameters values")
-    names = {value: sheet.let(name, value) for name, value in closed.definitions}
+    names = {value: sheet.let(name, value) for name, value in abbreviated(law).definitions}
     rule = "only v = ‖μ‖y + z, the coordinate along μ, holds the labels y; it adds (a₁/p)vvᵀ to K"
     ell = sheet.let("ell", names.get(a1, a1) * (1 + SNR) / C, rule, "Liao 2019, Theorem 3.4")
     source = "Benaych-Georges and Nadakuditi 2011"
