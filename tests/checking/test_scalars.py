@@ -160,3 +160,9 @@ def test_a_decimal_is_checked_against_a_value_from_float64_matrices() -> None:
 def test_a_hint_names_a_whole_factor():
     assert rs.check("(1 + x)/(c + 1)", "1 + x + 0 c").hint == "a factor is too many: leave out 1/(c + 1)"
     assert rs.check("1 + x", "(1 + x)(2 + c^2)").hint == "a factor is missing: multiply by c² + 2"
+
+
+def test_a_kink_whose_place_is_given_by_cases() -> None:
+    verdict = rs.check("int_0^1 x^3 exp(sin(x)) dx", "int_0^1 abs(x - max(a, 0))^3 exp(sin(x)) dx")
+    assert verdict.status == "refuted"
+    assert verdict.counterexample.point["a"] > 0

@@ -79,3 +79,8 @@ def test_steps_with_one_heading_share_it_and_keep_their_labels():
     piece = rs.fragment(steps, label="t")
     assert piece.latex().count("Differentiate (derived)") == 1
     assert len(piece.labels) == len(steps)
+
+
+def test_markdown_keeps_a_formula_in_a_sentence_whole() -> None:
+    text = rs.document("Law", rs.inner_product_kernel("sign", 0.5), steps=False).markdown()
+    assert "$m(z)$ solves" in text

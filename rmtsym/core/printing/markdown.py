@@ -49,7 +49,7 @@ def paragraph(sentence: str) -> str:
     Here $p/n$ is $c_{1}$.
     """
     merged: list[tuple[bool, str]] = []
-    for is_math, run in runs(" ".join(sentence.split())):
+    for is_math, run in runs(" ".join(sentence.split()), whole=True):
         # GitHub opens no formula straight after a sign or a digit, so these join the formula.
         if is_math and merged and (signs := _SIGNS.search(merged[-1][1])):
             words, run = merged.pop()[1][: signs.start()], signs[0] + run

@@ -88,7 +88,7 @@ def landmarks(expr: sp.Expr, t: sp.Symbol, values: Values, mean: float, sd: floa
     found: list[Landmark] = []
     unsolved = []
     for switch in _read_switches(expr, t, values):
-        c = [number(x) for x in switch.coefficients or ()]
+        c = [number(x, values) for x in switch.coefficients or ()]
         if len(c) == 2:
             found.append(Landmark(-c[1] / c[0], 0.0 if switch.sharp else float(1 / abs(c[0]))))
             continue
