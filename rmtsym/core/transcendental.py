@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from mpmath import mp
+from mpmath import libmp, mp
 
 from rmtsym.reference.isolation import turn
 
@@ -38,8 +38,9 @@ def erfcx(x: Any) -> Any:
 
 def softplus(x: Any) -> Any:
     """log(1 + exp(x))."""
-    if mp.mag(x) < 8:
-        return mp.ln(mp.fadd(1, mp.exp(x), exact=True))
+    if mp.mag(x) < 8:  # On mpmath's raw numbers, since quadrature spends most of its time here.
+        exact_sum = libmp.mpf_add(libmp.fone, mp.exp(x)._mpf_)
+        return mp.make_mpf(libmp.mpf_log(exact_sum, mp.prec, "n"))
     small = mp.exp(-abs(x)) if mp.mag(x) < 330 else mp.zero
     return max(x, 0) + (small if small < mp.eps else mp.log1p(small))
 

@@ -18,10 +18,15 @@ def taken_positive(x: sp.Basic) -> Any:
     return x.xreplace({s: sp.Symbol(s.name, positive=True) for s in x.free_symbols if not s.is_positive})
 
 
+def _is_negative(x: sp.Expr) -> bool:
+    """SymPy's assumptions take a tenth of a millisecond for each new fraction."""
+    return bool(x.p < 0 if x.is_Rational else x.is_negative)
+
+
 def positive(value: Any, name: str) -> sp.Expr:
     """A positive number, or an expression in symbols that are taken to be positive."""
     x = read_number(value, name)
-    if x.is_nonpositive:
+    if _is_negative(x) or x == 0 or (not x.is_Rational and x.is_nonpositive):
         raise RmtsymError(f"{name} = {printing.text(x)}, but {name} must be positive")
     return taken_positive(x)
 
@@ -49,7 +54,7 @@ def read_atoms(values: Any, weights: Any, name: str) -> basic.Discrete:
             return basic.Discrete(Numbers(array), Numbers(weights))
     exact = [read_number(x, name) for x in array]
     masses = [sp.S.One] * len(exact) if weights is None else [read_number(w, "weights") for w in weights]
-    if any(w.is_negative for w in masses) or (total := sp.Add(*masses)) == 0:
+    if any(_is_negative(w) for w in masses) or (total := sp.Add(*masses)) == 0:
         raise RmtsymError(
             f"the weights are {', '.join(map(printing.text, masses))}, but none may be negative, nor all 0"
         )
@@ -98,7 +103,7 @@ def read_population(population: Any, weights: Any) -> basic.Discrete:
         population = _not_negative(array, "population", False)
     atoms = read_atoms(population, weights, "population")
     if isinstance(atoms.args[0], sp.Tuple):
-        if negative := [x for x in atoms.args[0] if x.is_negative]:
+        if negative := [x for x in atoms.args[0] if _is_negative(x)]:
             raise RmtsymError(
                 f"population has the eigenvalue {printing.text(negative[0])}, "
                 "but a covariance has no negative one"
