@@ -68,6 +68,7 @@ def compare(name: str, f: Any, point: Values, seed: int) -> list[Comparison]:
     rows = []
     with precision(_WORKING_DIGITS[0]):
         if (reference := _stable(check, point, value)) is not None:
+            value = mp.zero if _is_lost(value, reference) else value
             rows.append(row(f"{reference.method} (the expression)", value, reference, 10.0**-DIGITS))
             if 1e-300 < abs(value) < 1e300:
                 rounded = mp.mpf(float(f(**named)))
@@ -76,13 +77,18 @@ def compare(name: str, f: Any, point: Values, seed: int) -> list[Comparison]:
         return rows + [row(sample.method, value, sample, 0) for sample in check.sampled(point, seed)]
 
 
+def _is_lost(value: Any, reference: Reference) -> bool:
+    """Whether a value such as exp(-1000) is far below a fine reference's rounding, and so is judged as 0."""
+    return bool(0 < abs(value) * 1e20 < reference.uncertainty < 10.0**-DIGITS)
+
+
 def _stable(check: Check, point: Values, value: Any) -> Reference | None:
     """Raise the precision until the reference agrees with the formula, or with itself."""
     last = None
     for digits in _WORKING_DIGITS[: getattr(check, "attempts", None)]:
         with precision(digits):
             found = check.precise(point)
-            if found is None or not mp.isfinite(found.value):
+            if found is None or not mp.isfinite(found.value) or _is_lost(value, found):
                 return found
             close = abs(value or found.value) * 10.0**-DIGITS
             if found.uncertainty <= close if value else found.uncertainty < 10.0**-DIGITS:

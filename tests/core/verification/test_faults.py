@@ -73,3 +73,12 @@ def test_a_report_gives_its_points_errors_and_seed():
     assert report == f.verify(seed=7) == pickle.loads(pickle.dumps(report))
     assert report.errors != f.verify(seed=8).errors
     assert "passed" in report._repr_html_()
+
+
+@pytest.mark.slow
+def test_a_value_far_below_the_rounding_of_the_quadrature_is_judged_as_0() -> None:
+    d1 = rs.activation("sin(12t)").d1.subs(tau=9)  # 144 exp(-1296)
+    assert d1.verify().status == "passed"
+    assert replace(d1, body=d1.body + sp.Rational(1, 10**40)).verify().status == "failed"
+    tiny = rs.activation("10^-60*sin(t)").d1.subs(tau=1)
+    assert replace(tiny, body=tiny.body / 10**90).verify().status == "failed"
