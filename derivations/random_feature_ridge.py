@@ -25,7 +25,7 @@ publish(
         "ReLU features, with λ = 1/10. Points are trained models, with two standard errors.",
         example,
         features=np.geomspace(20, 2000, 100),
-        report=check(example, features=[30, 100]),
+        report=check(example, features=[20, 30, 45]),
     ),
     figure(
         "With λ = 10⁻⁵, the predicted test error peaks where the features just interpolate the data.",
