@@ -55,8 +55,8 @@ if TYPE_CHECKING:
     from rmtsym.models.erm import erm as erm
     from rmtsym.models.fitting import estimate_tau as estimate_tau
     from rmtsym.models.fitting import fit_mixture as fit_mixture
-    from rmtsym.models.kernel_matrices.table import linearised_kernel as linearised_kernel
     from rmtsym.models.gradient_flow import gradient_flow as gradient_flow
+    from rmtsym.models.kernel_matrices.table import linearised_kernel as linearised_kernel
     from rmtsym.models.losses import proximal_map as proximal_map
     from rmtsym.models.lssvm import lssvm as lssvm
     from rmtsym.models.mixture import Mixture as Mixture

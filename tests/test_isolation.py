@@ -81,6 +81,8 @@ RESULTS: dict[str, Callable[[], Any]] = {
     "linear equivalent": lambda: rs.linear_equivalent("relu"),
     "quadratic form": lambda: rs.quadratic_form(np.diag([3, 1, -2])),
     "cited bound": lambda: rs.cited_bound("hoeffding", sigma=1),
+    "ridge": lambda: rs.ridge(signal=1, noise=1, covariance=[1, 2, 5]),
+    "classifier": lambda: rs.erm("hinge", np.full(9, 0.4), 1).test_error,
     "report": lambda: rs.activation("relu").d1.verify(),
     "law report": lambda: rs.semicircle().verify(),
     "document": lambda: rs.document("ReLU", rs.activation("relu").d2),
@@ -89,6 +91,7 @@ RESULTS: dict[str, Callable[[], Any]] = {
 
 def values_of(f: Any, digits: int) -> list[Any]:
     point = {name: np.arange(1.0, 11) if name == "S" else POINT.get(name, 2) for name in f.parameters}
+    digits = digits if getattr(f, "exact", f) is not None else 8
     return [f.latex(), repr(f.steps), f.expr, np.array(f(**point)), str(f.evalf(digits, **point))]
 
 
@@ -103,7 +106,9 @@ def observed(x: Any, digits: int) -> list[Any]:
     elif isinstance(x, rs.Activation):
         seen += [x([-800, 0.5]), values_of(x.d1, digits), x.kernel_matrix(DATA[:3])]
     elif isinstance(x, rs.Report):
-        seen += [x.status, x.comparisons]
+        rows = x.comparisons
+        numbers = np.array([[row.value, row.reference, row.error, row.tolerance] for row in rows])
+        seen += [x.status, [(row.name, row.place, row.method, row.status) for row in rows], numbers.round(12)]
     elif hasattr(x, "pdf"):
         seen += [x.pdf([0.5, 2.9]), x.cdf([-40, 0.5, 2.9]), x.ppf(0.3), x.mean()]
     elif hasattr(x, "ntk"):
@@ -114,7 +119,7 @@ def observed(x: Any, digits: int) -> list[Any]:
 
 
 def described(name: str, result: Any) -> str:
-    """Floats are rounded, since the order of a sum may follow the hashes of its terms."""
+    """Floats are rounded, since the order of a sum may follow hashes, or the number of BLAS threads."""
     with np.printoptions(precision=9):
         return repr(observed(result, 16 + 3 * (len(name) % 7)))
 

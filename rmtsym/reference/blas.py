@@ -2,10 +2,13 @@
 
 import sys
 import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
+
+_OWNER = threading.Lock()
 
 
 @lru_cache(maxsize=1)
@@ -14,23 +17,17 @@ def _libraries(modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class _Limit:
-    """The limit is for the whole process, so the first to enter sets it and the last to leave restores it."""
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is for the whole process, so only the first to enter sets it.
 
-    def __init__(self) -> None:
-        self._lock, self._restore, self._inside = threading.Lock(), ExitStack(), 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._inside:
-                self._restore.enter_context(_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
-            self._inside += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                self._restore.close()
-
-
-ONE_BLAS_THREAD = _Limit()
+    That same thread restores it, since threadpoolctl may ignore any other.
+    """
+    if not _OWNER.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _OWNER.release()

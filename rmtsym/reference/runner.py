@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rmtsym.reference.blas import ONE_BLAS_THREAD
+from rmtsym.reference.blas import one_blas_thread
 from rmtsym.reference.isolation import turn, waiting
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ def run(trials: Sequence[Trial[T]], seed: int | Sequence[int]) -> list[T]:
     Trials must pickle. They run under the caller's `np.errstate`, and on one BLAS thread so that they round
     alike everywhere. A seed is padded with zeros: [7] and [7, 0] are the same seed.
     """
-    with turn() as bar, ONE_BLAS_THREAD:
+    with turn() as bar, one_blas_thread():
         is_outermost, results = not _IN_TRIAL.get(), []
         streams = np.random.SeedSequence(seed).spawn(len(trials))
         tasks = [partial(_one, *pair, np.geterr()) for pair in zip(trials, streams, strict=True)]
@@ -51,7 +51,7 @@ def run(trials: Sequence[Trial[T]], seed: int | Sequence[int]) -> list[T]:
 def _one(trial: Trial[T], stream: np.random.SeedSequence, errors: Any) -> T:
     token = _IN_TRIAL.set(True)
     try:
-        with ONE_BLAS_THREAD, np.errstate(**errors):
+        with one_blas_thread(), np.errstate(**errors):
             return trial(np.random.default_rng(stream))
     finally:
         _IN_TRIAL.reset(token)

@@ -11,7 +11,7 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.gaussian.kernels.blocks import Block, Gram, put, scales_of, tiles, transform
 from rmtsym.gaussian.kernels.entries import Kernel
-from rmtsym.reference.blas import ONE_BLAS_THREAD
+from rmtsym.reference.blas import one_blas_thread
 
 _BLOCK = 2500  # rows and columns at once
 _REMEASURED = 0.05  # Smaller angles are measured on the data, since arccos would magnify rounding.
@@ -73,7 +73,7 @@ def by_blocks(X: Any, Y: Any, work: Callable[[Block], Array], scale: float = 1, 
 
     shape = len(X), len(Y)
     # The tiles have threads of their own, with which those of BLAS would only compete.
-    with ONE_BLAS_THREAD:
+    with one_blas_thread():
         if min(shape) > 0 and max(shape) <= _BLOCK:
             return block(slice(None), slice(None))
         out = np.empty(shape)

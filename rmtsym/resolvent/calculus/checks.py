@@ -13,7 +13,7 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parameters import whole_number
 from rmtsym.core.parsing.scalars import exact
 from rmtsym.core.verification.report import Comparison, Report, Status
-from rmtsym.reference.blas import ONE_BLAS_THREAD
+from rmtsym.reference.blas import one_blas_thread
 from rmtsym.reference.runner import repeat
 from rmtsym.resolvent.calculus.moves import Move
 from rmtsym.resolvent.calculus.nodes import Averaged, FirstColumn, found, sources
@@ -51,7 +51,7 @@ def verify(steps: Sequence[Move], seed: int, values: Mapping[str, float]) -> Rep
     """One comparison for each step. If an inverse is singular, the dimensions are tried in reverse order."""
     seed = whole_number(seed, "seed", 0, 2**63 - 1)
     whole = sp.Tuple(*(side for step in steps for side in (step.before, step.after)))
-    with ONE_BLAS_THREAD, np.errstate(all="ignore"):
+    with one_blas_thread(), np.errstate(all="ignore"):
         try:
             return _report(steps, _sample(whole, values, seed, reverse=True))
         except Singular:
