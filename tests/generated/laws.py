@@ -135,7 +135,8 @@ def check_spike(law, kind, distance):
         # First-order perturbation theory: the alignment is the rate at which the eigenvalue moves.
         alignment = slope * {"additive": 1, "information-plus-noise": -m * ell}.get(kind, (1 + ell) / z)
         slack = 1e-13 * (abs(ell) * slope + abs(z)) / (z - top)
-    agree("the location", spike.location(ell=float(ell)), z, 1e-9, 1e-12 * width)
+        moved = abs((float(ell) - ell) * slope)  # by rounding the strength, which may lie just above -1
+    agree("the location", spike.location(ell=float(ell)), z, 1e-9, 1e-12 * width + moved)
     agree("the alignment", spike.alignment(ell=float(ell)), alignment, 1e-8 + slack)
     agree(
         "the strength", spike.strength(eigenvalue=float(z)), ell, 1e-8 + slack, 1e-12 * (kind == "population")
