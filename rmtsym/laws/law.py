@@ -237,7 +237,8 @@ class Law(Result):
         if isinstance(node := self.moment(1).body, Moment) and not node.free_symbols:
             with precision(20):
                 found, error = node.estimate((), 15)
-            if abs(found) <= error:  # More digits would never settle on an exact 0.
+            # More digits would never settle on an exact 0.
+            if abs(found) <= error < 1e-6 * node.solver(()).radius:
                 return 0.0
         return float(self.moment(1))
 

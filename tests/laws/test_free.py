@@ -118,3 +118,17 @@ def test_a_product_with_an_inverse_has_the_edges_of_a_fisher_matrix():
     h = (0.25 + 0.5 - 0.25 * 0.5) ** 0.5
     law = rs.free_multiply(MP(0.25), MP(0.5).inverse())
     np.testing.assert_allclose(law.support(), [(4 * (1 - h) ** 2, 4 * (1 + h) ** 2)], rtol=1e-10)
+
+
+def test_rounding_in_a_gap_adds_no_interval_to_the_support():
+    """A free sum with 1/7 at 7, well apart from the rest, has one interval there, which holds that mass."""
+    law = rs.free_add(rs.discrete([3, 0, 0.5, 1, 2, 7], [1, 2, 1, 1, 1, 1]), rs.discrete([0.5, 2], [2, 1]))
+    ((lo, _),) = (pair for pair in law.support() if pair[0] > 7)
+    assert lo == pytest.approx(7.605, abs=0.01)  # from one draw of size 840
+    assert law.sf(lo) == pytest.approx(1 / 7)
+
+
+def test_an_interval_that_float64_cannot_resolve_is_refused():
+    law = rs.sample_covariance(rs.discrete([1e-8, 1e4, 1e8], [1, 1, 2]), 0.1).inverse(2e7)
+    with pytest.raises(rs.RmtsymError, match="too narrow for float64"):
+        law.mean()

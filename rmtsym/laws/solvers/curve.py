@@ -159,9 +159,19 @@ class Curve(System):
     def support(self) -> Pairs:
         """Between two neighbouring special points the branch is real throughout, or nowhere."""
         stretches = list(pairwise(map(float, self._real_special(_DIGITS))))
-        m = self.near(np.array([0.47 * a + 0.53 * b for a, b in stretches], dtype=complex))
-        runs = groupby(zip(stretches, m.imag > 0, strict=True), key=lambda pair: pair[1])
+        dense = self._has_density(np.array([0.47 * a + 0.53 * b for a, b in stretches], dtype=complex))
+        runs = groupby(zip(stretches, dense, strict=True), key=lambda pair: pair[1])
         return [(own[0][0][0], own[-1][0][1]) for inside, run in runs if inside and (own := list(run))]
+
+    def _has_density(self, x: Any) -> Any:
+        """Beside another branch, rounding leaves some Im m in a gap. More digits tell it from a density."""
+        m = self.near(x)
+        dense = m.imag > 0
+        for k in np.flatnonzero(dense & (m.imag < 1e-6 * np.abs(m))):
+            with precision(_DIGITS):
+                closer = self._precise_from(self.unknowns(x[[k]])[:, 0], mp.mpc(x[k]))
+                dense[k] = abs(mp.im(closer)) > 1e-3 * m[k].imag
+        return dense
 
     @cached_property
     def breaks(self) -> list[float]:

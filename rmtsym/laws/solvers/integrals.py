@@ -74,6 +74,11 @@ def integral(solver: Solver, f: Integrand, panel: Panel, digits: int) -> Estimat
     total, rounding, tails = mp.zero, mp.zero, [mp.inf, mp.inf]
     for level, js in halvings(max(reaches), 2):
         halves = [list(_nodes(panel, side, reaches[side], level, js, digits)) for side in (0, 1)]
+        if not any(halves):
+            raise RmtsymError(
+                f"the part of the support at {float(panel.ends[0]):.6g} is too narrow for float64 to "
+                "integrate over; bring the law's scales closer together"
+            )
         weights, points = map(np.array, zip(*halves[0], *halves[1], strict=True))
         terms, errors = _values(solver, f, points, digits) * weights
         tails = [min(x, abs(terms[k])) for x, k in zip(tails, (len(halves[0]) - 1, -1), strict=True)]
