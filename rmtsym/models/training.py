@@ -75,11 +75,10 @@ class Training(Report):
         brief = Report(self.comparisons, self.seed)
         return printing.notated(notation, lambda: brief.paragraph(self.table.setting.symbols))
 
-    def lines(self) -> list[str]:
+    def _details(self) -> list[str]:
         judged = {row.name for row in self.comparisons}
         runs = [f"{run}." for run in self.runs if run.name in judged]
-        lines, head = super().lines(), 1 + len(self.errors)
-        return [*lines[:head], *(runs if len(runs) <= _LISTED else ()), *lines[head:]]
+        return runs if len(runs) <= _LISTED else []
 
 
 def _wanted(model: Model, keys: Sequence[str], measured: Container[str]) -> list[str]:

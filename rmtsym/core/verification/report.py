@@ -78,11 +78,16 @@ class Report(Result):
                 worst[row.method] = max(row.error, worst.get(row.method, 0.0))
         return worst
 
+    def _details(self) -> list[str]:
+        """What a particular kind of check has to say after its errors."""
+        return []
+
     def lines(self) -> list[str]:
         """The report in sentences."""
         places = list(dict.fromkeys(row.place for row in self.comparisons if row.point))
         lines = [f"Check {self.status}{', at ' + '; '.join(places) if places else ''} (seed {self.seed})."]
         lines += [f"Against {method}: error at most {_up(x):.0e}." for method, x in self.errors.items()]
+        lines += self._details()
         lines += [f"Failed: {row}." for row in self.comparisons if row.status == "failed"][:4]
         lines += [f"Too coarse to tell a 1% error from none: {row}." for row in self._undecided][:4]
         return [*lines, "Agreement is evidence, not proof."] if self.status == "passed" else lines

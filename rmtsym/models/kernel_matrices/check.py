@@ -58,10 +58,9 @@ class NormReport(Report):
     def errors(self) -> dict[str, float]:
         return {method: x for method, x in super().errors.items() if method != _DECAY}
 
-    def lines(self) -> list[str]:
-        lines, head = super().lines(), 1 + len(self.errors)
+    def _details(self) -> list[str]:
         scale = f"The kernel matrix of {self.subject} has the norm {self.scale:.3g} once centred."
-        return [*lines[:head], *map(str, self.sizes), scale, *lines[head:]]
+        return [*map(str, self.sizes), scale]
 
 
 def copies_needed(p: int) -> int:
