@@ -131,7 +131,7 @@ def as_arrays(bound: Mapping[sp.Symbol, Any], conditions: Sequence[Condition]) -
     for x, y in arrays.items():
         lo, hi = (y.min(), y.max()) if y.size else (1, -1)
         if not (np.isfinite(lo) and np.isfinite(hi)):
-            raise RmtsymError(f"{x.name} holds {y[~np.isfinite(y)].flat[0]}; every value must be finite")
+            require_finite(y, x.name)
         if y.size and not (lo > 0 and x.is_nonnegative and not x.is_integer):
             suspects = [
                 lo,
@@ -152,6 +152,13 @@ def as_arrays(bound: Mapping[sp.Symbol, Any], conditions: Sequence[Condition]) -
             }
             raise _broken(condition, values)
     return arrays
+
+
+def require_finite(array: Any, name: str) -> None:
+    import numpy as np
+
+    if len(bad := array[~np.isfinite(array)]):
+        raise RmtsymError(f"{name} holds {bad[0]}; every value must be finite")
 
 
 def as_array(value: Any, name: str) -> Any:

@@ -65,8 +65,7 @@ def simulated(ax: Any, report: Any, /) -> None:
 
 def _finite(x: Any, name: str) -> Any:
     array = np.atleast_1d(parameters.as_array(x, name))
-    if not np.isfinite(array).all():
-        raise RmtsymError(f"{name} holds {array[~np.isfinite(array)][0]}; every value must be finite")
+    parameters.require_finite(array, name)
     return array
 
 

@@ -145,8 +145,7 @@ def _arrays(arguments: dict[str, Any], n: Any) -> list[Array]:
             raise RmtsymError(
                 f"{name} has shape {x.shape}; pass a scalar or a non-empty array of shape {unit.shape}"
             )
-        if not np.isfinite(x).all():
-            raise RmtsymError(f"{name} holds {x[~np.isfinite(x)].flat[0]}; every value must be finite")
+        parameters.require_finite(x, name)
         found.append(x if x.ndim else x * unit)
     return found
 
