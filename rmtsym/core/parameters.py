@@ -154,11 +154,20 @@ def as_arrays(bound: Mapping[sp.Symbol, Any], conditions: Sequence[Condition]) -
     return arrays
 
 
-def require_finite(array: Any, name: str) -> None:
+def require_finite(array: Any, name: str) -> Any:
+    """The array itself, if every entry is finite."""
     import numpy as np
 
-    if len(bad := array[~np.isfinite(array)]):
-        raise RmtsymError(f"{name} holds {bad[0]}; every value must be finite")
+    if not (is_finite := np.isfinite(array)).all():
+        index = np.unravel_index(is_finite.argmin(), array.shape)
+        place = " in row {}, column {}".format(*index) if len(index) == 2 else ""
+        place = place or f" at index {', '.join(map(str, index))}" * bool(index)
+        raise RmtsymError(f"{name} holds {array[index]}{place}; every value must be finite")
+    return array
+
+
+def finite_array(value: Any, name: str) -> Any:
+    return require_finite(as_array(value, name), name)
 
 
 def as_array(value: Any, name: str) -> Any:

@@ -124,14 +124,12 @@ def _layers(weights: Any) -> list[Any]:
         if len({W.name for W in weights}) < len(weights):
             raise RmtsymError("two layers have the same symbol, but each is trained on its own; rename one")
         return list(weights)
-    layers = [parameters.as_array(W, f"layer {j}").copy() for j, W in enumerate(weights, start=1)]
+    layers = [parameters.finite_array(W, f"layer {j}").copy() for j, W in enumerate(weights, start=1)]
     for j, W in enumerate(layers, start=1):
         if W.ndim != 2 or not W.size:
             raise RmtsymError(
                 f"layer {j} has the shape {W.shape}; pass a list of matrices, one for each layer"
             )
-        if not np.isfinite(W).all():
-            raise RmtsymError(f"layer {j} holds {W[~np.isfinite(W)][0]}; every weight must be finite")
     return layers
 
 

@@ -27,12 +27,7 @@ def require_covariance(C: Array, name: str) -> None:
 
 def read_array(symbol: sp.MatrixSymbol, value: Any, name: str) -> Array:
     """A column for a vector; and for a symmetric matrix, itself or its diagonal."""
-    x = parameters.as_array(value, name)
-    if not np.isfinite(x).all():
-        where = ", ".join(map(str, np.argwhere(~np.isfinite(x))[0]))
-        raise RmtsymError(
-            f"{name} holds {x[~np.isfinite(x)][0]} at index {where}; every value must be finite"
-        )
+    x = parameters.finite_array(value, name)
     is_vector = symbol.cols == 1
     if not x.size or x.shape not in ((x.size,), (x.size, 1) if is_vector else x.shape[:1] * 2):
         kind = "a vector" if is_vector else "a square matrix, its diagonal, or a multiple of the identity"

@@ -17,11 +17,7 @@ def read_samples(X: Any, name: str) -> Array:
     data = as_data(X, name)
     if not len(data):
         raise RmtsymError(f"{name} has no rows; it needs one for each sample")
-    if not np.isfinite(data).all():
-        row, column = np.argwhere(~np.isfinite(data))[0]
-        raise RmtsymError(
-            f"{name} holds {data[row, column]} in row {row}, column {column}; remove or fill it"
-        )
+    parameters.require_finite(data, name)
     return data
 
 

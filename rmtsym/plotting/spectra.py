@@ -64,9 +64,7 @@ def simulated(ax: Any, report: Any, /) -> None:
 
 
 def _finite(x: Any, name: str) -> Any:
-    array = np.atleast_1d(parameters.as_array(x, name))
-    parameters.require_finite(array, name)
-    return array
+    return np.atleast_1d(parameters.finite_array(x, name))
 
 
 def _draw(ax: Any, law: Law, found: Any, outliers: Any, name: str) -> None:

@@ -34,12 +34,7 @@ def _variances(X: Array, name: str) -> Array:
     with np.errstate(all="ignore"):
         q: Array = np.vecdot(X, X)
     if len(bad := np.flatnonzero(~(q < 1e150))):
-        row = X[bad[0]]
-        if not np.isfinite(row).all():
-            column = int(np.isfinite(row).argmin())
-            raise RmtsymError(
-                f"{name} holds {row[column]} in row {bad[0]}, column {column}; remove or fill it"
-            )
+        parameters.require_finite(X, name)
         raise RmtsymError(f"row {bad[0]} of {name} has a squared norm over 1e150; scale the data down")
     return q
 

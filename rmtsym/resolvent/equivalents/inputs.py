@@ -54,12 +54,12 @@ def bound(
 
 def read_matrix(symbol: sp.MatrixSymbol, value: Any) -> Any:
     """A 2-D array, or the diagonal of a diagonal matrix."""
-    x = parameters.as_array(value, symbol.name)
+    x = parameters.finite_array(value, symbol.name)
     if symbol.cols == 1 and x.ndim == 1:
         x = x[:, None]
-    if x.ndim not in (1, 2) or not np.isfinite(x).all() or (x.ndim == 1 and symbol.rows != symbol.cols):
+    if x.ndim not in (1, 2) or (x.ndim == 1 and symbol.rows != symbol.cols):
         raise RmtsymError(
-            f"{symbol.name} has shape {x.shape}, but must be a finite {symbol.rows}×{symbol.cols} matrix"
+            f"{symbol.name} has shape {x.shape}, but must be a {symbol.rows}×{symbol.cols} matrix"
         )
     if x.ndim == 1 or x.shape[0] != x.shape[1] or symbol.rows != symbol.cols:
         return x
