@@ -1,8 +1,4 @@
-"""Numbers from expressions, each with its accuracy established.
-
-Every value comes with a bound on its error. Entries that miss the tolerance in float64 are computed
-again in mpmath, at a precision that is raised until the bound is met.
-"""
+"""Values on float64 arrays. Entries whose bound misses the tolerance are computed again in mpmath."""
 
 import math
 from collections.abc import Mapping
@@ -13,25 +9,18 @@ import numpy as np
 import sympy as sp
 from mpmath import mp
 
-from rmtsym.core import printing
-from rmtsym.core.algebra import Reader
-from rmtsym.core.algebra.tidy import build
-from rmtsym.core.errors import RmtsymError
-from rmtsym.core.lowering.arithmetic import Ball, Floats, GuardedFloats, Precise
+from rmtsym.core.evaluate.digits import nodes_of, precisely
+from rmtsym.core.lowering.arithmetic import Ball, Floats, GuardedFloats
 from rmtsym.core.lowering.interpolate import DIRECT, Array, sweep
 from rmtsym.core.lowering.program import lower
-from rmtsym.core.lowering.run import exact_balls, run
-from rmtsym.core.numeric import Estimate, Numeric, Values, chained
-from rmtsym.core.quadrature.grids import FLOAT_DIGITS
+from rmtsym.core.lowering.run import run
+from rmtsym.core.numeric import Estimate, Numeric, Values
 from rmtsym.core.quadrature.landmarks import landmarks
 from rmtsym.core.special import Phi, Phi2
 from rmtsym.core.transcendental import precision
 
 CLOSED_TOLERANCE = 1e-12
 INTEGRAL_TOLERANCE = 1e-10
-MAX_LOST_DIGITS = 3000  # to cancellation in a closed form
-MAX_LOST_DIGITS_IN_INTEGRALS = 400
-_PATIENCE = 370  # lost digits, after which another form is tried; enough to show an underflow
 _BLOCK = 16_384  # entries, so that a program's temporaries stay in the cache
 _FAR = 39  # standard deviations, beyond which a Gaussian tail underflows
 _UNDERFLOW = mp.ldexp(1, -1080)
@@ -41,104 +30,9 @@ class Vectorised(Numeric):
     """A node whose `estimates` are the quickest way even to one value, so they are tried first."""
 
 
-def _numerics(expr: sp.Basic) -> list[Numeric]:
-    return [x for x in lower(expr).inputs if isinstance(x, Numeric)]
-
-
 def tolerance(expr: sp.Basic) -> float:
     """The relative error that `on_arrays` keeps to."""
-    return INTEGRAL_TOLERANCE if _numerics(expr) else CLOSED_TOLERANCE
-
-
-def describe(values: Values) -> str:
-    """For example "τ = 0.3, α = 2"."""
-    return ", ".join(f"{printing.text(x)} = {float(y):.6g}" for x, y in values)
-
-
-def _place(values: Values) -> str:
-    return f"at {describe(values)}, " if values else ""
-
-
-def attempt(expr: sp.Basic, values: Values, digits: int) -> Estimate:
-    """One evaluation that aims for this many digits, with the error that it reached."""
-    with precision(digits + 6):
-        arithmetic = Precise()
-        inputs = exact_balls(values, arithmetic)
-        for node in _numerics(expr):
-            value, error = chained(node, values, lambda x, at: x.estimate(at, digits))
-            inputs[node] = Ball(value, 1, error / arithmetic.unit)
-        ball = run(expr, arithmetic, inputs)
-        return Estimate(mp.mpf(ball.value), (ball.error() or 0) * arithmetic.unit)
-
-
-def precisely(
-    expr: sp.Basic, values: Values, digits: int, negligible: Any = 0, equal_to: sp.Expr | None = None
-) -> Any:
-    """The value to so many significant digits, or 0 if it is shown to be below `negligible`.
-
-    `equal_to` is another form, for where the first is 0/0 or cancels beyond reason.
-    """
-    if equal_to is None or equal_to == expr:
-        lost = MAX_LOST_DIGITS_IN_INTEGRALS if _numerics(expr) else MAX_LOST_DIGITS
-        return _escalate(expr, values, digits, negligible, digits + lost)
-    try:
-        return _escalate(expr, values, digits, negligible, digits + _PATIENCE)
-    except RmtsymError:
-        return precisely(equal_to, values, digits, negligible)
-
-
-def _escalate(expr: sp.Basic, values: Values, digits: int, negligible: Any, limit: int) -> Any:
-    is_numeric = bool(_numerics(expr))
-    working = FLOAT_DIGITS if is_numeric and digits < FLOAT_DIGITS - 2 else digits + 6
-    blind = 0  # attempts that found no digit at all
-    while working <= limit:
-        value, error = attempt(expr, values, working)
-        if mp.isfinite(value) and error * 10**digits <= abs(value):
-            return value
-        if abs(value) + error < negligible:
-            return mp.zero
-        if error < abs(value) / 10:
-            working += 5 + digits + int(mp.log10(error / abs(value)))
-            continue
-        # 1 - Phi far out, an exact zero and a tie in a condition are cases for algebra, not for digits.
-        blind += 1
-        if blind == 1 and expr.has(Phi, sp.erf, sp.erfc):
-            expr = _in_tails(expr)
-        elif blind == (5 if mp.isfinite(error + value) else 2):
-            expr = _in_tails(_put(expr, values))
-        if expr.has(sp.nan, sp.zoo, sp.I) or (blind > 2 and not mp.isfinite(value)):
-            raise RmtsymError(
-                f"{_place(values)}the formula has no finite real value; check the values against its domain"
-            )
-        needed = working + 8 + mp.log10(error / negligible) if negligible and mp.isfinite(error) else math.inf
-        working = int(min(2 * working + 10, max(needed, working + 10), max(limit, working + 1)))
-    raise RmtsymError(
-        f"{_place(values)}the value cannot be told from 0 with {limit} digits: it is below "
-        f"{mp.nstr(abs(value) + error, 2)}; call the formula instead, for a float64"
-    )
-
-
-def _put(expr: sp.Expr, values: Values) -> sp.Expr:
-    """With exact values, unless one would make a power too large to write out."""
-    try:
-        powers = (x.exp.xreplace(dict(values)) for x in expr.atoms(sp.Pow))
-        is_vast = any(k.is_Rational and max(abs(k.p), k.q) > 1000 for k in powers)
-        return expr if is_vast else expr.xreplace(dict(values))
-    except (ValueError, TypeError):  # SymPy will not compare what is not a real number.
-        return sp.nan
-
-
-@lru_cache(maxsize=64)
-def _in_tails(expr: sp.Expr) -> sp.Expr:
-    """Multiplied out, with each erf and Phi as the tail that it leaves, so that the rest cancels exactly."""
-    if isinstance(expr, sp.Piecewise):
-        return sp.Piecewise(*((_in_tails(value), condition) for value, condition in expr.args))
-    try:
-        return build(Reader()(expr).normal())
-    except ZeroDivisionError:
-        return sp.nan
-    except RmtsymError:  # too large to expand
-        return expr
+    return INTEGRAL_TOLERANCE if nodes_of(expr) else CLOSED_TOLERANCE
 
 
 def on_arrays(
@@ -156,7 +50,7 @@ def on_arrays(
         x: y.reshape(())[()] if y.size == 1 else np.broadcast_to(y, inner).ravel() for x, y in used.items()
     }
     count = math.prod(inner)
-    result, failed = (_with_nodes if _numerics(expr) else _in_floats)(expr, columns, signs, count)
+    result, failed = (_with_nodes if nodes_of(expr) else _in_floats)(expr, columns, signs, count)
 
     def table() -> dict[sp.Symbol, Array]:
         return {x: np.broadcast_to(y, result.shape)[failed] for x, y in columns.items()}
@@ -184,10 +78,10 @@ def estimates(expr: sp.Basic, columns: Mapping[sp.Symbol, Any]) -> Estimate | No
 def _float_inputs(
     expr: sp.Basic, columns: Mapping[sp.Symbol, Any], signs: Mapping[sp.Symbol, int]
 ) -> dict[sp.Expr, Ball] | None:
-    if not all(isinstance(node, Vectorised) for node in _numerics(expr)):
+    if not all(isinstance(node, Vectorised) for node in nodes_of(expr)):
         return None
     inputs = {x: Ball(y, sign=signs.get(x, 0)) for x, y in columns.items()}
-    for node in _numerics(expr):
+    for node in nodes_of(expr):
         if (found := node.estimates(columns)) is None:
             return None
         with np.errstate(over="ignore"):
@@ -268,7 +162,7 @@ def _in_floats(
 
 def _recompute(expr: sp.Basic, table: Mapping[sp.Symbol, Array], equal_to: sp.Expr | None) -> Array:
     """Entries in high precision, as sweeps along the parameter that takes the most values."""
-    digits = 11 if _numerics(expr) else 16 if equal_to is None else 12
+    digits = 11 if nodes_of(expr) else 16 if equal_to is None else 12
     if not table:
         return np.array([float(precisely(expr, (), digits, _UNDERFLOW, equal_to))])
     distinct = {x: np.unique(y, return_inverse=True) for x, y in table.items()}
