@@ -18,7 +18,7 @@ def _uniform(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
     return rng.random(shape)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def normal_draws(size: int, dimension: int, seed: int) -> tuple[Array, Array]:
     """Draws of shape (dimension, replicates, size/replicates), with weights that make them standard normal.
 

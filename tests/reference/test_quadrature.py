@@ -3,6 +3,7 @@
 import pytest
 from mpmath import mp
 
+from rmtsym.reference.pairs import pair_mean
 from rmtsym.reference.quadrature import GaussianMeans, sign_changes
 
 
@@ -38,3 +39,25 @@ def test_sign_changes_are_found_to_full_precision():
     with mp.workdps(42):
         lo, hi = sign_changes(lambda t: t * t - 2, mp.zero, mp.one)
         assert abs(lo + mp.sqrt(2)) + abs(hi - mp.sqrt(2)) < 1e-38
+
+
+def test_a_fast_oscillation_raises_the_order_and_reuses_the_samples():
+    seen = []
+    with mp.workdps(42):
+        value, error = GaussianMeans(lambda t: seen.append(t) or mp.sin(30 * t), 0, 3)(power=2)
+        assert abs(value - 0.5) <= error <= 1e-30
+    assert len(seen) < 15_000
+
+
+def test_the_error_of_a_pair_allows_for_the_narrower_conditional_gaussians():
+    def gelu(t):
+        return t * mp.ncdf(t)
+
+    with mp.workdps(42):
+        q1, q2, c = mp.mpf(9), mp.mpf(1.5), mp.mpf(-2.25)
+        value, error = pair_mean((gelu, 3, []), (gelu, mp.sqrt(q2), []), c / mp.sqrt(q1 * q2))
+        p = (q1 + 1) * (q2 + 1)
+        right = (q1 * q2 * p + c * c * (1 - q1 * q2)) / (p * mp.sqrt(p - c * c)) + c * mp.acos(
+            -c / mp.sqrt(p)
+        )
+        assert abs(value - right / (2 * mp.pi)) <= error <= 1e-33

@@ -65,23 +65,27 @@ def sampled(expr: sp.Expr, point: Values, draws: int, seed: int) -> Estimate:
 
 
 @lru_cache(maxsize=256)
-def _outer(expr: sp.Expr, symbols: tuple[sp.Symbol, ...]) -> tuple[list[Numeric], Callable[..., Any]]:
-    """The means and roots in a definition, and it as a function of the parameters and then of those."""
+def _outer(expr: sp.Expr) -> tuple[list[Numeric], list[sp.Symbol], Callable[..., Any]]:
+    """The means and roots in a definition, the symbols outside them, and it as a function of the symbols and
+    then of the means and roots.
+    """
     dummies = {node: sp.Dummy(real=True) for node in numerics(expr)}
     if expr in dummies:
-        return [expr], lambda *args: args[-1]
-    return list(dummies), means.plain(expr.xreplace(dummies), (*symbols, *dummies.values()))
+        return [expr], [], lambda x: x
+    body = expr.xreplace(dummies)
+    symbols = list(body.free_symbols - set(dummies.values()))
+    return list(dummies), symbols, means.plain(body, (*symbols, *dummies.values()))
 
 
 def _combine(expr: sp.Expr, point: Values, estimate: Callable[[Any, Values], Estimate]) -> Estimate:
     """The definition's value, and how far it moves as each of its parts moves by its error."""
-    nodes, outer = _outer(expr, tuple(x for x, _ in point))
+    nodes, symbols, outer = _outer(expr)
     parts = [chained(node, point, estimate) for node in nodes]
     # A mean may have no value in a case that does not hold.
     needed = numerics(sp.Tuple(*expr.atoms(sp.Rel))) if isinstance(expr, sp.Piecewise) else nodes
     if not all(mp.isfinite(sum(part)) for node, part in zip(nodes, parts, strict=True) if node in needed):
         return _UNKNOWN
-    f, values = partial(outer, *(means.number(y, ()) for _, y in point)), [mp.mpf(x.value) for x in parts]
+    f, values = partial(outer, *(means.number(x, point) for x in symbols)), [mp.mpf(x.value) for x in parts]
     try:
         centre, spread = mp.mpmathify(f(*values)), mp.zero
         for j, (_, error) in enumerate(parts):
@@ -94,7 +98,7 @@ def _combine(expr: sp.Expr, point: Values, estimate: Callable[[Any, Values], Est
     )
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)  # The tangent kernel of a network repeats every mean of its NNGP kernel.
 def _sampled_node(node: Any, point: Values, draws: int, seed: int) -> Estimate:
     if not isinstance(node, Root):
         return means.by_simulation(node, point, draws, seed)
