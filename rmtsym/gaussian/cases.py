@@ -9,10 +9,10 @@ import sympy as sp
 from rmtsym.core import parameters
 from rmtsym.core.algebra import ONE, ZERO, Reader, Sum, express, substitute
 from rmtsym.core.algebra.convert import power
+from rmtsym.core.algebra.pieces import Case, NoRule, Undecided
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.mean import Mean
 from rmtsym.core.steps import Condition
-from rmtsym.gaussian.pieces import Case, NoRule, Undecided
 
 MAX_SPLITS = 24
 

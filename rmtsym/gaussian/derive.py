@@ -9,6 +9,7 @@ import sympy as sp
 
 from rmtsym.core import parameters, printing
 from rmtsym.core.algebra import HALF, Reader, express, length
+from rmtsym.core.algebra.pieces import Case, NoRule
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula, formula
 from rmtsym.core.mean import Mean
@@ -19,7 +20,6 @@ from rmtsym.core.subterms import fresh, name_repeats
 from rmtsym.core.verification.definition import Definition
 from rmtsym.gaussian.cases import Branch, branches, piecewise
 from rmtsym.gaussian.means import gaussian_mean
-from rmtsym.gaussian.pieces import Case, NoRule
 
 LONG = 36  # A formula of more symbols than this gets named subterms.
 

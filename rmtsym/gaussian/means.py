@@ -9,10 +9,10 @@ import sympy as sp
 
 from rmtsym.core import parameters, printing
 from rmtsym.core.algebra import HALF, ZERO, Reader, Sum, express, real_and_imaginary, total
+from rmtsym.core.algebra.pieces import Case, NoRule, Pieces, pieces
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.mean import Mean, renamed
 from rmtsym.core.steps import Condition, Step
-from rmtsym.gaussian.pieces import Case, NoRule, Pieces, pieces
 from rmtsym.gaussian.rules import Rewrite, integrate
 from rmtsym.gaussian.terms import Law, Term, factors, terms
 

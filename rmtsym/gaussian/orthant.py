@@ -8,9 +8,9 @@ import sympy as sp
 
 from rmtsym.core.algebra import HALF, ONE, PI, I, Sum, apply, exp, real_and_imaginary, total
 from rmtsym.core.algebra.convert import ROOT_TWO, known_sign
+from rmtsym.core.algebra.pieces import NoRule
 from rmtsym.core.algebra.sums import order
 from rmtsym.core.special import Dawson, OwenT, Phi, Phi2, VoigtK, VoigtL
-from rmtsym.gaussian.pieces import NoRule
 from rmtsym.gaussian.terms import Gate, Law
 
 

@@ -13,9 +13,9 @@ import sympy as sp
 from rmtsym.core import printing
 from rmtsym.core.algebra import HALF, ONE, PI, ZERO, Sum, apply, exp, express, total
 from rmtsym.core.algebra.convert import known_sign, power
+from rmtsym.core.algebra.pieces import NoRule
 from rmtsym.core.steps import Condition
 from rmtsym.gaussian.orthant import orthant
-from rmtsym.gaussian.pieces import NoRule
 from rmtsym.gaussian.terms import Gate, Law, Polynomial, Term
 
 INVERSE_ROOT_TWO_PI = (2 * PI).power(-HALF)

@@ -6,8 +6,8 @@ import sympy as sp
 
 from rmtsym.core import parameters, printing
 from rmtsym.core.algebra import Reader, express
+from rmtsym.core.algebra.pieces import Case, NoRule, Undecided, pieces
 from rmtsym.core.errors import RmtsymError
-from rmtsym.gaussian.pieces import Case, NoRule, Undecided, pieces
 
 BRANCHED = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise, sp.floor, sp.ceiling)
 _ORDERS = 6  # of a Taylor series, among which its first term is sought

@@ -14,11 +14,11 @@ import sympy as sp
 
 from rmtsym.core.algebra import HALF, ONE, ZERO, Call, I, Sum, exp, express, total
 from rmtsym.core.algebra.convert import known_sign, power, replace
+from rmtsym.core.algebra.pieces import NoRule, Pieces
 from rmtsym.core.algebra.sums import Monomial, Ratio, order, symbols_of
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.mean import Mean
 from rmtsym.core.special import Phi
-from rmtsym.gaussian.pieces import NoRule, Pieces
 
 MAX_DEGREE = 400
 MAX_TERMS = 400

@@ -81,11 +81,14 @@ def _log(x: Sum) -> Sum:
 
 
 def _normal_cdf(x: Sum) -> Sum:
-    """Keep the tail, which is small, so that the 1 in 1 - Phi cancels exactly."""
+    """Keep the tail, which is small, so that the 1 in 1 - Phi cancels exactly.
+
+    Between terms of opposite signs the leading one decides: a large factor comes with a large variance.
+    """
     if not x:
         return Sum.number(HALF)
-    sign = known_sign(x)
-    if sign == 1 or (sign is None and x.leading_sign() < 0):
+    has_signs = all(Sum({m: 1}).sign() for m in x.terms)
+    if (known_sign(x) or x.leading_sign() * (1 if has_signs else -1)) == 1:
         return 1 - Sum.atom(Call(Phi, (-x,)))
     return Sum.atom(Call(Phi, (x,)))
 

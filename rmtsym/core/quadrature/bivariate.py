@@ -11,21 +11,20 @@ from mpmath import mp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
-from rmtsym.core.lowering.run import float_function, number, precise_function
+from rmtsym.core.lowering.run import float_function, number
 from rmtsym.core.mean import Mean
-from rmtsym.core.numeric import Estimate, Values, exact, restricted
+from rmtsym.core.numeric import Estimate, Values, restricted
 from rmtsym.core.quadrature import pairs
-from rmtsym.core.quadrature.grids import FLOAT_DIGITS, coefficients
-from rmtsym.core.quadrature.landmarks import landmarks
+from rmtsym.core.quadrature.conditional import conditioned
+from rmtsym.core.quadrature.grids import DEGREES, FLOAT_DIGITS, coefficients
 from rmtsym.core.quadrature.nested import nested
-from rmtsym.core.quadrature.plan import make_plan
-from rmtsym.core.quadrature.precise import panels, precise_sums
 from rmtsym.core.quadrature.profile import Profile, profile
 from rmtsym.core.transcendental import precision
 
 _TOLERANCE = 2e-13
 _FINE = 1.5e-14  # of the mean of |f g|
-_TERMS = (24, 48, 96, 192, 384, 768)
+_PATIENCE = 10_000_000  # nodes in float64, which take as long as the whole mean does in mpmath
+_SERIES_CORRELATION = 2 / 3  # Up to this size, Mehler's series is the quicker way to many digits.
 
 
 def profiles(node: Mean, values: Values) -> tuple[Profile, Profile]:
@@ -67,24 +66,24 @@ def integrate(node: Mean, values: Values, digits: int) -> Estimate:
     u, (f, g), ((q1, q12), (_, q2)) = node.variables[0], node.factors, node.covariance
     with precision(2 * digits + 30):
         a, b, c = (number(x, values) for x in (q1, q2, q12))
-        theta = mp.atan2(mp.sqrt(max(a * b - c * c, 0)), c) if a and b else mp.pi / 2
-        rho = mp.cos(theta) if c else mp.zero
-    t = sp.Dummy(positive=True)
-    if not c and any(h.xreplace({u: t}) + h.xreplace({u: -t}) == 0 for h in (f, g)):  # independent and odd
-        return Estimate(mp.zero, mp.zero)
+        theta = mp.atan2(mp.sqrt(max(a * b - c * c, 0)), c)
+        rho = mp.cos(theta)
     with precision(digits + 15):
+        if not (a and b and c):  # independent
+            sides = (Mean.of(h, u, 0, q).estimate(values, digits) for h, q in ((f, q1), (g, q2)))
+            return _product(*sides)
         if digits <= FLOAT_DIGITS:
             return _one_in_floats(node, values, mp.sqrt(a), mp.sqrt(b), theta)
-        if not c and a and b:
-            x, y = (
-                coefficients(h, u, sp.S.Zero, q, restricted(values, sp.Tuple(h, q)), digits, 0)[0]
-                for h, q in ((f, q1), (g, q2))
-            )
-            return Estimate(x.value * y.value, x.error * (abs(y.value) + y.error) + y.error * abs(x.value))
-        if rho and mp.sin(theta) < mp.mpf(10) ** -digits:
+        if mp.sin(theta) < mp.mpf(10) ** -digits:
             line = f * g.xreplace({u: u * sp.sqrt(q2 / q1) * int(mp.sign(rho))})
-            return coefficients(line, u, sp.S.Zero, q1, values, digits, _TERMS[0])[0]
-        return _by_series(node, values, rho, digits) or _nested(node, values, theta, digits)
+            return Mean.of(line, u, 0, q1).estimate(values, digits)
+        if abs(rho) <= _SERIES_CORRELATION:
+            return _by_series(node, values, rho, digits)
+        return conditioned(node, values, mp.sqrt(a), mp.sqrt(b), theta, digits)
+
+
+def _product(x: Estimate, y: Estimate) -> Estimate:
+    return Estimate(x.value * y.value, x.error * (abs(y.value) + y.error) + y.error * abs(x.value))
 
 
 def _one_in_floats(node: Mean, values: Values, *point: Any) -> Estimate:
@@ -118,7 +117,7 @@ def _small(f: Profile, g: Profile, r1: Array, r2: Array, theta: Array, usual: Ar
 
     def mean(kind: type[Profile], theta: Array, allowed: Callable[[Array], Array]) -> Array:
         first, second = (kind(h.expr, h.t, h.values) for h in (f, g))
-        return nested(first, second, r1, r2, theta, lambda y, _: allowed(y), lambda x, y, _: x * y)
+        return nested(first, second, r1, r2, theta, lambda y, _: allowed(y), lambda x, y, _: x * y, _PATIENCE)
 
     beyond = 1e-13 * usual  # the reach of the quadrature
     size = mean(_Envelope, theta, lambda y: y / 20 + beyond)
@@ -131,58 +130,12 @@ def _small(f: Profile, g: Profile, r1: Array, r2: Array, theta: Array, usual: Ar
     return Estimate(mean(_Wide, theta, lambda _: error), 2 * error)
 
 
-def _by_series(node: Mean, values: Values, rho: Any, digits: int) -> Estimate | None:
-    """Mehler's series, if Parseval's bound on its tail allows within the terms that are worth computing."""
-    u, sides = node.variables[0], [(x, node.covariance[i][i]) for i, x in enumerate(node.factors)]
-    squares = [
-        coefficients(x**2, u, sp.S.Zero, q, restricted(values, sp.Tuple(x, q)), digits, _TERMS[0])[0]
-        for x, q in sides
-    ]
-    target = mp.sqrt(squares[0].value * squares[1].value) * mp.mpf(10) ** (3 - digits)
-    enough = next((n for n in _TERMS if abs(rho) ** n < mp.mpf(10) ** (3 - digits)), None)
-    for top in (enough,) if enough else (_TERMS[2], _TERMS[-1]):
-        a, b = (
-            coefficients(x, u, sp.S.Zero, q, restricted(values, sp.Tuple(x, q)), digits, top)
-            for x, q in sides
-        )
-        tails = (
-            abs(m2.value - mp.fsum(x.value**2 for x in c))
-            + m2.error
-            + 2 * mp.fsum(abs(x.value) * x.error for x in c)
-            for m2, c in zip(squares, (a, b), strict=True)
-        )
-        bound = mp.sqrt(math.prod(tails))
-        if bound * abs(rho) ** (top + 1) <= 100 * target:
-            terms = [x.value * y.value for x, y in zip(a, b, strict=True)]
-            errors = [
-                x.error * (abs(y.value) + y.error) + y.error * abs(x.value) for x, y in zip(a, b, strict=True)
-            ]
-            return Estimate(mp.polyval(terms[::-1], rho), mp.polyval([bound, *errors[::-1]], abs(rho)))
-        if bound > (target * 1e3) ** 0.25 * (target * 10 ** (digits - 3)) ** 0.75:
-            return None  # Even a tail like exp(-c sqrt(n)) would not fall far enough.
-    return None
-
-
-def _nested(node: Mean, values: Values, theta: Any, digits: int) -> Estimate:
-    """E[f(u) E[g(v) | u]], with a quadrature for each u. Slow, but sure at any angle."""
-    u, (f, g), ((q1, _), (_, q2)) = node.variables[0], node.factors, node.covariance
-    r1, r2 = (mp.sqrt(number(q, values)) for q in (q1, q2))
-    first, own = precise_function(f, u, values), restricted(values, g)
-    slope, worst = r2 * mp.cos(theta) / r1, mp.zero
-
-    def integrand(x: Any) -> Any:
-        nonlocal worst
-        if not (y := first(x)):
-            return y
-        inner = coefficients(g, u, exact(slope * x), exact((r2 * mp.sin(theta)) ** 2), own, digits, 0)[0]
-        worst = max(worst, abs(y) * inner.error * mp.exp(-((x / r1) ** 2) / 2))
-        return y * inner.value
-
-    size = sp.Abs(f) * (1 + sp.Abs(g.xreplace({u: u * exact(slope)})))
-    plan = make_plan(size, u, values, precise_function(size, u, values), mp.zero, r1, digits, 0)
-    bends = (x.point / slope for x in landmarks(g, u, own, 0.0, float(r2)))
-    plan = plan._replace(cuts=sorted({*plan.cuts, *(x for x in bends if plan.cuts[0] < x < plan.cuts[-1])}))
-    (value,), (error,) = precise_sums(
-        panels(integrand, plan, digits), plan, 0, digits - 3, mp.exp(plan.neglected), 0, node.body
-    )
-    return Estimate(value, error + 10 * worst)
+def _by_series(node: Mean, values: Values, rho: Any, digits: int) -> Estimate:
+    """Mehler's series. By Parseval's identity, what it leaves out is below |rho|^n times the two norms."""
+    top = DEGREES * math.ceil(digits / -mp.log10(abs(rho)) / DEGREES)
+    u, norms, sides = node.variables[0], mp.one, []
+    for f, q in zip(node.factors, (node.covariance[0][0], node.covariance[1][1]), strict=True):
+        norms *= mp.sqrt(sum(Mean.of_square(f, u, q).estimate(values, FLOAT_DIGITS + 1)))
+        sides.append(coefficients(f, u, sp.S.Zero, q, restricted(values, sp.Tuple(f, q)), digits, top))
+    terms, errors = zip(*reversed(list(map(_product, *sides))), strict=True)
+    return Estimate(mp.polyval(terms, rho), mp.polyval([norms, *errors], abs(rho)))

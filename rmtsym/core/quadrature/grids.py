@@ -21,21 +21,28 @@ from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Estimate, Values, restricted
 from rmtsym.core.quadrature.integrable import critical_variance, require_convergence
 from rmtsym.core.quadrature.nodes import halvings, hermite, tanh_sinh, tanh_sinh_reach
+from rmtsym.core.quadrature.parity import beyond_kinks
 from rmtsym.core.quadrature.plan import Plan, make_plan, noise
 from rmtsym.core.quadrature.precise import panels, precise_sums, trapezoid
 from rmtsym.core.transcendental import precision
 
 FLOAT_DIGITS = 15
 MAX_FLOAT_NODES = 4_000_000
-_DEGREES = 24  # share a grid
+DEGREES = 24  # share a grid
 _VANISHING = Estimate(mp.zero, mp.zero)
 
 
 def integrate(node: Mean, values: Values, digits: int) -> Estimate:
     """The mean, with an error near 10^-digits of the mean of its absolute value, unless it says more."""
     (t,), (mean,), ((variance,),) = node.variables, node.mean, node.covariance
-    top = _DEGREES * (max(node.degree - 1, 0) // _DEGREES + 1)
-    return coefficients(node.body, t, mean, variance, restricted(values, node), digits, top)[node.degree]
+    top, own = DEGREES * (max(node.degree - 1, 0) // DEGREES + 1), restricted(values, node)
+    found = coefficients(node.body, t, mean, variance, own, digits, top)[node.degree]
+    if mean == 0 and abs(found.value) < 1000 * found.error and number(variance, own):
+        if (rest := beyond_kinks(node.body, t, restricted(own, node.body), node.degree)) == 0:
+            return _VANISHING
+        if rest is not None:
+            return coefficients(rest, t, mean, variance, own, digits, top)[node.degree]
+    return found
 
 
 @lru_cache(maxsize=256)
@@ -54,7 +61,7 @@ def coefficients(
         f = precise_function(body, t, own)
         plan = make_plan(body, t, own, f, m, mp.sqrt(v), digits, top)
         parity = 0 if m else _parity(body, t, f)
-        if digits <= FLOAT_DIGITS and top <= _DEGREES:
+        if digits <= FLOAT_DIGITS and top <= DEGREES:
             found = _float_sums(float_function(body, t, own), plan, top)
         else:
             folded = parity if plan.smooth else 0
@@ -75,6 +82,16 @@ def _parity(body: sp.Expr, t: sp.Symbol, f: Callable[[Any], Any]) -> int:
     return 1 if mirrored == body else -1 if mirrored == -body else 0
 
 
+def _short_of_ends(y: Any, error: Any, is_close: Any) -> tuple[Any, Any]:
+    """A node that rounds onto a jump at the end of its panel takes its bound from those just before it."""
+    is_lost = is_close & ~np.isfinite(y + error)
+    if not is_lost.any():
+        return y, error
+    last = (~is_lost).sum(axis=-1, keepdims=True) - 1
+    bound = 30 * np.take_along_axis(abs(y) + error, last, axis=-1)  # enough for the strongest singularity
+    return np.where(is_lost, 0, y), np.where(is_lost, bound, error)
+
+
 def _float_sums(f: Callable[[Any], tuple[Any, Any]], plan: Plan, top: int) -> tuple[list[Any], list[Any]]:
     """Tanh-sinh panels in float64. Trouble shows as a large or NaN error."""
     cuts, m, sd = np.array(plan.cuts, dtype=float)[:, None], float(plan.mean), float(plan.sd)
@@ -91,7 +108,7 @@ def _float_sums(f: Callable[[Any], tuple[Any, Any]], plan: Plan, top: int) -> tu
             weight = (
                 np.where(u, w, w / 2) * length * np.exp(-xi * xi / 2) / (sd * 2**level * math.sqrt(2 * np.pi))
             )
-            y, error = f(x)
+            y, error = _short_of_ends(*f(x), length * distance < 1e-13 * abs(x))
             error = weight * (error + abs(y) * (8 + abs(xi) * (abs(xi) + abs(x) / sd)) * 2.0**-53)
             error[..., -1] += abs(y * weight)[..., -1] * 2**level  # what lies closer to a singular end
             new, bound = np.transpose(

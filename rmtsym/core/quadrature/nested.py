@@ -59,6 +59,7 @@ def nested(
     theta: Array,
     allowed: Callable[[Array, Any], Array],
     combine: Combine,
+    max_nodes: int = _MAX_NODES,
 ) -> Array:
     """E[combine(f(u), g(v))] for each entry, refined until two levels differ by what is `allowed`."""
     result = np.empty(len(theta))
@@ -75,7 +76,7 @@ def nested(
             return _both(combine(fu, g(centre), rows[:, None]) * weight, level)
         (row,), inner = rows, []
         step = max(_CHUNK // x.size, 1)
-        if x.size**2 > _MAX_NODES:
+        if x.size**2 > max_nodes:
             raise _unresolved(r1[row], r2[row])
         for start in range(0, x.size, step):
             m = centre[0, start : start + step, None]

@@ -1,7 +1,7 @@
 """Where an integrand has its mass, and where to cut it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -38,8 +38,12 @@ def make_plan(
     sd: Any,
     digits: int,
     top: int,
+    offsets: Sequence[Any] = (),
 ) -> Plan:
-    """Find where f times the Gaussian has its mass, which may be far out in a tail."""
+    """Find where f times the Gaussian has its mass, which may be far out in a tail.
+
+    `offsets` from each landmark are probed too, for an f that changes on scales which the body does not show.
+    """
     marks = [x for x in landmarks(body, t, values, float(m), float(sd)) if abs(x.point - m) < 1e100 * sd]
     marked = [float((x.point - m) / sd) for x in marks]
     probes = [side * xi for xi in _PROBES for side in (-1, 1)]
@@ -47,6 +51,7 @@ def make_plan(
     for xi, x in zip(marked, marks, strict=True):
         steps = (1 / (8 + 8 * abs(xi)), float(min(max(x.width, 1e-6) if x.width else 1, sd) / sd / 3))
         probes += [xi] * bool(x.width) + [xi + side * step for step in steps for side in (-1, 1)]
+        probes += [xi + float(offset / sd) for offset in offsets]
 
     def height(xi: float) -> float:
         y = f(m + sd * xi)
@@ -88,7 +93,7 @@ def _far_peak(height: Callable[[float], float], heights: dict[float, float], sid
     return side * hi
 
 
-def _log_hermite(xi: float, top: int) -> float:
+def log_hermite(xi: float, top: int) -> float:
     """A bound on log|P_k(xi)| for k <= top."""
     return xi * xi / 4 if xi * xi <= 4 * top else top * math.log(abs(xi)) - math.lgamma(top + 1) / 2
 
@@ -100,7 +105,7 @@ def _reach(heights: dict[float, float], floor: float, top: int) -> float:
     """
 
     def matters(xi: float, height: float) -> bool:
-        return height - xi * xi / 2 + _log_hermite(xi, top) > floor
+        return height - xi * xi / 2 + log_hermite(xi, top) > floor
 
     def end(height: float, lo: float) -> float:
         hi = 2 * lo + 10
@@ -115,9 +120,20 @@ def _reach(heights: dict[float, float], floor: float, top: int) -> float:
     return max(end(heights[last], abs(last)), min(following, end(heights[following], abs(last))))
 
 
+class _Decisive(Precise):
+    """The rounding of the side that plainly loses a max or a min does not count."""
+
+    def call(self, name: str, *args: Ball) -> Ball:
+        if name in ("Max", "Min"):
+            x, y = args
+            if abs(x.value - y.value) > (x.error(1) + y.error(1)) * self.unit:
+                return x if (x.value > y.value) == (name == "Max") else y
+        return super().call(name, *args)
+
+
 def noise(body: sp.Expr, t: sp.Symbol, values: Values, plan: Plan) -> Any:
     """What cancellation inside f costs. A function that cancels to exactly 0 would look converged."""
-    arithmetic = Precise()
+    arithmetic = _Decisive()
     inputs = exact_balls(values, arithmetic)
     worst = mp.zero
     for a, b in pairwise(plan.cuts):

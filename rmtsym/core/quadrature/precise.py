@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import pairwise
+from operator import truediv
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from mpmath import mp
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.quadrature.nodes import halvings, tanh_sinh, tanh_sinh_reach
-from rmtsym.core.quadrature.plan import Plan
+from rmtsym.core.quadrature.plan import Plan, log_hermite
 
 MAX_PRECISE_NODES = 150_000
 _LOG2 = math.log(2)
@@ -82,7 +83,8 @@ def precise_sums(
     if plan.neglected == mp.ninf:
         return [mp.zero] * (top + 1), [mp.zero] * (top + 1)
     far = float(max(abs(x - plan.mean) for x in plan.cuts) / plan.sd)
-    near = plan.peak if plan.peak > 8 else 1  # Far out, each degree multiplies the mean by this much.
+    # Far out, the Hermite polynomials multiply the mean by this much.
+    gains = [mp.exp(log_hermite(plan.peak, k)) if plan.peak > 8 else mp.one for k in range(top + 1)]
     bits = 60 + int(top * math.log2(2 + far) - plan.neglected / _LOG2)
     unit = mp.ldexp(2 if parity else 1, -bits) / mp.sqrt(2 * mp.pi)
     norms = [math.isqrt(math.factorial(k) << 2 * mp.prec) for k in range(top + 1)]
@@ -97,7 +99,7 @@ def precise_sums(
         ]
         sums = [(a >> 1) + b for a, b in zip(sums, new, strict=True)]
         size, nodes = (size >> 1) + abs(u).sum(), nodes + len(u)
-        worst = max(differences) * unit / mp.mpf(near) ** top
+        worst = max(map(truediv, differences, gains)) * unit
         stalled = last is not None and last < size * unit * mp.mpf(10) ** (-digits // 2) and worst > last / 10
         if last is not None and (
             worst <= size * unit * mp.mpf(10) ** -digits + floor + truncation or stalled
@@ -111,7 +113,7 @@ def precise_sums(
         last = worst
     floor += truncation + size * unit * mp.eps * nodes
     values = [mp.ldexp(unit * total / norm, mp.prec) for total, norm in zip(sums, norms, strict=True)]
-    return values, [difference * unit + floor * mp.mpf(near) ** k for k, difference in enumerate(differences)]
+    return values, [x * unit + floor * gain for x, gain in zip(differences, gains, strict=True)]
 
 
 def _hermite_sums(u: Any, X: Any, shift: int, top: int, parity: int) -> list[int]:

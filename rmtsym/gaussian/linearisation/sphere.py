@@ -16,6 +16,7 @@ from numpy.polynomial.hermite_e import hermeval
 
 from rmtsym.core import evaluate, parameters, printing
 from rmtsym.core.algebra import express
+from rmtsym.core.algebra.pieces import Case, Undecided, pieces
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula, stated
 from rmtsym.core.lowering.run import float_function
@@ -31,7 +32,6 @@ from rmtsym.gaussian.activation import activation
 from rmtsym.gaussian.derive import derive
 from rmtsym.gaussian.linearisation.checks import VARIABLE, P, Simulation, average, limit
 from rmtsym.gaussian.linearisation.expansions import partial_sum, remainder_term
-from rmtsym.gaussian.pieces import Case, Undecided, pieces
 from rmtsym.reference import vectors
 from rmtsym.reference.simulation import Array
 

@@ -1,5 +1,7 @@
 """Means that stay integrals, against values known by other routes."""
 
+from dataclasses import replace
+
 import pytest
 from mpmath import mp
 
@@ -56,3 +58,39 @@ def test_cancellation_between_integrals_is_made_good():
 def test_a_parameter_that_brings_a_pole_onto_the_line_is_refused():
     with pytest.raises(rs.RmtsymError, match="diverges"):
         rs.activation("1/(t^2 + a)").mean(tau=1, a=-1)
+
+
+def test_a_jump_off_0_keeps_its_digits_in_float64():
+    node = rs.expect("tanh(x)*sign(x - 1)").unfolded
+    value, error = node.estimate((), 15)
+    right = 2 * mp.quad(lambda x: mp.tanh(x) * mp.npdf(x), [1, 3, 10])
+    assert abs(value - right) < error < 1e-13
+
+
+def test_a_coefficient_that_cancels_up_to_a_distant_kink_has_its_digits():
+    # The odd part of SiLU is t/2, so only the tail beyond 100 standard deviations is left.
+    found = rs.activation("silu(t) + relu(t - 1)^1.5").hermite(3).evalf(15, tau="1/10000")
+    with mp.workdps(25):
+        tail = mp.quad(
+            lambda y: (y / 100) ** 1.5 * ((y + 100) ** 3 - 3 * (y + 100)) * mp.exp(-100 * y - y * y / 2),
+            [0, 0.1, 1],
+        )
+        assert abs(found / (tail * mp.npdf(100) / mp.sqrt(6)) - 1) < 1e-14
+
+
+@pytest.mark.parametrize(
+    ("source", "q1", "q2", "q12"),
+    [
+        ("elu", 1, 4, "1.998"),
+        ("elu", 1, 4, "1/2"),
+        ("exp(-abs(t/2 + 1/2))", "25/16", 25600, "-199.95"),
+        ("relu(t - 1)", 1, 1, "-0.99"),  # 4e-52
+        ("sin", 100, 100, 99),
+    ],
+)
+def test_a_kernel_by_quadrature_has_the_digits_of_its_closed_form(source, q1, q2, q12):
+    closed = rs.activation(source).kernel
+    integral = replace(closed, body=closed.equal_to, definitions=(), equal_to=None)
+    assert (closed.form, integral.form) == ("closed", "integral")
+    found, right = (f.evalf(16, q1=q1, q2=q2, q12=q12) for f in (integral, closed))
+    assert abs(found / right - 1) < 1e-15
