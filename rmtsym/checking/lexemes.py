@@ -56,8 +56,8 @@ _PATTERNS = {
     "stop": "[,;]",
     "gap": rf"\\q?quad{_END}",
     "tab": "&",
-    "open": r"[([{]|\\\{",
-    "close": r"[)\]}]|\\\}",
+    "open": r"[([{⟨]|\\\{|\\langle",
+    "close": r"[)\]}⟩]|\\\}|\\rangle",
     "other": r"\\[A-Za-z]+|\\?.|\n",
 }
 _LEXEME = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items()))

@@ -10,12 +10,12 @@ from typing import Any
 
 from rmtsym.checking.claims import assuming
 from rmtsym.checking.layout import Chain, Side, chains
-from rmtsym.checking.reading.context import Context, definition, heading
+from rmtsym.checking.reading.context import Context, definition, heading, mentions
 from rmtsym.checking.reading.formulas import read_side
 from rmtsym.checking.reading.grammar import folded
 from rmtsym.checking.sides import Outcome
 from rmtsym.checking.source import Part, parts
-from rmtsym.checking.steps import PARAMETERS, Found, Step, Walk, as_identity, mentions
+from rmtsym.checking.steps import PARAMETERS, Found, Step, Walk, as_identity
 from rmtsym.checking.verdict import Verdict
 from rmtsym.core.errors import RmtsymError
 from rmtsym.laws import catalogue
@@ -24,7 +24,9 @@ from rmtsym.laws.law import Law
 _UNKNOWNS = re.compile(r"(?!mu$)(?:m|g|G|delta|q)(?:tilde|bar|hat|star)?(?:[a-z]|mu|nu)?")
 _ALTERNATIVES = re.compile(r"\\(?:text|mbox|intertext|q?quad|begin\{cases)|[<>]|\\[lg]eq?\b|&&")
 _TRANSPOSE_OR_TRACE = re.compile(r"ᵀ|tr\(|det\(")
-_DERIVATIVE = re.compile(r"∂|\\partial|\\[td]?frac\s*\{\s*(?:\\\w+\W*)?d(?![a-z]{2})|\bd(?:\^\d)? ?/ ?d")
+_DERIVATIVE = re.compile(
+    r"∂|\\partial|\\[td]?frac\s*\{\s*(?:\\\w+\W*)?d(?![a-z]{2})|\bd(?:\^\d)? ?/ ?d|\\over\s*d(?![a-z]{2})"
+)
 _USUAL_MEAN = re.compile(r"[01]|1/2|0?\.5|\\[td]?frac12")  # as in centring, a normalisation, or for a median
 _POSITIVE = ("ell", "gamma", "q", "s", "r")
 _LAWS: dict[str, Callable[[], Law]] = {

@@ -3,6 +3,7 @@
 import re
 
 from rmtsym.checking.macros import argument
+from rmtsym.checking.reading.infix import prefixed
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.printing.characters import GREEK
 
@@ -19,6 +20,8 @@ _SIGNS = (
         "ge": "≥",
         "geq": "≥",
         "|": "‖",
+        "langle": "⟨",
+        "rangle": "⟩",
     }
     | dict.fromkeys(("left", "right", "big", "Big", "bigl", "bigr", "Bigl", "Bigr", "limits", "!"), "")
     | dict.fromkeys((",", ";", ":", " ", "quad", "qquad"), " ")
@@ -36,7 +39,7 @@ def in_unicode(text: str) -> str:
     '𝔼[(√τ ξ)²] = (τ + 1)/2'
     """
     try:
-        return _spelled(text) if "\\" in text else text
+        return _spelled(prefixed(text)) if "\\" in text else text
     except (RmtsymError, RecursionError):
         return text
 

@@ -52,16 +52,19 @@ def _judged(trial: Trial) -> Verdict:
     if count and trial.is_proved:
         return Verdict("proved", f"the difference reduces to 0 by exact algebra{scope}.")
     if tiny := trial.tiny_difference():
-        reason = f"the sides share their first {digits} digits, but differ by {mp.nstr(tiny[1], 3)}."
-        return Verdict("refuted", reason, counterexample=_counterexample(trial, tiny[0]))
+        reason = f"the two sides differ, though only by {mp.nstr(abs(tiny[1]), 3)}."
+        hint, repaired = smallest_repair(trial) or (None, None)
+        return Verdict(
+            "refuted", reason, counterexample=_counterexample(trial, tiny[0]), hint=hint, repair=repaired
+        )
     if count < min(5, 5 * len(trial.domain.symbols) + 1) or 3 * len(trial.unknown) > count:
         where = f"at only {count} of the points tried" if count else "at none of the points tried"
         cause = trial.target.refusal or trial.claim.refusal or "narrow the domain with assume"
         return Verdict("inconclusive", f"both sides have a real value {where}{scope}; {cause.rstrip('.')}.")
     if digits < DIGITS:
         return Verdict("inconclusive", f"the sides match, but one is known to only {digits + 2} digits.")
-    if (term := trial.unseen_term()) is not None:
-        reason = f"the sides match to {digits} digits, but that is too few to test {printing.text(term)}."
+    if (part := trial.unseen_part()) is not None:
+        reason = f"the sides match to {digits} digits, but that is too few to test {part}."
         return Verdict("inconclusive", reason)
     places = f" at {count} points{scope}" if trial.domain.symbols else ""
     return Verdict("agrees", f"the sides match to {digits} digits{places}. That is evidence, not proof.")

@@ -12,7 +12,7 @@ import sympy as sp
 from rmtsym.checking import decimals, scalars
 from rmtsym.checking.matrices import verdicts
 from rmtsym.checking.matrices.trees import Trees, is_identity
-from rmtsym.checking.reading.context import SCALAR, Context, Definition
+from rmtsym.checking.reading.context import SCALAR, Context, Definition, mentions
 from rmtsym.checking.reading.formulas import Reading, assumed, read_side
 from rmtsym.checking.reading.grammar import folded
 from rmtsym.checking.verdict import Verdict, worst
@@ -24,7 +24,8 @@ _MATRIX_MARKS = (
     r"(?<![e\d])\^\s*\{?\s*-?T(?![a-z]{2}|\s*[-+/]\s*\w+\s*\})|[ᵀ⊤]|\.T\b|(?<![A-Za-z])[A-Z]+'(?!'*\()",
     r"(?<![A-Za-z\\])[abu-y]{1,2}'\s*[A-Za-z]|[A-Z]\)'",
     r"\\(?:top|intercal)|\^\W*(?:math(?:sf|rm)|rm|sf|text)\W*T\b",
-    r"(?<![A-Za-z])(?:[tT]r|trace|det|inv)(?![a-z])|(?:\||‖|Vert)_\W*(?:(?:math)?rm|text)?\W*F",
+    r"(?<![A-Za-z])(?:[tT]r|trace|det|inv)(?![a-z])|\|_\W*(?:(?:math)?rm|text)?\W*F",
+    r"(?<!\\)\\\||[‖⟨]|\\(?:[lr]?Vert|langle)",
     r"\\(?:mathbf|bm|boldsymbol|bf)\W*(?![EP]\b)[A-Za-z]",
 )
 _MATRIX_MARK = re.compile("|".join(_MATRIX_MARKS))
@@ -61,7 +62,7 @@ def judge(claim: Any, target: Any, context: Context, is_equation: bool) -> Outco
 
 
 def _is_marked(sources: Iterable[Any], context: Context, depth: int = 0) -> bool:
-    """Whether anything shows that matrices are meant: a transpose, a trace, bold type or a declaration."""
+    """Whether a mark shows that matrices are meant: a transpose, trace, norm, bold type or a declaration."""
     for source in sources:
         if isinstance(source, sp.Basic) and source.has(sp.MatrixExpr):
             return True
@@ -89,12 +90,10 @@ def _as_matrices(claim: Any, target: Any, context: Context, is_equation: bool) -
     if len(capitals) < 2 and not _is_marked((claim, target), context):
         raise RmtsymError("One matrix alone commutes with itself.")
     verdict = verdicts.judge(left, right, trees.declared)
-    if verdict.status == "refuted" and (
-        unused := [x for x in context.assumptions if any(y in str(x) for y in capitals)]
-    ):
-        verdict = Verdict(
-            "inconclusive", f"the sides differ in general, but {unused[0]} cannot be assumed of matrices."
-        )
+    unused = [x for x in context.assumptions if any(mentions(x, y) for y in names[0] | names[1])]
+    if verdict.status == "refuted" and unused:
+        reason = f"the sides differ in general, but {unused[0]} cannot be assumed in a matrix identity."
+        verdict = Verdict("inconclusive", reason)
     own, theirs = (frozenset(y for y in x if not is_identity(y)) for x in names)
     return Outcome(verdict, own, theirs, tuple(trees.used), is_matrix=True)
 

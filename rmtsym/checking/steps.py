@@ -5,12 +5,11 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from string import ascii_letters
 from typing import Any, NamedTuple
 
 from rmtsym.checking import decimals
 from rmtsym.checking.layout import Chain, Side
-from rmtsym.checking.reading.context import Context, Definition, definition, heading, plain_tokens
+from rmtsym.checking.reading.context import Context, Definition, definition, heading, mentions
 from rmtsym.checking.reading.formulas import declaring, relation
 from rmtsym.checking.reading.grammar import folded
 from rmtsym.checking.respelling import in_unicode
@@ -196,15 +195,3 @@ class Walk:
         except RmtsymError:
             return False
         return True
-
-
-def mentions(source: Any, name: str) -> bool:
-    """Whether a side may hold this name, in any spelling."""
-    if not isinstance(source, str):
-        return any(folded(x.name) == folded(name) for x in getattr(source, "free_symbols", ()))
-    if (tokens := plain_tokens(source, ascii_letters)) is None:
-        return bool(re.search(rf"(?<![a-z]){re.escape(name)}(?![a-z])", re.sub("[{}]", "", source)))
-    spelling = "".join({"name": f" {x.text}", "subscript": x.text}.get(x.kind, " ") for x in tokens)
-    names = set(map(folded, spelling.split()))
-    # In a mean, t ~ N(0, tau) by convention.
-    return folded(name) in names or (name == "tau" and "t" in names and any(x.kind == "𝔼" for x in tokens))

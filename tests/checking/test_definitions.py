@@ -36,6 +36,12 @@ EXACT = [
     (r"\sum_{r=0}^{2}\frac{1}{r+1}\binom{3}{r}\binom{2}{r}c^r", "1 + 3c + c^2"),
     (sp.Integral(x**2 * sp.exp(-(x**2) / 2), (x, -sp.oo, sp.oo)), "sqrt(2 pi)"),
     (sp.Derivative(tau**3, tau), "3 tau^2"),
+    (r"\sum_{k=0}^{5}\binom{3}{k}", "8"),
+    ("Var[xi_1 + i xi_2]", "2"),
+    (r"1 + {a + 1 \over b}^2", "1 + (a + 1)^2/b^2"),
+    (r"\left(1 + {1 \over \tau} \over 2\right) + \sqrt{\tau \over 4}", "1/2 + 1/(2 tau) + sqrt(tau)/2"),
+    (r"{d \over dx} \sin x", "cos(x)"),
+    (r"{n \choose 2}", "n(n-1)/2"),
 ]
 
 
@@ -81,6 +87,10 @@ def test_the_verdict_says_how_the_variable_was_read():
         (r"\sum_{i=1}^n x_i = n x_i", "depends on the index"),
         (r"\frac{dm}{dz} = 0", "how this depends on z"),
         (r"\sum_{k=1}^{999}\sum_{j=1}^{999} 1 = 1", "limit"),
+        (r"{a \over b \over c} = a", "Add braces"),
+        (r"\langle x^2 \rangle = 1", "For a mean"),
+        ("Cov[xi, i xi] = i", "conjugate"),
+        ("d/da E[tanh(xi) step(xi - a)] = 0", "jumps as a varies"),
         ("tau", "must be an equation"),
         ("", "empty"),
         ("\frac{1}{2} = 1/2", "control character"),
@@ -95,6 +105,10 @@ def test_a_closed_form_keeps_the_conditions_of_its_integral():
     verdict = rs.check(r"\int \frac{\mu(dx)}{x} = \frac{1}{|1-c|}", law=rs.marchenko_pastur())
     assert verdict
     assert "c < 1" in verdict.reason
+
+
+def test_an_integral_against_a_law_changes_sign_with_its_limits():
+    assert rs.check(r"\int_2^0 \mu(dx)", "-1/2", law=rs.semicircle())
 
 
 def test_a_real_pole_is_tried_on_both_sides_of_the_spectrum():

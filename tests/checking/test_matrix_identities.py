@@ -96,3 +96,30 @@ def test_what_has_no_meaning_as_an_identity_is_refused(claim):
 )
 def test_a_norm_may_say_which_it_is(claim, status):
     assert rs.check(claim).status == status
+
+
+@pytest.mark.parametrize(
+    ("claim", "status"),
+    [
+        (r"\langle Ax, y \rangle = \left\langle x, A^\top y \right\rangle", "proved"),
+        (r"\langle Ax, y \rangle = \langle x, Ay \rangle", "refuted"),
+        (r"\|a + z\|^2 = \|a\|^2 + 2⟨a, z⟩ + \|z\|^2", "proved"),
+        (r"\langle A, B \rangle_F = \operatorname{tr}(B A^\top)", "proved"),
+        (r"(I + uv^\top)^{-1} = I - {uv^\top \over 1 + \langle v, u \rangle}", "proved"),
+        (r"\langle 2q, 2q \rangle \langle 2r, 2r \rangle = \langle 2q, 2r \rangle^2", "refuted"),
+        ("(q + r)^T (q + r) (s + k)^T (s + k) = ((q + r)^T (s + k))^2", "refuted"),
+        (r"\|c x/n\| = c\|x\|/n", "agrees"),
+        (r"\|k x\| = k\|x\|", "refuted"),
+        ("log(det(I + 1e-60 A A')) = 0", "refuted"),
+    ],
+)
+def test_inner_products_and_norms(claim, status):
+    assert rs.check(claim).status == status
+
+
+def test_a_point_outside_what_is_assumed_refutes_nothing():
+    assert rs.check("tr(k A) = tr(A)", assume="k = 1").status == "inconclusive"
+
+
+def test_a_term_too_many_is_named():
+    assert rs.check("(A + B)^T = A^T + B^T + A").hint == "a term is wrong: write Aᵀ + Bᵀ for Aᵀ + Bᵀ + A"

@@ -166,3 +166,51 @@ def test_a_kink_whose_place_is_given_by_cases() -> None:
     verdict = rs.check("int_0^1 x^3 exp(sin(x)) dx", "int_0^1 abs(x - max(a, 0))^3 exp(sin(x)) dx")
     assert verdict.status == "refuted"
     assert verdict.counterexample.point["a"] > 0
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "asin(sin(tau/1e10)) = tau/1e10",
+        "acos(cos(1e-10/tau)) = 1e-10/tau",
+        "asin(sin(log(tau)/100)) = log(tau)/100",
+        "sqrt(1 - sin(tau/1e20)^2) = cos(tau/1e20)",
+        "floor(tau/1e20) = 0",
+        "acosh(cosh(tau - 1e12)) = 1e12 - tau",
+        "sin(tau/1e400) = tau/1e400",
+    ],
+)
+def test_sides_that_part_only_far_out_are_refuted(claim) -> None:
+    assert rs.check(claim).status == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("claim", "status"),
+    [
+        ("E[tanh(xi) step(xi - 30)] = 0", "refuted"),
+        ("E[tanh(xi) step(xi - 300)] + 1 = 1", "refuted"),
+        ("E[tanh(xi) step(xi - 30)] = E[tanh(xi) step(xi - 31)]", "refuted"),
+        ("int_30^oo exp(-x^3) dx = 0", "refuted"),
+        ("E[tanh(xi)^2 step(30 - xi)] = E[tanh(xi)^2]", "inconclusive"),
+        ("int_0^30 exp(-x^3) dx = Gamma(4/3)", "inconclusive"),
+        ("int_0^oo exp(-x^3) dx = Gamma(4/3)", "agrees"),
+        ("E[tanh(xi) step(xi - 30)] = E[(2 sigmoid(2 xi) - 1) step(xi - 30)]", "agrees"),
+    ],
+)
+def test_a_far_tail_is_not_taken_for_zero(claim, status) -> None:
+    assert rs.check(claim).status == status
+
+
+@pytest.mark.parametrize(
+    ("claim", "target", "fault", "gap"),
+    [
+        ("1/(8 pi tau) + 1e-27 tau", D2, "too many", "plus 10⁻²⁷·τ"),
+        ("1/(8 pi tau) - 1e-200 tau^2", D2, "too many", "minus 10⁻²⁰⁰·τ²"),
+        ("1/(8 pi tau) + tau^5/7", D2, "too many", "plus τ⁵/7"),
+        ("a^2 + b^2", "(a + b)^2", "missing", "minus 2a·b"),
+        ("2/pi*asin(2tau/(2tau + 1))", rs.activation("erf").d0, "missing", "plus 4τ/(π(2τ + 1))"),
+        ("1 - E[sech(t)^2] + 1e-20 tau", "E[tanh(t)^2]", "too many", "plus 10⁻²⁰·τ"),
+    ],
+)
+def test_a_hint_names_a_stray_term(claim, target, fault, gap) -> None:
+    assert rs.check(claim, target).hint == f"one term is {fault}: the claim is the derived value {gap}"

@@ -1,4 +1,4 @@
-"""Exact values on rational matrices. Only a root or a logarithm of a scalar is rounded, to 80 digits."""
+"""Exact values on rational matrices. Only a root or a logarithm of a scalar is rounded."""
 
 import operator
 import random
@@ -13,6 +13,8 @@ from sympy.polys.matrices import DomainMatrix
 from sympy.polys.matrices.exceptions import DMNonInvertibleMatrixError
 
 from rmtsym.checking.matrices.shapes import ONE, Shapes, Typed
+from rmtsym.checking.reading.context import POSITIVE
+from rmtsym.checking.reading.grammar import folded
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.numeric import exact
 from rmtsym.core.transcendental import precision
@@ -34,6 +36,7 @@ class Trial:
     def __init__(self, claim: Typed, target: Typed, shapes: Shapes) -> None:
         self.sides, self.shapes = (claim, target), shapes
         self.is_rounded = False
+        self.digits = 50 + 2 * max(map(_longest_number, self.sides))  # enough to show a tiny coefficient
         self.exponents = {name for side in self.sides for name in _exponents(side)}
 
     def draw(self, sizes: tuple[int, ...], entry: Callable[[], int]) -> Sample:
@@ -51,6 +54,8 @@ class Trial:
                 rows = [[rows[min(i, j)][max(i, j)] for j in range(n)] for i in range(m)]
             if x.is_scalar and (name in chosen or name in self.exponents):
                 rows = [[chosen.get(name, rows[0][0] % 5)]]
+            elif x.is_scalar and folded(name) in POSITIVE:
+                rows = [[abs(rows[0][0]) or 1]]
             entries[name] = tuple(map(tuple, rows))
         return Sample(chosen, entries)
 
@@ -67,7 +72,7 @@ class Trial:
         a, b = (
             [y for row in x.to_list() for y in row] if isinstance(x, DomainMatrix) else [x] for x in found
         )
-        slack = (1 + max(map(abs, a + b))) / QQ(10**50) if self.is_rounded else 0
+        slack = (1 + max(map(abs, a + b))) / QQ(10**self.digits) if self.is_rounded else 0
         return any(abs(x - y) > slack for x, y in zip(a, b, strict=True))
 
     def generic(self) -> Iterator[tuple[Sample, bool]]:
@@ -88,8 +93,9 @@ class Trial:
         draws = (self.draw(s, partial(rng.randint, -1, 3)) for s in sizes for _ in range(12))
         best = next((x for x in draws if self.differs(x)), known)
         for name in [x for x in best.entries if x not in best.sizes]:
+            smaller = (1,) if self.shapes.names[name].is_scalar and folded(name) in POSITIVE else (1, 0)
             places = [(i, j) for i, row in enumerate(best.entries[name]) for j in range(len(row))]
-            for (i, j), small in ((place, small) for place in places for small in (1, 0)):
+            for (i, j), small in ((place, small) for place in places for small in smaller):
                 rows = [list(row) for row in best.entries[name]]
                 rows[i][j] = small
                 if self.shapes.names[name].kind == "symmetric":
@@ -150,8 +156,12 @@ class Trial:
         self.is_rounded = True
         if x <= 0:
             raise ZeroDivisionError
-        with precision(80):
+        with precision(self.digits + 30):
             return QQ.from_sympy(exact(function(mp.mpf(x.numerator) / x.denominator)))
+
+
+def _longest_number(x: Typed) -> int:
+    return len(x.text) if x.kind == "number" else max(map(_longest_number, x.args), default=0)
 
 
 def _exponents(x: Typed, is_exponent: bool = False) -> Iterator[str]:

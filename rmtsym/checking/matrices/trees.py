@@ -12,6 +12,7 @@ import sympy as sp
 
 from rmtsym.checking.reading.context import SCALAR, Context, Definition
 from rmtsym.checking.reading.grammar import folded
+from rmtsym.checking.reading.infix import prefixed
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import arithmetic, calls, limits, read_number
@@ -28,6 +29,7 @@ _WHICH_NORM = re.compile(
     r"(?P<bar>\\\||\|\||‖|\\r?Vert)_(?P<brace>\{)?"
     r"(?:2|(?P<F>F|\\(?:math)?rm ?F|\\(?:mathrm|text)\{F\}))(?(brace)\})"
 )
+_ANGLE = re.compile(r"(?P<open>\\langle|⟨)|(?:\\rangle|⟩)(?:_F|_\{F\})?")
 _SIGNS = {"transpose": "{}ᵀ", "over": "(1/{})"}
 
 
@@ -55,11 +57,15 @@ def is_identity(name: str) -> bool:
 
 
 class _Parser(Parser):
-    """Adds det, log, norms, tr without brackets, and runs of letters such as uv."""
+    """Adds det, log, norms, inner products, tr without brackets, and runs of letters such as uv."""
 
     def __init__(self, text: str, context: Context) -> None:
         self.frobenius = {x.start() for x in _WHICH_NORM.finditer(text) if x["F"]}  # where such norms close
-        super().__init__(_WHICH_NORM.sub(lambda x: x["bar"].ljust(len(x[0])), text))
+        self.angles = {x.start() for x in _ANGLE.finditer(text) if x["open"]}
+        self.vectors: set[str] = set()  # the small letters that an inner product shows to be vectors
+        plain = _ANGLE.sub(lambda x: ("(" if x["open"] else ")").ljust(len(x[0])), text)
+        super().__init__(_WHICH_NORM.sub(lambda x: x["bar"].ljust(len(x[0])), plain))
+        self.text = text
         self.definitions = context.definitions
         self.tokens = [part for x in self.tokens if x.text != "\n" for part in _letters(x, context)]
         is_open = False
@@ -69,6 +75,8 @@ class _Parser(Parser):
 
     def operand(self) -> Node:
         token = self.token
+        if token.at in self.angles:
+            return self.inner_product()
         if token.text == "‖" and token.kind == "(":
             inner = super().operand()
             if self.tokens[self.index - 1].at not in self.frobenius:
@@ -77,16 +85,32 @@ class _Parser(Parser):
             return Node("group", token.at, "", (power(call("tr", token.at, square), "0.5"),))
         if token.kind == "name" and (name := FUNCTIONS.get(token.text, token.text)) in _PREFIXES:
             self.take()
-            return call(name.replace("ln", "log"), token.at, self.prefixed(name))
+            return call(name.replace("ln", "log"), token.at, self.argument_of(name))
         if token.kind == "name" and token.text not in FUNCTIONS:
             return self.named()
         return super().operand()
+
+    def inner_product(self) -> Node:
+        """tr(A'B), which for vectors is u'v."""
+        at, left = self.open().at, self.sum()
+        if not self.accept(","):
+            raise self.refusal(
+                "Angle brackets are read as an inner product of two. For a mean, write E[...].", at
+            )
+        right = self.sum()
+        self.close()
+        vectors = {*_vectors(left), *_vectors(right)}
+        self.vectors |= vectors
+        both = Node("product", at, "", (call("transpose", at, left), right))
+        return Node("group", at, "", (both if vectors else call("tr", at, both),))
 
     def named(self) -> Node:
         """A defined function may stand only at its own argument, as in Q(z)."""
         name = self.take()
         found = self.definitions.get(folded(name.text))
         ahead = [self.peek(k) for k in range(4) if not (k == 1 and self.peek(k).kind == "-")]
+        if ahead[0].at in self.angles or ahead[0].text == "‖":
+            return Node("name", name.at, name.text)
         is_lone = [x.kind for x in ahead[:3]] == ["(", "name", ")"]
         if found and is_lone and tuple(map(folded, found.parameters)) == (folded(self.peek().text),):
             self.index += 3
@@ -97,7 +121,7 @@ class _Parser(Parser):
             raise self.refusal(message, name.at)
         return Node("name", name.at, name.text)
 
-    def prefixed(self, name: str) -> Node:
+    def argument_of(self, name: str) -> Node:
         """tr A B is the trace of the product, and tr (A - z I)^{-1} that of the inverse."""
         start = self.index
         if self.token.kind in ("(", "["):
@@ -118,6 +142,15 @@ class _Parser(Parser):
             factors.append(Node("beside", self.token.at, "", (self.factor(),)))
         self.depth -= 1
         return Node("product", factors[0].at, "", tuple(factors))
+
+
+def _vectors(node: Node) -> list[str]:
+    """The small letter that ends each term, as x does in 2 A x/n."""
+    if node.kind == "product":
+        return _vectors([x for x in node.args if x.kind != "/"][-1])
+    if node.kind in ("sum", "negative", "group", "beside", "*"):
+        return [name for x in node.args for name in _vectors(x)]
+    return [node.text] if node.kind == "name" and node.text[0].islower() else []
 
 
 def _letters(token: Token, context: Context) -> list[Token]:
@@ -148,12 +181,14 @@ class Trees:
                 return self.converted(
                     source if isinstance(source, sp.Basic) else read_number(source, "a side")
                 )
+            source = prefixed(source)
             parser = _Parser(source, self.context)
             tree = parser.sum()
             if parser.token.kind != "end":
                 raise parser.unexpected()
             for token in parser.tokens:
-                if token.text[:1].islower() and _BOLD.search(source[token.at : token.end]):
+                is_bold = token.text[:1].islower() and _BOLD.search(source[token.at : token.end])
+                if is_bold or token.text in parser.vectors:
                     self.declared.setdefault(token.text, Declared("vector"))
             return self.plain(tree, source, inside)
 

@@ -20,7 +20,14 @@ from rmtsym.core.parsing.tree import Node, call
 MAX_EDITS = 300
 _SOMETIMES_VECTORS = ("a", "b", "e", "h", "mu", "beta", "theta")
 _DATA = ("X", "Y", "Z", "W", "U", "V")  # Unlike other matrices, these are seldom meant to be square.
-_FAULTS = ("a sign", "a transpose", "the order of factors", "a power", "a factor")  # by the rank of an edit
+_FAULTS = (
+    "a sign",
+    "a transpose",
+    "the order of factors",
+    "a power",
+    "a factor",
+    "a term",
+)  # by the rank of an edit
 _SIZES = ("p", "n", "d", "N")
 Kinds = Mapping[str, Declared]
 
@@ -52,10 +59,12 @@ def _first_reading(claim: Node, target: Node, declared: Kinds) -> tuple[Kinds, T
     turned = [x.args[0] for x in nodes if x.kind == "call" and x.text in ("transpose", "norm")]
     sure = {x.text for x in turned if x.kind == "name"} & set(small)
     stems = {x: x.partition("_")[0].rstrip("0123456789") for x in small if x not in sure}
-    doubtful = [x for x, stem in stems.items() if stem in (*VECTOR_LETTERS, *_SOMETIMES_VECTORS)][:5]
     inside = {
         name for x in turned if x.kind == "sum" for y in x.args for name in y.names() if y.kind != "product"
     }
+    doubtful = [
+        x for x, stem in stems.items() if stem in (*VECTOR_LETTERS, *_SOMETIMES_VECTORS) or x in inside
+    ][:5]
     choices = [
         (True, False) if stems[x] in VECTOR_LETTERS or x in inside else (False, True) for x in doubtful
     ]
@@ -140,10 +149,12 @@ def _symmetric_ones(claim: Node, target: Node, kinds: Kinds, shapes: Shapes) -> 
 def _edits(node: Node) -> Iterator[tuple[int, Node, Node, Node]]:
     """The rank of each edit, the part that it changes, that part changed, and the whole tree changed."""
     own = []
-    if node.kind == "sum":
+    if node.kind == "sum" and node.args[1:]:
         own += [(0, _with(node, k, _negated(x))) for k, x in enumerate(node.args)] + [
             (0, node._replace(args=tuple(map(_negated, reversed(node.args)))))
         ]
+        rests = (node.args[:k] + node.args[k + 1 :] for k in range(len(node.args)))
+        own += [(5, node._replace(args=rest) if rest[1:] else rest[0]) for rest in rests]
     if node.kind == "product":
         spans = ((i, j) for i in range(len(node.args)) for j in range(i + 1, len(node.args)))
         own += [(2, _with(_with(node, i, node.args[j]), j, node.args[i])) for i, j in spans]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from rmtsym.checking.reading.grammar import folded
+from rmtsym.checking.reading.infix import prefixed
 from rmtsym.checking.reading.tokens import PaperScanner
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
@@ -19,6 +20,8 @@ from rmtsym.core.parsing.tokens import Token, tokenize
 from rmtsym.resolvent.text.grammar import FUNCTIONS
 
 SCALAR = ("scalar", "real", "number")
+# In a typed target these folded names have their usual meanings, which are positive.
+POSITIVE = frozenset({"tau", "c", "n", "p", "N", "lam", "sigma", "q1", "q2", "snr"})
 _RESERVED = ("e", "pi", "inf", "oo", "Re", "Im", "binomial", "det", *FUNCTIONS)
 _DECLARATION = re.compile(
     r"\s*(?:scalar|real|number|matrix|symmetric|vector|gaussian|wigner)\s*(?:\(.*\))?\s*"
@@ -73,9 +76,21 @@ def plain_tokens(text: str, letters: str = "") -> list[Token] | None:
     text = re.sub(r"\\(?:mathbf|bm|boldsymbol|bf)(?![A-Za-z])", r"\\mathrm", text)
     text = re.sub(r"\\(?:top|intercal|det)(?![A-Za-z])|\\\|", " 1 ", text)
     try:
-        return tokenize(text, partial(PaperScanner, letters=letters))
+        return tokenize(prefixed(text), partial(PaperScanner, letters=letters))
     except RmtsymError:
         return None
+
+
+def mentions(source: Any, name: str) -> bool:
+    """Whether a side may hold this name, in any spelling."""
+    if not isinstance(source, str):
+        return any(folded(x.name) == folded(name) for x in getattr(source, "free_symbols", ()))
+    if (tokens := plain_tokens(source, ascii_letters)) is None:
+        return bool(re.search(rf"(?<![a-z]){re.escape(name)}(?![a-z])", re.sub("[{}]", "", source)))
+    spelling = "".join({"name": f" {x.text}", "subscript": x.text}.get(x.kind, " ") for x in tokens)
+    names = set(map(folded, spelling.split()))
+    # In a mean, t ~ N(0, tau) by convention.
+    return folded(name) in names or (name == "tau" and "t" in names and any(x.kind == "𝔼" for x in tokens))
 
 
 def heading(text: Any) -> tuple[str, tuple[str, ...]] | None:

@@ -33,7 +33,12 @@ def slope(f: sp.Expr, x: sp.Symbol, needs: Needs) -> sp.Expr:
 
 
 def _elementary(f: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    return slopes.derivative(f, x) if slopes.is_branched(f, x) else f.diff(x)
+    try:
+        return slopes.derivative(f, x) if slopes.is_branched(f, x) else f.diff(x)
+    except slopes.Jump:
+        raise slopes.Jump(
+            f"{printing.text(f)} jumps as {x} varies, so it has no derivative. Work this one out."
+        ) from None
 
 
 def _under_the_sign(node: Numeric, x: sp.Symbol, needs: Needs) -> sp.Expr:

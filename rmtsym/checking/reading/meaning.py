@@ -10,6 +10,7 @@ import sympy as sp
 from rmtsym.checking.reading import conventions, derivatives, integrals, means, objects
 from rmtsym.checking.reading.context import Context, Definition
 from rmtsym.checking.reading.grammar import folded, read_tree
+from rmtsym.checking.reading.infix import prefixed
 from rmtsym.checking.reading.tokens import PaperScanner
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
@@ -55,7 +56,7 @@ class Reader(Builder):
         defined = {k: x for k, x in self.context.definitions.items() if not x.kind and k not in self.bound}
         names = {*self.context.definitions, *self.context.renaming, *self.context.symbols}
         scanner = partial(PaperScanner, letters=self.context.letters, names=names)
-        outer = self.text, self.names
+        outer, source = (self.text, self.names), prefixed(source)
         with limits.refusing():
             tree = read_tree(source, [k for k, x in defined.items() if x.parameters], defined, scanner)
             self.text, self.names = source, frozenset(tree.names())
@@ -142,9 +143,7 @@ class Reader(Builder):
 
     def call(self, node: Node) -> sp.Basic:
         if node.text == "binomial" and len(node.args) == 2:
-            n, k = map(self.value, node.args)
-            above, *below = (arithmetic.apply(sp.gamma, x + 1) for x in (n, k, n - k))
-            return arithmetic.divide(above, sp.Mul(*below))
+            return _binomial(*map(self.value, node.args))
         if node.text in ("Re", "Im") and len(node.args) == 1:
             return means.real_and_imaginary(self.value(node.args[0]))[node.text == "Im"]
         if node.text == "phi":
@@ -216,6 +215,9 @@ class Reader(Builder):
         self.mentioned = before | (self.mentioned - set(variables))
         if node.text in ("𝔼", "ℙ"):
             return self.mean(f, variables)
+        if node.text == "Cov" and g.has(UNIT):
+            raise RmtsymError("A complex covariance may conjugate or not. Write it out with means.")
+        g = g.xreplace({UNIT: -UNIT})  # The variance of a complex variable is that of both its parts.
         return self.mean(f * g, variables) - self.mean(f, variables) * self.mean(g, variables)
 
     def random_in(self, symbols: set[sp.Symbol], is_listed: bool) -> dict[sp.Symbol, Any]:
@@ -287,8 +289,7 @@ class Reader(Builder):
             is_whole = b is sp.oo and (a is -sp.oo or (a == 0 and law.model.is_positive_law))
             if not is_whole and law.atoms():
                 raise RmtsymError("It is unclear whether these limits take in the atoms. Use an indicator.")
-            inside = sp.And(*(relation for relation in (x > a, x < b) if not is_whole))
-            return means.law_mean(sp.Piecewise((body, inside), (0, True)), x, law, self.needs)
+            return means.law_mean(body if is_whole else _between(body, x, a, b), x, law, self.needs)
         if not ends.args and law is None:
             self.notes.append("an integral without limits is over the whole line")
             self.unlimited.add(x.name)
@@ -333,9 +334,27 @@ class Reader(Builder):
         )
 
 
+def _binomial(n: sp.Expr, k: sp.Expr) -> sp.Expr:
+    """A small whole k needs no Gamma function, which has poles where the coefficient is finite."""
+    if k.is_Integer and k <= 30:
+        return sp.Mul(*((n - j) / (j + 1) for j in range(k))) if k >= 0 else sp.S.Zero
+    above, *below = (arithmetic.apply(sp.gamma, x + 1) for x in (n, k, n - k))
+    return arithmetic.divide(above, sp.Mul(*below))
+
+
 def _entries(node: Node) -> list[Node]:
     node = node.ungrouped()
     return [x for arg in node.args for x in _entries(arg)] if node.kind == "group" else [node]
+
+
+def _between(body: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    """An integrand for the whole line. With the limits the wrong way round, it changes sign."""
+    cases = [
+        (sign * body, (x > lo) & (x < hi))
+        for sign, lo, hi in ((1, a, b), (-1, b, a))
+        if (lo < hi) is not sp.false
+    ]
+    return sp.Piecewise(*cases, (0, True))
 
 
 def _differentials(node: Node) -> list[Node]:

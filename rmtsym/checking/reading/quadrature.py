@@ -11,7 +11,8 @@ from mpmath import mp
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.run import number, precise_function
-from rmtsym.core.numeric import Equations, Estimate, Named, Values
+from rmtsym.core.mean import Mean
+from rmtsym.core.numeric import Equations, Estimate, Named, Numeric, Values, restricted
 from rmtsym.core.quadrature.landmarks import landmarks
 from rmtsym.core.quadrature.nodes import tanh_sinh
 from rmtsym.core.transcendental import precision
@@ -57,12 +58,16 @@ class Definite(Named):
         return _integrate(self, values, digits)
 
 
+def _limit(end: sp.Expr, values: Values) -> Any:
+    return mp.mpf(float(end)) if end.is_infinite else number(end, values)
+
+
 @lru_cache(maxsize=1024)
 def _integrate(node: Definite, values: Values, digits: int) -> Estimate:
     """Twice the digits are carried, since a root at a rounded end loses half of them."""
     body, x = node.args[:2]
     with precision(2 * digits + 20):
-        a, b = (mp.mpf(float(end)) if end.is_infinite else number(end, values) for end in node.ends)
+        a, b = (_limit(end, values) for end in node.ends)
         if not a < b and not b < a:
             return Estimate(mp.zero, mp.zero) if a == b else Estimate(mp.nan, mp.inf)
         f, cuts = precise_function(body, x, values), _cuts(body, x, values, min(a, b), max(a, b))
@@ -140,6 +145,20 @@ def _panel(f: Callable[[Any], Any], a: Any, b: Any, tolerance: Any) -> tuple[Any
         if level > 3 and change <= mp.ldexp(size, -level) * tolerance + sum(tails):
             break
     return last, change + 4 * sum(tails) + size * mp.eps, mp.ldexp(size, -level)
+
+
+def mass_at_edges(node: Numeric, values: Values) -> list[Any]:
+    """For each limit and kink of an integral or a Gaussian mean, roughly how much of it lies within 1%."""
+    if not isinstance(node, Definite | Mean) or len((integral := node.as_sympy()).limits) > 1:
+        return []
+    body, (x, *ends), values = integral.function, integral.limits[0], restricted(values, node)
+    if body.has(Numeric) or sp.Tuple(*ends).has(Numeric):
+        return []
+    with precision(20):
+        a, b = sorted(_limit(end, values) for end in ends)
+        kinks = [y.point for y in landmarks(body, x, values, 0.0, 1.0) if not y.width and a < y.point < b]
+        f, edges = precise_function(body, x, values), [y for y in (a, *kinks, b) if y and mp.isfinite(y)]
+        return [abs(y) / 100 * (abs(f(y * 0.99)) + abs(f(y * 1.01))) for y in edges]
 
 
 class LawValue(OfLaw):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ from rmtsym.checking.search import points, repairs
 from rmtsym.checking.search.repairs import Repair
 from rmtsym.checking.search.sides import Side, is_complex
 from rmtsym.checking.search.trees import Tree
-from rmtsym.checking.search.trials import Trial
+from rmtsym.checking.search.trials import Trial, normal_form, terms_of
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.numeric import Values
 from rmtsym.core.transcendental import precision
 
 _MAX_REPAIRS = 5  # that are tried in full
+_MAX_TERMS = 40
 _PROBES = 24
 
 
@@ -36,15 +38,37 @@ def _whole(trial: Trial, probes: list[Values]) -> Iterator[Repair]:
             sign = "the sign is wrong: " if k == -1 else ""
             yield Repair(f"{sign}the claim is {_short(k)} times the derived value", claim / k)
         if steady(gaps) and (k := _number(gaps[0])) is not None and (abs(k) < 1e-6 or len(probes) > 1):
-            yield Repair(
-                f"the claim is the derived value {'plus' if k > 0 else 'minus'} {_short(abs(k))}", claim - k
-            )
+            yield Repair(_offset(k), claim - k)
+
+
+def _stray_terms(trial: Trial, probes: list[Values]) -> Iterator[Repair]:
+    """A term that only one side has, as it is written or once it is multiplied out."""
+    claim, target = trial.claim.expr, sp.S.Zero if trial.target.opaque else trial.target.expr
+    faults = dict.fromkeys(terms_of(trial.difference) if len(trial.difference or ()) == 1 else (), "wrong")
+    for side, sign, fault in ((target, -1, "missing"), (claim, 1, "too many")):
+        for terms in (terms_of(normal_form(side)), sp.Add.make_args(sp.expand_mul(side, deep=False))):
+            faults |= {sign * x: fault for x in terms[:_MAX_TERMS] if terms[1:] or fault == "missing"}
+
+    def is_gap(term: Side, x: Values) -> bool:
+        with precision(60):
+            rest = None if (y := term(x)) is None else trial.claim(x) - trial.target(x) - y
+            return rest is not None and (abs(rest) <= abs(y) * 1e-20 or trial.is_faint(rest, x))
+
+    for term, fault in faults.items() if claim != 0 and trial.target.expr != 0 else ():
+        side = Side(term)
+        if (term.free_symbols or fault != "wrong") and all(is_gap(side, x) for x in probes):
+            yield Repair(f"one term is {fault}: {_offset(term)}", claim - term)
+
+
+def _offset(term: sp.Expr) -> str:
+    word, size = ("minus", -term) if term.could_extract_minus_sign() else ("plus", term)
+    return f"the claim is the derived value {word} {printing.text(size)}"
 
 
 def _short(k: sp.Expr) -> str:
     if k.is_Rational and 0 < abs(k - 1) < 1e-6:
-        return f"1 {'+' if k > 1 else '−'} {float(abs(k - 1)):g}"
-    return f"{float(k):g}" if abs(k) < 1e-6 else printing.text(k)
+        return f"1 {'+' if k > 1 else '−'} {printing.text(abs(k - 1))}"
+    return printing.text(k)
 
 
 def _factor(ratio: Any) -> sp.Expr | None:
@@ -55,6 +79,8 @@ def _factor(ratio: Any) -> sp.Expr | None:
 
 def _number(value: Any) -> sp.Expr | None:
     """A short decimal, or a constant such as √2/π."""
+    if not 1e-300 < abs(value) < 1e300:
+        return None
     decimal = sp.Rational(mp.nstr(value, 6))
     is_short = abs(float(decimal) / value - 1) < 1e-12
     return repairs.constant(float(value), 1e-12) or (decimal if is_short else _factorial(value))
@@ -85,11 +111,15 @@ def _candidates(trial: Trial, probes: list[Values]) -> Iterator[Repair]:
     columns = {x: np.array([float(dict(point)[x]) for point in probes]) for x in trial.domain.symbols}
     wanted = np.array([float(mp.re(trial.target(x))) for x in probes])
     search = repairs.Search(Tree(trial.claim.expr, columns), wanted)
-    if search.fits(search.tree.value(trial.claim.expr)) and all(trial.outcomes[x] for x in probes[1:]):
-        return  # Float64 cannot see the fault.
+    if search.fits(search.tree.value(trial.claim.expr)):
+        yield from _stray_terms(trial, probes)
+        if all(trial.outcomes[x] for x in probes[1:]):
+            return  # Float64 cannot see the fault.
     yield from search.repairs()
     if not trial.target.opaque:
         yield from search.missing_factors(trial.target.expr)
+    yield from _stray_terms(trial, probes)
+    yield from search.unknown(add, [0, 1, 2, 3, -1, sp.S.Half])
 
 
 def smallest_repair(trial: Trial) -> Repair | None:
@@ -104,7 +134,7 @@ def smallest_repair(trial: Trial) -> Repair | None:
                 continue
             tried.add(repair.expr)
             fixed = Trial(Side(repair.expr), trial.problem)
-            if all(fixed.is_equal(x) is not False for x in wrong) and fixed.outcomes and fixed.agrees():
+            if all(fixed.is_equal(x) is not False for x in wrong) and fixed.agrees() and fixed.outcomes:
                 return repair
             if len(tried) > _MAX_REPAIRS:
                 break

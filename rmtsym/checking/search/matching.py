@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from rmtsym.checking.reading.context import POSITIVE
+from rmtsym.checking.reading.grammar import folded
 from rmtsym.checking.search.points import Domain
 from rmtsym.checking.search.sides import Side
 from rmtsym.core import parameters, printing
@@ -13,10 +15,6 @@ from rmtsym.core.numeric import numerics
 from rmtsym.core.parsing import canonical_name
 from rmtsym.core.scope import View
 from rmtsym.models.results import Prediction
-
-# In a typed target these have their usual meanings, which are positive.
-_POSITIVE = frozenset({"c", "n", "p", "N", "lambda", "sigma", "q1", "q2", "snr"})
-
 
 Names = dict[str, sp.Expr]
 
@@ -34,8 +32,7 @@ class Problem:
 
 def key(x: sp.Basic) -> str:
     """lam is λ, and d_1 is d1."""
-    name = canonical_name(x.name).replace("_", "")
-    return "lambda" if name == "lam" else name
+    return folded(canonical_name(x.name))
 
 
 def _explicit(f: Formula) -> Formula:
@@ -71,7 +68,7 @@ def _meanings(claim: Formula, target: Formula, assume: Sequence[sp.Basic]) -> tu
     usual: frozenset[str] = frozenset()
     if target.name is None:  # the user's own expression, and not a derived result
         is_third_letter = {"a", "b"} <= {key(x) for x in (*used, *claim.symbols)}
-        usual = _POSITIVE - {"c"} if is_third_letter else _POSITIVE
+        usual = POSITIVE - {"c"} if is_third_letter else POSITIVE
     ours = {key(x): x if _is_opaque(target) else _assumed(x, assume, usual) for x in (*target.symbols, *used)}
     view = View.of(target)
     named = {key(x): view.unfold(y) for x, y in target.definitions if x.is_Symbol and not _is_opaque(target)}

@@ -6,19 +6,12 @@ from contextlib import suppress
 import numpy as np
 import sympy as sp
 
-from rmtsym.checking.search.points import Domain, admits, moved, sign_at, switches_of
+from rmtsym.checking.search.points import SCAN, Domain, admits, moved, sign_at, switches_of
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.run import float_function
 from rmtsym.core.numeric import Numeric, Values, numerics, restricted
 
 _CASES = (sp.Max, sp.Min, sp.Abs, sp.sign, sp.Heaviside, sp.Rel)
-_SIZES = np.concatenate(
-    [
-        np.geomspace(1e-60, 1e-6, 108, False),
-        np.geomspace(1e-6, 1e6, 1200, False),
-        np.geomspace(1e6, 1e60, 109),
-    ]
-)
 _MAX_CUTS = 12
 _SWEEPS = 3
 _ZOOMS = 6
@@ -42,7 +35,7 @@ def _climbed(g: sp.Expr, point: Values) -> Values | None:
     symbols = [x for x, _ in point if x in g.free_symbols]
     for x in symbols * (_SWEEPS if symbols[1:] else 1):
         f = float_function(g, x, restricted(tuple(pair for pair in point if pair[0] != x), g))
-        grid = np.sort(np.concatenate([k * _SIZES for k in (1, -1) if admits(x, sp.Integer(k))]))
+        grid = SCAN[np.where(SCAN > 0, admits(x, sp.S.One), admits(x, -sp.S.One))]
         for _ in range(_ZOOMS):
             value, error = f(grid)
             with np.errstate(all="ignore"):

@@ -1,5 +1,6 @@
 """Where to compare two formulas: at simple, random and extreme values, and round every threshold."""
 
+import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -21,9 +22,11 @@ from rmtsym.core.quadrature.landmarks import switches
 SIMPLE = tuple(
     map(sp.Rational, ["1", "2", "1/2", "-1", "3", "0", "1/4", "-2", "4", "-1/2", "10", "1/10", "-10"])
 )
-_SCAN = np.concatenate(
-    [np.geomspace(1e-18, 1e-3, 120), np.geomspace(1e-3, 1e3, 1201)[1:-1], np.geomspace(1e3, 1e18, 120)]
+_LARGE = np.concatenate(
+    [np.geomspace(1, 1e3, 600, False), np.geomspace(1e3, 1e18, 120, False), np.geomspace(1e18, 1e300, 1000)]
 )
+_SIZES = np.concatenate([1 / _LARGE[:0:-1], _LARGE])
+SCAN = np.concatenate([-_SIZES[::-1], _SIZES])  # all of float64's line, most finely at sizes near 1
 _MAX_DEGREE = 12
 _MAX_BRANCHES = 16  # of one switch
 _MAX_ROOTS = 6  # of one switch along one line
@@ -45,8 +48,13 @@ def admits(x: sp.Symbol, y: sp.Rational) -> bool:
 
 
 def sign_at(g: sp.Expr, point: Values) -> int | None:
+    return _sign(g, restricted(point, g))
+
+
+@lru_cache(maxsize=8192)
+def _sign(g: sp.Expr, values: Values) -> int | None:
     try:
-        return int(mp.sign(evaluate.precisely(g, restricted(point, g), 3, mp.mpf("1e-80"))))
+        return int(mp.sign(evaluate.precisely(g, values, 3, mp.mpf("1e-80"))))
     except (RmtsymError, ZeroDivisionError):
         return None
 
@@ -101,6 +109,13 @@ def extremes(base: Values, powers: Iterable[int]) -> Iterator[Values]:
             yield moved(base, x, value)
 
 
+def scales(expr: sp.Basic) -> list[int]:
+    """The powers of ten that undo, and that outdo, a tiny or huge number inside a function or a root."""
+    numbers = {x for f in expr.atoms(sp.Function, sp.Pow) for x in f.atoms(sp.Rational) if x}
+    sizes = {round(abs(math.log10(abs(x.p)) - math.log10(x.q))) for x in numbers}
+    return [j for k in sorted(sizes)[-3:] if k > 6 for j in (k, k + 1, -k, -k - 1)]
+
+
 def switches_of(expr: sp.Basic) -> list[sp.Expr]:
     """Expressions at whose zeros the formula may change its form. A polynomial is given as its factors."""
     names = {node: sp.Dummy(real=True) for node in numerics(expr)}
@@ -143,7 +158,7 @@ def _factors(g: sp.Expr) -> list[sp.Expr]:
 
 
 def roots_along(g: sp.Expr, x: sp.Symbol, base: Values) -> list[Fraction]:
-    """The zeros of g as one value varies: exact if g is linear, and otherwise to float64's digits."""
+    """The zeros of g as one value varies: exact if g is linear, and otherwise as far as float64 shows."""
     if any(x in node.free_symbols for node in g.atoms(Numeric)):
         return []
     others = restricted(tuple(pair for pair in base if pair[0] != x), g)
@@ -159,22 +174,34 @@ def _roots(g: sp.Expr, x: sp.Symbol, others: Values) -> list[Fraction]:
         line = g.xreplace(dict(others))
         if (slope := line.diff(x)).is_Rational and (offset := line.xreplace({x: sp.S.Zero})).is_Rational:
             return [Fraction(-offset / slope)] if slope else []
-    f, grid = float_function(g, x, others), np.concatenate([-_SCAN[::-1], _SCAN])
-    value, error = f(grid)
+    f = float_function(g, x, others)
+    value, error = f(SCAN)
+    with np.errstate(all="ignore"):
+        lo, hi = _sign_changes(value, error)
+        peaks = _sign_changes(np.diff(value), error[1:] + error[:-1])[1]
+        sign = np.sign(f(lo)[0])
+        is_origin = np.sign(lo) != np.sign(hi)
+        for _ in range(8 if len(lo) else 0):
+            inner = np.linspace(lo, hi, 101)
+            first = np.maximum(np.argmax(f(inner)[0] * sign <= 0, axis=0), 1)
+            lo, hi = (inner[k, np.arange(len(lo))] for k in (first - 1, first))
+    # A zero that g only touches, as sin u - 1 does under an arcsine, is where it turns. An algebraic g is
+    # left to factoring and to `scales`.
+    touches = [Fraction(f"{y:.2e}") for y in (() if g.is_algebraic_expr(x) else peaks)]
+    return touches + [_rounded(Fraction(y)) for y in np.where(is_origin, 0, hi)]
+
+
+def _sign_changes(value: Any, error: Any) -> tuple[Any, Any]:
+    """The points of the scan between which the values change sign, at the sizes nearest to 1."""
     known = np.flatnonzero(np.abs(value) > error)
     changes = np.flatnonzero(np.diff(np.sign(value[known])))
-    changes = changes[np.argsort(np.abs(np.log(np.abs(grid[known[changes]]))))[:_MAX_ROOTS]]
-    lo, hi, sign = grid[known[changes]], grid[known[changes + 1]], np.sign(value[known[changes]])
-    for _ in range(8 if len(lo) else 0):
-        inner = np.linspace(lo, hi, 101)
-        first = np.maximum(np.argmax(f(inner)[0] * sign <= 0, axis=0), 1)
-        lo, hi = (inner[k, np.arange(len(lo))] for k in (first - 1, first))
-    return [
-        simplest(Fraction(y) - abs(Fraction(y)) / 10**13, Fraction(y) + abs(Fraction(y)) / 10**13)
-        if abs(y) > 1e-30
-        else Fraction(0)
-        for y in hi
-    ]
+    lo, hi = SCAN[known[changes]], SCAN[known[changes + 1]]
+    nearest = np.argsort(np.abs(np.log(np.abs(lo))))[:_MAX_ROOTS]
+    return lo[nearest], hi[nearest]
+
+
+def _rounded(y: Fraction) -> Fraction:
+    return y and simplest(y - abs(y) / 10**13, y + abs(y) / 10**13)
 
 
 def simplest(lo: Fraction, hi: Fraction) -> Fraction:

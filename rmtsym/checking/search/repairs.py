@@ -36,7 +36,7 @@ class Repair(NamedTuple):
 
 def constant(value: float, tolerance: float = 1e-9) -> sp.Expr | None:
     """A small fraction, or the root of one, times a half-whole power of π; or a multiple of e or log 2."""
-    if not (math.isfinite(value) and value):
+    if not 1e-100 < abs(value) < 1e100:
         return None
     powers_of_pi = (sp.pi ** sp.Rational(k, 2) for k in (0, 2, -2, 1, -1, 4, -4, 3, -3))
     for power, unit in product((1, 2), (*powers_of_pi, sp.E, 1 / sp.E, sp.log(2))):
@@ -215,4 +215,3 @@ class Search:
         yield from self.symbols_at_one_place()
         yield from self.positive_parts()
         yield from self.unknown(mul, [1, -1, _HALF, -_HALF, 2, -2])
-        yield from self.unknown(add, [0, 1, 2, 3, -1, _HALF])

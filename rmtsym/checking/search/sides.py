@@ -43,8 +43,10 @@ class Side:
                 values = {x.name: y if y.is_real else complex(y) for x, y in point}
                 return self.opaque.evalf(self.digits, **values)
             if is_real:
-                own = point if self.equal_to is not None else restricted(point, self.expr)
-                return evaluate.precisely(self.expr, own, self.digits, self.negligible, self.equal_to)
+                # The other form is for 0/0 at a special value. Far out, its integrals would take seconds.
+                other = self.equal_to if all(not y or 1e-9 < abs(y) < 1e9 for _, y in point) else None
+                own = point if other is not None else restricted(point, self.expr)
+                return evaluate.precisely(self.expr, own, self.digits, self.negligible, other)
         except (RmtsymError, ZeroDivisionError) as error:
             self.refusal = self.refusal or str(error)
         return None if self.is_slow else self._principal(point)
@@ -76,11 +78,16 @@ def is_complex(value: Any) -> bool:
     return isinstance(value, mp.mpc) and bool(value.imag)
 
 
+def resolution(a: Side, b: Side, point: Values) -> Any:
+    """The largest difference that comparing the two values at this point would miss."""
+    x, y = a(point), b(point)
+    floor = 0 if x and y else 2 * max(a.negligible, b.negligible)
+    return max(abs(x), abs(y)) * mp.mpf(10) ** (1 - min(a.digits, b.digits)) + floor
+
+
 def are_equal(a: Side, b: Side, point: Values) -> bool | None:
     """None if either has no value at the point."""
     if (y := b(point)) is None or (x := a(point)) is None:
         return None
     with precision(_QUICK_DIGITS + 10):
-        size = max(abs(x), abs(y))
-        floor = 0 if x and y else 2 * max(a.negligible, b.negligible)
-        return bool(abs(x - y) <= size * mp.mpf(10) ** (1 - min(a.digits, b.digits)) + floor)
+        return bool(abs(x - y) <= resolution(a, b, point))
