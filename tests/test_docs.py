@@ -2,6 +2,7 @@
 
 A page's `python` and `pycon` blocks run in order, in one namespace. In a `console` block each `rmtsym`
 line runs, and is compared with the output below it, if there is any. `...` stands for any text.
+Every digit is compared, except that the error that a check reports may be one unit off, or mere rounding.
 """
 
 import doctest
@@ -9,6 +10,7 @@ import re
 import runpy
 import shlex
 from collections.abc import Iterator
+from decimal import Decimal
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -19,6 +21,8 @@ from rmtsym.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ERROR = re.compile(r"(Against [^\n]*: error at most) (\de[-+]\d+)")
+ROUNDING = 1e-14
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -39,12 +43,36 @@ def commands(page: Path) -> Iterator[tuple[str, str]]:
                 yield line.removeprefix("rmtsym "), shown.strip()
 
 
-class Checker(doctest.OutputChecker):
-    """Passes over the size of the errors that a check finds, which depends on the platform's rounding."""
+def is_same_error(source: str, shown: Decimal, found: Decimal) -> bool:
+    """Builds of BLAS round differently, which moves a last digit, and all of an error that small."""
+    is_rounding = "(the expression)" not in source and max(shown, found) < ROUNDING
+    return is_rounding or abs(shown - found) <= Decimal(1).scaleb(min(shown, found).adjusted())
 
+
+class Checker(doctest.OutputChecker):
     def check_output(self, want: str, got: str, optionflags: int) -> bool:
-        want, got = (re.sub(r"error at most \de[-+]\d+", "error at most", text) for text in (want, got))
-        return super().check_output(want, got, optionflags)
+        def as_shown(found: re.Match[str]) -> str:
+            shown = (x for x in ERROR.finditer(want) if x[1] == found[1])
+            same = (x[0] for x in shown if is_same_error(x[1], Decimal(x[2]), Decimal(found[2])))
+            return next(same, found[0])
+
+        return super().check_output(want, ERROR.sub(as_shown, got), optionflags)
+
+
+@pytest.mark.parametrize(
+    ("source", "shown", "found", "is_same"),
+    [
+        ("simulation, 8,192 draws", "9e-04", "1e-03", True),
+        ("simulation, 8,192 draws", "9e-04", "7e-04", False),
+        ("simulation, 8,192 draws", "9e-04", "9e-05", False),
+        ("mpmath quadrature (float64)", "2e-16", "7e-17", True),
+        ("mpmath quadrature (float64)", "2e-16", "2e-12", False),
+        ("mpmath quadrature (the expression)", "2e-40", "2e-30", False),
+    ],
+)
+def test_a_stale_error_on_a_page_is_noticed(source: str, shown: str, found: str, is_same: bool) -> None:
+    want, got = (f"Against {source}: error at most {x}." for x in (shown, found))
+    assert Checker().check_output(want, got, FLAGS) == is_same
 
 
 @pytest.fixture(autouse=True)
