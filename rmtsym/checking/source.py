@@ -40,7 +40,10 @@ def parts(text: str) -> list[Part]:
     def blanked(found: re.Match[str]) -> str:
         if directive := re.fullmatch(r"[%\s]*rmtsym\s*:\s*(.*?)\s*", found["comment"] or "", re.IGNORECASE):
             directives.append(
-                (found.start(), Part("directive", text.count("\n", 0, found.start()) + 1, directive[1]))
+                (
+                    found.start(),
+                    Part("directive", text.count("\n", 0, found.start()) + 1, " ".join(directive[1].split())),
+                )
             )
         return found["escape"] or re.sub(r"[^\n]", " ", found[0])
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rmtsym.cli.files.arrays import checked, read_arrays
+from rmtsym.cli.files.arrays import checked, flattened, read_arrays
 from rmtsym.cli.files.numerals import is_missing, refuse_cell
 from rmtsym.cli.files.sheets import LABEL_NAMES, Sheet, read_sheet
 from rmtsym.core.errors import RmtsymError
@@ -24,6 +24,7 @@ _FILE = re.compile(
     re.IGNORECASE,
 )
 _DATA_NAMES = ("x", "data")
+MAX_FEATURES = 10_000
 _LISTED = 12  # names
 
 
@@ -31,6 +32,7 @@ class Labelled(NamedTuple):
     X: Any  # floats, one sample a row
     y: Any  # floats or strings, one a sample; or a matrix of floats, for several outputs
     note: str  # how the file was read
+    features: tuple[str, ...] = ()  # the headers of the columns of X, if it has any
 
 
 def is_data_file(text: str) -> bool:
@@ -43,14 +45,39 @@ def read_array(name: str) -> Any:
     with _opened(name) as (content, part):
         if not isinstance(content, Sheet):
             return _array(content, _array_name(content, part))
-        values = content.numbers([_column(content, part)] if part else content.data)
-        return values.ravel() if 1 in values.shape else values
+        return flattened(content.numbers(_chosen(content, part)))
 
 
 def read_samples(name: str) -> Any:
     """A matrix with one sample a row, and no labels among its columns."""
     with _opened(name) as (content, part):
         return _samples(content, part)[0]
+
+
+def read_spectrum(name: str) -> Any:
+    """Eigenvalues or a symmetric matrix. Data must be marked as cov:FILE, since a shape cannot tell them
+    from a covariance with a row missing or an entry mistyped."""
+    if name.startswith("cov:"):
+        X = read_samples(name.removeprefix("cov:"))
+        if len(X) < 2 or not 2 <= X.shape[1] <= MAX_FEATURES:
+            raise RmtsymError(
+                f"{name} has shape {X.shape}, but a covariance needs at least 2 rows (samples) "
+                f"and from 2 to {MAX_FEATURES:,} columns"
+            )
+        return np.cov(X, rowvar=False)
+    A = flattened(read_array(name))
+    if A.ndim < 2:
+        return A
+    cause = f"has shape {A.shape}"
+    if A.shape[0] == A.shape[1]:
+        i, j = np.unravel_index(np.abs(A - A.T).argmax(), A.shape)
+        if abs(A[i, j] - A[j, i]) <= 1e-8 * np.abs(A).max():
+            return A
+        cause = f"has {A[i, j]:.10g} in row {i + 1}, column {j + 1} and {A[j, i]:.10g} opposite"
+    raise RmtsymError(
+        f"{name} {cause}, but must hold one row or column of eigenvalues, or a symmetric matrix; "
+        f"for the covariance of data with one sample a row, write cov:{name}"
+    )
 
 
 def read_labelled(data: str, labels: str | None) -> Labelled:
@@ -153,12 +180,16 @@ def _column(sheet: Sheet, wanted: str) -> int:
     return j
 
 
+def _chosen(sheet: Sheet, part: str) -> list[int]:
+    return [_column(sheet, part)] if part else sheet.data
+
+
 def _samples(content: Sheet | dict[str, Any], part: str) -> tuple[Any, list[str]]:
     """The matrix, and what was skipped."""
     if not isinstance(content, Sheet):
         X = np.atleast_1d(_array(content, _array_name(content, part, _DATA_NAMES)))
         return X.reshape(len(X), -1), []
-    chosen = [_column(content, part)] if part else content.data
+    chosen = _chosen(content, part)
     for j in chosen:
         if content.names[j].lower() in LABEL_NAMES[1:]:  # y may be a coordinate
             raise RmtsymError(
@@ -188,11 +219,15 @@ def _from_sheet(sheet: Sheet, part: str, labels: str | None) -> Labelled:
     else:
         X, y = sheet.numbers(features), _words(sheet, j)
     source = f'the column "{sheet.names[j]}"' if sheet.names[j] else f"column {j + 1}"
-    return _labelled(X, y, source, sheet.skipped)
+    return _labelled(X, y, source, sheet.skipped)._replace(features=_headers(sheet, features))
+
+
+def _headers(sheet: Sheet, columns: list[int]) -> tuple[str, ...]:
+    return tuple(sheet.names[j].casefold() for j in columns)
 
 
 def _words(sheet: Sheet, j: int) -> Any:
-    column = sheet.columns[j]
+    column = [unicodedata.normalize("NFC", x) for x in sheet.columns[j]]
     counts, spellings = Counter(column), dict[str, str]()
     for word in counts:
         if is_missing(word):
@@ -235,8 +270,7 @@ def _from_arrays(arrays: dict[str, Any], part: str, labels: str | None) -> Label
 
 
 def _label_array(arrays: dict[str, Any], name: str) -> Any:
-    y = np.atleast_1d(_array(arrays, name, may_be_text=True))
-    y = y.ravel() if 1 in y.shape else y
+    y = flattened(np.atleast_1d(_array(arrays, name, may_be_text=True)))
     if y.dtype.kind == "U":
         if y.ndim > 1:
             raise RmtsymError(f"the labels are text of shape {y.shape}; give one word for each sample")
@@ -248,12 +282,15 @@ def _label_array(arrays: dict[str, Any], name: str) -> Any:
 def _from_two_files(data: str, labels: str) -> Labelled:
     with _opened(data) as (content, part):
         X, skipped = _samples(content, part)
+        features = _headers(content, _chosen(content, part)) if isinstance(content, Sheet) else ()
     with _opened(labels) as (content, part):
         if isinstance(content, Sheet):
             y, also = _label_sheet(content, part, len(X))
         else:
             y, also = _label_array(content, _array_name(content, part, LABEL_NAMES)), []
-    return _labelled(X, y, labels, [*skipped, *(f"{x} of {labels}" for x in also)])
+    return _labelled(X, y, labels, [*skipped, *(f"{x} of {labels}" for x in also)])._replace(
+        features=features
+    )
 
 
 def _label_sheet(sheet: Sheet, part: str, count: int) -> tuple[Any, list[str]]:
@@ -263,10 +300,9 @@ def _label_sheet(sheet: Sheet, part: str, count: int) -> tuple[Any, list[str]]:
         if not any(x in column for x, column in zip(names, below, strict=True)):
             skipped = [*sheet.skipped, f"the header on line {sheet.lines[0]}"]
             sheet = replace(sheet, columns=below, names=names, lines=sheet.lines[1:], skipped=skipped)
-    chosen = [_column(sheet, part)] if part else sheet.data
+    chosen = _chosen(sheet, part)
     if all(map(sheet.is_numeric, chosen)):
-        y = sheet.numbers(chosen)
-        return y.ravel() if 1 in y.shape else y, sheet.skipped
+        return flattened(sheet.numbers(chosen)), sheet.skipped
     if len(chosen) == 1:
         return _words(sheet, chosen[0]), sheet.skipped
     if len(sheet.lines) == 1:

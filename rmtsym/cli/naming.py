@@ -12,17 +12,17 @@ import re
 import unicodedata
 import warnings
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 import rmtsym as rs
-from rmtsym.cli.datafiles import is_data_file, read_array, read_samples
+from rmtsym.cli.datafiles import is_data_file, read_array, read_spectrum
+from rmtsym.cli.files.arrays import flattened
 from rmtsym.core.errors import RmtsymError
 
 MAX_LENGTH = 2000
-MAX_FEATURES = 10_000
 
 # Each constructor, with its name on the command line and then others that users may try.
 _NAMES = {
@@ -55,20 +55,23 @@ def folded(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", unicodedata.normalize("NFKD", name).lower())
 
 
-_SPELLINGS = {folded(name): key for key, names in _NAMES.items() for name in (key, *names)}
+_SPELLINGS = {folded(name): names[0] for key, names in _NAMES.items() for name in (key, *names)}
+_CONSTRUCTORS = {names[0]: key for key, names in _NAMES.items()}
+
+
+def chosen(name: str, what: str, spellings: Mapping[str, str]) -> str:
+    """What a name stands for, by its folded spelling. A near miss is refused with a suggestion."""
+    if folded(name) in spellings:
+        return spellings[folded(name)]
+    near = [x for x in spellings if len(folded(name)) > 3 and x.startswith(folded(name))]
+    near += difflib.get_close_matches(folded(name), spellings, 1)
+    known = ", ".join(dict.fromkeys(spellings.values()))
+    advice = f"Did you mean '{spellings[near[0]]}'?" if near else f"Choose from {known}."
+    raise RmtsymError(f"there is no {what} called '{name}'. {advice}")
 
 
 def _constructor(name: str) -> str:
-    if folded(name) in _SPELLINGS:
-        return _SPELLINGS[folded(name)]
-    near = [x for x in _SPELLINGS if len(folded(name)) > 3 and x.startswith(folded(name))]
-    near += difflib.get_close_matches(folded(name), _SPELLINGS, 1)
-    advice = (
-        f"Did you mean '{_NAMES[_SPELLINGS[near[0]]][0]}'?"
-        if near
-        else f"Choose from {', '.join(x[0] for x in _NAMES.values())}."
-    )
-    raise RmtsymError(f"there is no law called '{name}'. {advice}")
+    return _CONSTRUCTORS[chosen(name, "law", _SPELLINGS)]
 
 
 def _is_name(text: str) -> bool:
@@ -105,38 +108,8 @@ def read_overlay(options: Namespace, law: "rs.Law") -> Any:
         raise RmtsymError("--overlay draws eigenvalues on a figure; add --plot FILE")
     if not options.overlay:
         return None
-    found = _spectral(options.overlay)
+    found = read_spectrum(options.overlay)
     return np.linalg.eigvalsh(found) if found.ndim == 2 else np.atleast_1d(found)
-
-
-def _spectral(name: str) -> Any:
-    """Eigenvalues or a symmetric matrix. Data must be marked as cov:FILE, since a shape cannot tell them
-    from a covariance with a row missing or an entry mistyped."""
-    if name.startswith("cov:"):
-        X = read_samples(name.removeprefix("cov:"))
-        if len(X) < 2 or not 2 <= X.shape[1] <= MAX_FEATURES:
-            raise RmtsymError(
-                f"{name} has shape {X.shape}, but a covariance needs at least 2 rows (samples) "
-                f"and from 2 to {MAX_FEATURES:,} columns"
-            )
-        return np.cov(X, rowvar=False)
-    A = _vector(read_array(name))
-    if A.ndim < 2:
-        return A
-    cause = f"has shape {A.shape}"
-    if A.shape[0] == A.shape[1]:
-        i, j = np.unravel_index(np.abs(A - A.T).argmax(), A.shape)
-        if abs(A[i, j] - A[j, i]) <= 1e-8 * np.abs(A).max():
-            return A
-        cause = f"has {A[i, j]:.10g} in row {i + 1}, column {j + 1} and {A[j, i]:.10g} opposite"
-    raise RmtsymError(
-        f"{name} {cause}, but must hold one row or column of eigenvalues, or a symmetric matrix; "
-        f"for the covariance of data with one sample a row, write cov:{name}"
-    )
-
-
-def _vector(array: Any) -> Any:
-    return array.ravel() if 1 in array.shape else array
 
 
 def _named(words: list[str], settings: dict[str, str]) -> "rs.Law":
@@ -159,7 +132,7 @@ def _list(text: str, name: str) -> Any:
     """Numbers between commas or spaces, a file of them, or for a population a law."""
     items = split(text)
     if any(map(is_data_file, items)):
-        read = _spectral if name in ("population", "covariances") else lambda x: _vector(read_array(x))
+        read = read_spectrum if name in ("population", "covariances") else lambda x: flattened(read_array(x))
         arrays = [read(x) if is_data_file(x) else x for x in items]
         return arrays if name == "covariances" or len(arrays) > 1 else arrays[0]
     if name == "population" and _mentions_a_law(text):
@@ -263,5 +236,5 @@ class _Walk:
 
     def _operand(self, name: str, node: ast.expr) -> Any:
         """What a free operation is given can only be a law, so a misspelt one gets its suggestion."""
-        is_free = _SPELLINGS.get(folded(name), "").startswith("free_")
+        is_free = _SPELLINGS.get(folded(name), "").startswith("free-")
         return self._law(node) if is_free else self._value(node)

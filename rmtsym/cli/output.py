@@ -1,6 +1,5 @@
 """Checking a command's answer, and delivering it in the forms that were asked for."""
 
-import io
 import re
 import sys
 import textwrap
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from rmtsym.cli.reading import read_pairs
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.page import Remark
@@ -20,6 +20,7 @@ from rmtsym.core.verification.report import Report
 from rmtsym.report import document, files
 from rmtsym.report.data import as_data, dumps
 from rmtsym.report.parts import distinct_steps
+from rmtsym.report.pictures import rendered
 
 Drawing = Callable[[Any, Any], object]  # takes the Axes, and the Report if there is one
 
@@ -55,7 +56,7 @@ def digits(x: float) -> str:
 def deliver(answer: Answer, options: Namespace) -> int:
     """Everything is made before anything is written, so bad input changes no file."""
     _refuse_misfits(options)
-    notation = _notation(options.notation)
+    notation = read_pairs(options.notation, "--notation") or None
     report = None if options.no_check else (answer.check or answer.table.verify)(options.seed)
     contents = {Path(options.plot): _figure(answer, report, options.plot)} if options.plot else {}
     failed = report is not None and report.status == "failed"
@@ -100,17 +101,6 @@ def _refuse_misfits(options: Namespace) -> None:
         )
     if options.label is not None and not (options.latex or suffix == ".tex"):
         raise RmtsymError("--label numbers equations in LaTeX; add --latex or -o FILE.tex")
-
-
-def _notation(pairs: list[str]) -> dict[str, str] | None:
-    notation: dict[str, str] = {}
-    for pair in pairs:
-        name, sign, spelling = (x.strip() for x in pair.partition("="))
-        if not (name and sign):
-            raise RmtsymError(f"--notation {pair} is not of the form NAME=SYMBOL; try --notation tau=sigma^2")
-        if notation.setdefault(name, spelling) != spelling:
-            raise RmtsymError(f"--notation gives {name} two spellings; keep one of them")
-    return notation or None
 
 
 def _remarked(parts: list[Any]) -> list[Any]:
@@ -161,11 +151,10 @@ def _code(table: Table) -> str:
 def _figure(answer: Answer, report: Report | None, path: str) -> bytes:
     from matplotlib.figure import Figure
 
-    figure, buffer = Figure(layout="constrained"), io.BytesIO()
+    figure = Figure(layout="constrained")
     try:
         answer.figure(figure.subplots(), report)
     except RmtsymError as refusal:
         hint = " (on the command line, use --set NAME=VALUE)" if "eigenvalues" not in str(refusal) else ""
         raise RmtsymError(f"cannot plot: {refusal}{hint}") from None
-    figure.savefig(buffer, format=Path(path).suffix.lower()[1:], dpi=150)
-    return buffer.getvalue()
+    return rendered(figure, Path(path).suffix.lower()[1:])

@@ -2,19 +2,28 @@
 
 import re
 from argparse import Namespace
+from collections.abc import Callable, Sequence
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import canonical_name
 from rmtsym.gaussian import activation as activations
 
 
+def read_pairs(items: Sequence[str], option: str, spelled: Callable[[str], str] = str) -> dict[str, str]:
+    """The items NAME=VALUE of an option that may be repeated."""
+    pairs: dict[str, str] = {}
+    for item in items:
+        name, equals, value = (x.strip() for x in item.partition("="))
+        if not (name and equals):
+            raise RmtsymError(f"{option} {item} is not of the form NAME=VALUE; give a name and a value")
+        if (first := pairs.setdefault(spelled(name), value)) != value:
+            raise RmtsymError(f"{option} gives {name} both {first} and {value}; keep one of them")
+    return pairs
+
+
 def read_settings(options: Namespace, *names: str) -> dict[str, str]:
     """The values from --set, and from the options of these names."""
-    pairs = [item.partition("=") for item in options.set]
-    for name, equals, _ in pairs:
-        if not equals:
-            raise RmtsymError(f"--set {name} has no value; write --set {name}=1/2")
-    settings = {canonical_name(name.strip()): value for name, _, value in pairs}
+    settings = read_pairs(options.set, "--set", canonical_name)
     for name in names:
         if (value := getattr(options, name)) is not None:
             if name in settings:

@@ -25,7 +25,7 @@ class Picture:
 
 
 def rendered(figure: Any, kind: str) -> bytes:
-    """The file, of the kind "pdf" or "png". It holds no date, so that it can be made again."""
+    """The file, of a kind such as "png". A PDF holds no date, so that it can be made again."""
     buffer, metadata = io.BytesIO(), {"CreationDate": None} if kind == "pdf" else None
     figure.savefig(buffer, format=kind, dpi=150, bbox_inches="tight", metadata=metadata)
     return buffer.getvalue()

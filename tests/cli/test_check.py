@@ -142,3 +142,8 @@ def test_json_holds_the_counterexample(capsys):
     main(["check", "AB = BA", "--json"])
     found = json.loads(capsys.readouterr().out)
     assert (found["status"], sorted(found["counterexample"]["point"])) == ("refuted", ["A", "B"])
+
+
+def test_a_directive_may_hold_any_white_space(tmp_path):
+    (tmp_path / "a.tex").write_text("% rmtsym: assume\u00a0c\t< 1\n\\[ |1 - c| = 1 - c \\]\n", "utf-8")
+    assert main(["check", str(tmp_path / "a.tex")]) == 0

@@ -122,3 +122,14 @@ def test_a_matrix_that_is_no_covariance_is_refused(line, matrix, cause, capsys):
     savemat("C.mat", {"C": matrix})
     assert main(["law", *line.split(), "C.mat", "--c", "0.5"]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_an_accent_may_be_stored_in_either_way(tmp_path):
+    (tmp_path / "a.csv").write_text("x,label\n1.5,caf\u00e9\n2.5,tea\n3.5,cafe\u0301\n", "utf-8")
+    assert read_labelled(str(tmp_path / "a.csv"), None).y.tolist() == ["café", "tea", "café"]
+
+
+def test_a_header_alone_is_refused_as_such(tmp_path):
+    (tmp_path / "a.csv").write_text("x,label\n")
+    with pytest.raises(rs.RmtsymError, match="no data follow the header"):
+        read_labelled(str(tmp_path / "a.csv"), None)

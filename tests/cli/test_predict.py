@@ -50,6 +50,14 @@ def test_test_data_put_the_trained_error_beside_the_predicted(run) -> None:
     assert "of the 80 test samples" in printed
 
 
+def test_test_data_are_matched_to_the_training_data_by_their_headers(run, tmp_path) -> None:
+    lines = (tmp_path / "train.csv").read_text("utf-8-sig").splitlines()
+    (tmp_path / "turned.csv").write_text("\n".join(";".join(x.split(";")[::-1]) for x in lines))
+    line = "random-features relu --data train.csv --standardise --features 50 --lam 1 --test-data"
+    straight, turned = (values(run, f"{line} {name}")["results"] for name in ("train.csv", "turned.csv"))
+    assert turned["test_mse"]["value"] == pytest.approx(straight["test_mse"]["value"])
+
+
 def test_a_list_is_swept_and_a_range_is_tuned(run) -> None:
     sweep = values(run, "ridge --c 2 --signal 5 --noise 1 --lam 0,0.1")["sweep"]
     assert sweep["risk"] == pytest.approx([3.5, 2.530679410 + 0.721571130])
@@ -74,6 +82,10 @@ def test_activations_are_ranked(run) -> None:
         ("lssvm t --data train.csv --classes a,z", "no sample has the label z"),
         ("random-features relu", "needs samples"),
         ("ridge --data train.npz", "takes no --data"),
+        ("erm square --data train.npz --test-data test.npz", "takes no --test-data"),
+        ("lssvm t --means 0,1 1,0 --covariances 1 1 --sizes 5,5 --standardise", "takes no --standardise"),
+        ("ridge --covariances 1 2 3", "one or two entries"),
+        ("ridge --set c=1 --set c=2", "both 1 and 2"),
         ("ridge --snr 2", "no parameter called snr"),
         ("erm logistic --data train.npz --lam 0", "separable"),
         ("neyman-pearson --means 0,1 1,0 --covariances 1,-1 1", "positive semidefinite"),

@@ -143,8 +143,8 @@ def test_the_command_line_exports_in_a_notation(capsys, tmp_path):
     ("options", "words"),
     [
         (["--notation", "tau=v"], "add --latex"),
-        (["--latex", "--notation", "tau"], "NAME=SYMBOL"),
-        (["--latex", "--notation", "tau=u", "--notation", "tau=v"], "two spellings"),
+        (["--latex", "--notation", "tau"], "NAME=VALUE"),
+        (["--latex", "--notation", "tau=u", "--notation", "tau=v"], "both u and v"),
         (["--latex", "--notation", "lam=v"], "occurs nowhere"),
         (["--markdown", "--label", "a"], "--label"),
         (["--latex", "--label", "%"], "no letter or digit"),

@@ -13,6 +13,7 @@ from rmtsym.checking.paper import check_paper
 from rmtsym.checking.steps import Step
 from rmtsym.checking.verdict import Verdict, shown
 from rmtsym.cli.naming import read_law
+from rmtsym.cli.reading import read_pairs
 from rmtsym.core.errors import RmtsymError
 
 _STATUSES = ("proved", "agrees", "refuted", "inconclusive", "unread", "not checked", "definition", "skipped")
@@ -20,9 +21,9 @@ _STATUSES = ("proved", "agrees", "refuted", "inconclusive", "unread", "not check
 
 def run(options: Namespace) -> int:
     settings: dict[str, Any] = {
-        "symbols": _pairs(options.symbol, "--symbol"),
+        "symbols": read_pairs(options.symbol, "--symbol"),
         "assume": options.assume,
-        "where": _pairs(options.where, "--where"),
+        "where": read_pairs(options.where, "--where"),
         "law": read_law([options.law], {}) if options.law else None,
     }
     if options.claim.lower().endswith(".tex"):
@@ -43,12 +44,6 @@ def run(options: Namespace) -> int:
     verdict = check(options.claim, options.target, **settings)
     print(json.dumps(_verdict(verdict), indent=2) if options.json else verdict)
     return int(not verdict)
-
-
-def _pairs(items: Sequence[str], option: str) -> dict[str, str]:
-    if bare := [x for x in items if "=" not in x]:
-        raise RmtsymError(f"{option} {bare[0]} has no value; write {option} {bare[0]}=...")
-    return {name.strip(): value.strip() for name, _, value in (x.partition("=") for x in items)}
 
 
 def _read(name: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 import rmtsym as rs
 from rmtsym.cli.arguments import MODEL_OPTIONS
-from rmtsym.cli.datafiles import is_data_file, read_array, read_labelled
+from rmtsym.cli.datafiles import Labelled, is_data_file, read_array, read_labelled
 from rmtsym.cli.output import Answer
 from rmtsym.cli.reading import read_settings
 from rmtsym.core import display, parameters
@@ -19,7 +19,17 @@ from rmtsym.core.table import Table
 from rmtsym.models.mixture import Mixture
 from rmtsym.models.samples import regression_data
 
-_INPUTS = ("data", "test_data", "means", "covariances", "sizes")
+_INPUTS = (
+    "data",
+    "labels",
+    "test_data",
+    "test_labels",
+    "classes",
+    "standardise",
+    "means",
+    "covariances",
+    "sizes",
+)
 
 
 class Inputs(NamedTuple):
@@ -45,19 +55,18 @@ class Inputs(NamedTuple):
         given = self.option(name)
         return given and [_entry(x.strip()) for x in given]
 
-    def labelled(self, mean_square: Callable[[int], float]) -> tuple[Any, ...]:
+    def labelled(self, mean_square: Callable[[int], float], with_test: bool = True) -> tuple[Any, ...]:
         """The training data, then any test data. A scaled row has `mean_square` of the dimension."""
-        options, found = self.options, []
-        if self.option("data") is None:
-            raise RmtsymError(f"{options.model} needs samples; pass --data FILE")
-        for name, labels in ((options.data, options.labels), (self.option("test_data"), options.test_labels)):
-            if name is not None:
-                X, y, note = read_labelled(
-                    name, labels or (None if is_data_file(options.labels or "") else options.labels)
-                )
-                self.notes.append(f"Read {name}: {note}.")
-                found += _chosen(X, y, options.classes)
-        if options.standardise:
+        if (name := self.option("data")) is None:
+            raise RmtsymError(f"{self.options.model} needs samples; pass --data FILE")
+        labels = self.option("labels")
+        read = [(name, read_labelled(name, labels))]
+        if with_test and (name := self.option("test_data")) is not None:
+            labels = self.option("test_labels") or (None if is_data_file(labels or "") else labels)
+            read.append((name, _aligned(read_labelled(name, labels), read[0][1].features)))
+        self.notes.extend(f"Read {name}: {data.note}." for name, data in read)
+        found = [x for _, data in read for x in _chosen(data.X, data.y, self.option("classes"))]
+        if self.option("standardise"):
             centre = found[0].mean(axis=0)
             scale = np.sqrt(mean_square(len(centre)) / (found[0].var(axis=0).sum() or 1))
             if len(found) > 2 and found[2].shape[1] != len(centre):
@@ -68,7 +77,7 @@ class Inputs(NamedTuple):
 
     def mixture(self) -> Mixture:
         if self.options.data is not None:
-            return rs.fit_mixture(*self.labelled(float)[:2])
+            return rs.fit_mixture(*self.labelled(float, with_test=False))
         sizes = self.option("sizes")
         return rs.mixture(self.arrays("means"), self.arrays("covariances"), sizes and sizes.split(","))
 
@@ -84,10 +93,22 @@ def _entry(text: str) -> Any:
     return text.split(",") if "," in text else text
 
 
+def _aligned(test: Labelled, features: tuple[str, ...]) -> Labelled:
+    """With its columns in the order of the training data, if both have the same headers."""
+    if test.features == features or not (
+        set(test.features) == set(features) and len(set(features)) == test.X.shape[1]
+    ):
+        return test
+    order = [test.features.index(x) for x in features]
+    return test._replace(
+        X=test.X[:, order], note=f"{test.note}; columns put in the order of the training data"
+    )
+
+
 def _chosen(X: Any, y: Any, classes: str | None) -> list[Any]:
     if classes is None:
         return [X, y]
-    names = np.array([x if isinstance(x, str) else f"{x:g}" for x in np.ravel(y).tolist()])
+    names = np.array([x if isinstance(x, str) else f"{x:.15g}" for x in np.ravel(y).tolist()])
     wanted = [x.strip() for x in classes.split(",")]
     if y.ndim > 1 or (missing := [x for x in wanted if x not in names]):
         cause = "the labels have several columns" if y.ndim > 1 else f"no sample has the label {missing[0]}"
@@ -115,7 +136,9 @@ def _erm(given: Inputs) -> Any:
 
 
 def _ridge(given: Inputs) -> Any:
-    train, test = [*(given.arrays("covariances") or []), None, None][:2]
+    if len(covariances := given.arrays("covariances") or []) > 2:
+        raise RmtsymError(f"ridge takes one or two entries for --covariances, and got {len(covariances)}")
+    train, test = [*covariances, None, None][:2]
     return rs.ridge(covariance=train, test_covariance=test, coefficients=given.single("means"))
 
 

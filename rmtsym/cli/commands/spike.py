@@ -1,6 +1,5 @@
 """rmtsym spike: the threshold, location and alignment of an isolated eigenvalue, and the inverse map."""
 
-import difflib
 from argparse import Namespace
 from functools import partial
 from typing import Any
@@ -20,7 +19,8 @@ _NOTATION = "ℓ: strength; ℓ_c: its threshold; ρ: the eigenvalue; A: its eig
 
 def answer(options: Namespace) -> Answer:
     settings = read_settings(options, *LAW_OPTIONS, "ell", "eigenvalue", "fourth_moment")
-    kind, law = _kind(options.kind), naming.read_law(options.law, settings)
+    kind = naming.chosen(options.kind, "kind of spike", {naming.folded(x): x for x in _KINDS})
+    law = naming.read_law(options.law, settings)
     own = ("fourth_moment",) if kind == "non-informative" else ("ell", "eigenvalue")
     given = {name: settings.pop(name) for name in own if name in settings}
     if stray := sorted(settings.keys() & {"ell", "eigenvalue", "fourth_moment"}):
@@ -38,15 +38,6 @@ def answer(options: Namespace) -> Answer:
             "in Python, call the formulas of rs.spike"
         )
     return found
-
-
-def _kind(name: str) -> str:
-    kinds = {naming.folded(x): x for x in _KINDS}
-    if naming.folded(name) in kinds:
-        return kinds[naming.folded(name)]
-    near = difflib.get_close_matches(naming.folded(name), kinds, 1, 0.5)
-    advice = f"Did you mean '{kinds[near[0]]}'?" if near else f"Choose from {', '.join(_KINDS)}."
-    raise RmtsymError(f"there is no kind of spike called '{name}'. {advice}")
 
 
 def _spike(law: rs.Law, kind: str, strengths: list[Any], eigenvalue: str | None, overlay: Any) -> Answer:

@@ -79,7 +79,12 @@ def _from_matlab(value: Any) -> Any:
     value = np.asarray(value)
     if value.dtype == object and value.size and all(x.dtype.kind == "U" and x.size < 2 for x in value.flat):
         value = np.array(["".join(x) for x in value.flat]).reshape(value.shape)
-    return value.ravel() if value.ndim == 2 and 1 in value.shape else value
+    return flattened(value)
+
+
+def flattened(array: Any) -> Any:
+    """A single row or column as a vector."""
+    return array.ravel() if array.ndim == 2 and 1 in array.shape else array
 
 
 def checked(value: Any, may_be_text: bool = False) -> Any:

@@ -96,7 +96,9 @@ def _first_data_row(rows: list[Row], lower: list[tuple[str, ...]]) -> int:
     """`lower` has the columns of the lower half, which show where numbers belong."""
     numeric = [j for j, column in enumerate(lower) if _is_numeric(column)]
     if not numeric:  # Labels alone, whose header only their count or its name can show.
-        return int(len(rows) > 1 and rows[0].cells[-1].lower() in LABEL_NAMES)
+        if (has_header := rows[0].cells[-1].lower() in LABEL_NAMES) and len(rows) == 1:
+            raise RmtsymError(f"no data follow the header on line {rows[0].line}")
+        return int(has_header)
     start = 0
     for i, row in enumerate(rows):
         is_full = len(row.cells) == len(lower)
