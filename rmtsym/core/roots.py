@@ -1,5 +1,6 @@
 """Unknowns that are defined by equations, together with the rule that picks one solution."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -31,15 +32,33 @@ class Branch(sp.Atom):  # type: ignore[misc]
 
 
 def first_crossing(f: Callable[[float], float], points: Iterable[float]) -> float | None:
-    """The root at the first change of sign along the points. A value of exactly 0 decides nothing."""
-    from scipy.optimize import brentq
+    """The first root along the points. A value of exactly 0 at one of them decides nothing.
 
-    last = None
+    Two roots that lie close together show no change of sign, so the bottom of each dip in |f| is sought too.
+    """
+    from scipy.optimize import brentq, minimize_scalar
+
+    def root(a: float, b: float) -> float:
+        return float(brentq(f, a, b, xtol=1e-300, rtol=1e-11, maxiter=5000))
+
+    xs: list[float] = []
+    sizes, sign = [math.inf], 0.0
     for x in points:
-        if y := f(x):
-            if last is not None and (y > 0) != (last[1] > 0):
-                return float(brentq(f, last[0], x, xtol=1e-300, rtol=1e-11, maxiter=5000))
-            last = x, y
+        if not (y := f(x)):
+            continue
+        sign = sign or math.copysign(1, y)
+        if y * sign < 0:
+            return root(xs[-1], x)
+        if xs and sizes[-2] > sizes[-1] < abs(y):
+            start = xs[-2:][0]
+            options = {"xatol": 1e-9 * abs(x - start)}
+            dip = minimize_scalar(lambda z, k=sign: k * f(z), bounds=sorted((start, x)), options=options)
+            if dip.fun < 0:
+                return root(start, dip.x)
+            if not dip.fun and len(xs) > 1:
+                return float(dip.x)
+        xs.append(x)
+        sizes.append(abs(y))
     return None
 
 

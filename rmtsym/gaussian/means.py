@@ -2,12 +2,11 @@
 
 import math
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
 import sympy as sp
 
-from rmtsym.core import parameters, printing
+from rmtsym.core import printing
 from rmtsym.core.algebra import HALF, ZERO, Reader, Sum, express, real_and_imaginary, total
 from rmtsym.core.algebra.pieces import Case, NoRule, Pieces, pieces
 from rmtsym.core.errors import RmtsymError
@@ -147,10 +146,9 @@ def _integrability(body: sp.Expr, t: sp.Symbol, variance: sp.Expr) -> tuple[tupl
     With parameters in the function the question is put again, with their values, on evaluation.
     """
     from rmtsym.core.quadrature.integrable import critical_variance
-    from rmtsym.core.verification.points import candidates
+    from rmtsym.core.verification.points import probes
 
-    symbols = parameters.ordered(body.free_symbols - {t})
-    if not symbols:
+    if body.free_symbols <= {t}:
         if (limit := critical_variance(body, t, ())) is sp.oo:
             return (), True
         reason = f"the mean of {printing.text(body)} diverges"
@@ -160,8 +158,7 @@ def _integrability(body: sp.Expr, t: sp.Symbol, variance: sp.Expr) -> tuple[tupl
             )
         return () if relation is sp.true else (Condition(relation, reason),), True
     limits, refusals = [], []
-    stream = candidates(symbols, seed=0)
-    for point in (*islice(stream, 6), *islice(stream, 40, 46)):
+    for point in probes(body, t):
         try:
             limits.append(critical_variance(body, t, point))
         except RmtsymError as refusal:

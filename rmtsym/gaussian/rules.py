@@ -44,7 +44,7 @@ def _update(law: Law, i: int, shift: Sum, shrink: Sum) -> Law:
 
 def positive(x: Sum, reason: str) -> tuple[Condition, ...]:
     """The condition x > 0, solved for its symbol where it is linear in just one."""
-    content, numerator = x.normal().fraction()
+    content, numerator = x.normal().fraction() if x else (ZERO, ONE)
     x = numerator if content.sign() == 1 else x
     if x.sign() == 1:
         return ()

@@ -1,10 +1,8 @@
 """Functions with kinks: their derivative, and the smooth pieces on each side of a breakpoint."""
 
-from itertools import islice
-
 import sympy as sp
 
-from rmtsym.core import parameters, printing
+from rmtsym.core import printing
 from rmtsym.core.algebra import Reader, express
 from rmtsym.core.algebra.pieces import Case, NoRule, Undecided, pieces
 from rmtsym.core.errors import RmtsymError
@@ -57,12 +55,11 @@ def limit_at_zero(piece: sp.Expr, t: sp.Symbol, side: int) -> sp.Expr | None:
 def derivative(f: sp.Expr, t: sp.Symbol) -> sp.Expr:
     """f', which is a function only if f has no jump."""
     from rmtsym.core.quadrature.integrable import first_jump
-    from rmtsym.core.verification.points import candidates
+    from rmtsym.core.verification.points import probes
 
-    symbols = parameters.ordered(f.free_symbols - {t})
-    for point in islice(candidates(symbols, seed=0), 4 if symbols else 1):
+    for point in probes(f, t)[:4]:
         if (x := first_jump(f, t, point)) is not None:
-            where = "" if symbols else f" at {printing.text(t)} = {float(x):.6g}"
+            where = "" if point else f" at {printing.text(t)} = {float(x):.6g}"
             raise Jump(
                 f"{printing.text(f)} jumps{where}, so its derivative is not a function and its tangent "
                 "kernel is infinite; use a continuous activation"

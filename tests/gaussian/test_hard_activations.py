@@ -107,3 +107,7 @@ def test_the_deepest_nesting_that_is_read_is_also_integrated():
 @pytest.mark.parametrize("seed", [110, 112])
 def test_a_jump_that_every_draw_in_its_cell_misses_does_not_fail_the_check(seed):
     assert rs.activation("sign(t - 1)").a2.verify(seed).status == "passed"
+
+
+def test_a_wave_whose_landmark_is_out_of_reach_is_not_aliased():
+    assert abs(rs.expect("(1 + cos(32*pi*x + 9000))*sigmoid(x/2)").evalf(20) - 0.5) < 1e-19

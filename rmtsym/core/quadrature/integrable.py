@@ -15,6 +15,7 @@ from rmtsym.core.numeric import Values
 from rmtsym.core.quadrature.landmarks import landmarks
 from rmtsym.core.transcendental import precision
 
+_FAR = (10**12, 10**15)  # where growth is probed
 _MAX_ORDER = 0.96  # of a singularity |t|^-order; past this, quadrature cannot tell it from a pole
 
 
@@ -86,11 +87,22 @@ def _order(f: Any, x: Any, side: int) -> Any:
     return mp.log10(nearer / near) / 9 if near > 0 and nearer > 0 else 0
 
 
+def _far_logarithms(f: Any, side: int) -> list[Any]:
+    return [mp.ln(abs(f(mp.mpf(side * x))) or mp.one) for x in _FAR]
+
+
 def _growth(f: Any, side: int) -> Any:
     """The limit of log|f|/t^2, if that is positive."""
-    far, farther = (mp.ln(abs(f(mp.mpf(side * x))) or mp.one) / x**2 for x in (10**12, 10**15))
+    far, farther = (y / x**2 for x, y in zip(_FAR, _far_logarithms(f, side), strict=True))
     if not farther > 1e-24:  # bounded, or a power
         return 0
     if mp.isinf(farther) or farther > 1.001 * far:
         return mp.inf
     return farther if farther > 0.999 * far else 0
+
+
+def growth_order(body: sp.Expr, t: sp.Symbol, values: Values, side: int) -> float:
+    """The a for which log|body| grows like |t|^a on one side. It is 0 for a small power, or less."""
+    with precision(60):
+        far, farther = _far_logarithms(precise_function(body, t, values), side)
+        return float(mp.log(farther / max(far, 100), _FAR[1] // _FAR[0])) if farther > 100 else 0.0

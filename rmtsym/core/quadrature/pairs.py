@@ -7,6 +7,7 @@ a box are interpolated from a table.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from rmtsym.core.quadrature.tables import Side, Table, fit
 
 SERIES_ANGLE = 0.125  # From this far off 0 and pi, the series converges for every function.
 MAX_SPREAD = 2.5  # of r within one table
+_THIN = 0.01  # Along a shorter side, a table starts from fewer points.
+_CELL = 1e-5  # the step in log r of a grid of tables
 _FEW_SCALES = 100  # share one series
 _FEW_POINTS = 3000  # are cheaper one by one than a table of the same
 
@@ -42,6 +45,16 @@ def norm(f: Profile, r: Array) -> Array:
     return np.asarray(np.sqrt(squares(scales))[back])
 
 
+def distinct(*coordinates: Array) -> tuple[Array, Any]:
+    """As np.unique(axis=1, return_inverse=True) on the stacked coordinates, which takes ten times as long."""
+    order = np.lexsort(coordinates)
+    points = np.stack(coordinates)[:, order]
+    is_new = np.diff(points, prepend=np.nan).any(axis=0)
+    back = np.empty_like(order)
+    back[order] = np.cumsum(is_new) - 1
+    return points[:, is_new], back
+
+
 def _has_moving_kink(f: Profile, r: float) -> bool:
     return any(point and not width for point, width in zip(*f.marks(r), strict=True))
 
@@ -60,7 +73,9 @@ class Pair:
         result = np.empty(len(theta))
         zones = np.digitize(theta, [SERIES_ANGLE, np.pi - SERIES_ANGLE])
         zones[np.sin(theta) < 1e-15] += 3  # Parallel inputs, and opposite ones, need one integral, not two.
-        pending = [(np.flatnonzero(zones == zone), zone < 3) for zone in range(6)]
+        if self.exact is not None:  # A closed form is quicker than a series that has next to no chance.
+            zones[(np.sin(theta) < _THIN) & (zones < 3)] += 6
+        pending = [(np.flatnonzero(zones == zone), zone < 3) for zone in range(9)]
         while pending:
             rows, by_series = pending.pop()
             if len(rows):
@@ -107,23 +122,16 @@ class Pair:
         return 0, _halves((r1, r2, theta)[axis], box[axis], True)
 
     def _one_by_one(self, r1: Array, r2: Array, theta: Array) -> tuple[Any, list[tuple[Any, bool]]]:
-        points, back = np.unique(np.stack([r1, r2, theta]), axis=1, return_inverse=True)
+        points, back = distinct(r1, r2, theta)
         box, axis = _box(r1, r2, theta)
-        start = (9, 9, 17)
-        cost = np.prod([n for n, side in zip(start, box, strict=True) if side.hi > side.lo])
+        cost = np.prod([_first_count(side) for side in box if side.hi > side.lo])
         if points.shape[1] <= min(_FEW_POINTS, 3 * cost + 50):
-            return self._values(*points)[back.ravel()], []
+            return self._values(*points)[back], []
         if axis is None:
-
-            def values(*nodes: Array) -> Array:
-                mesh = np.meshgrid(*nodes, indexing="ij")
-                return self._values(*(x.ravel() for x in mesh)).reshape(mesh[0].shape)
-
-            # A line along the angle at the largest scales shows cheaply whether a table has a chance.
-            corner = (*(side._replace(lo=side.hi) for side in box[:2]), box[2])
-            found = fit(values, corner, start, self.tolerance / 4, 33)
-            if isinstance(found, Table):
-                found = fit(values, box, start, self.tolerance / 4, points.shape[1] / 2)
+            cell = _cell(box)
+            found = None if cell is None else _direct_table(self, cell, _FEW_POINTS / 10)
+            if not isinstance(found, Table):
+                found = _direct_table(self, box, points.shape[1] / 2)
             if isinstance(found, Table):
                 return found(r1, r2, theta), []
             axis = found or 0
@@ -142,6 +150,35 @@ class Pair:
             lambda *_: np.array(self.tolerance),
             lambda x, y, k: x / n1[k] * (y / n2[k]),
         )
+
+
+@lru_cache(maxsize=16)
+def _direct_table(pair: Pair, box: tuple[Side, ...], budget: float) -> Table | int | None:
+    """From values that are computed one by one."""
+
+    def values(*nodes: Array) -> Array:
+        mesh = np.meshgrid(*nodes, indexing="ij")
+        return pair._values(*(x.ravel() for x in mesh)).reshape(mesh[0].shape)
+
+    # A line along the angle at the largest scales shows cheaply whether a table has a chance.
+    corner, start = (*(side._replace(lo=side.hi) for side in box[:2]), box[2]), list(map(_first_count, box))
+    found = fit(values, corner, start, pair.tolerance / 4, 33)
+    return fit(values, box, start, pair.tolerance / 4, budget) if isinstance(found, Table) else found
+
+
+def _first_count(side: Side) -> int:
+    """Over a share of 1e-4 of a scale, the cubic term of a smooth function is rounding."""
+    if side.logarithmic:
+        return 3 if side.length < 1e-4 else 5 if side.length < _THIN else 9
+    return 5 if side.length < _THIN / 2 else 9 if side.length < 2 * _THIN else 17
+
+
+def _cell(box: tuple[Side, Side, Side]) -> tuple[Side, ...] | None:
+    """A box on a fixed grid round nearly equal inputs. It serves layer after layer of a deep network."""
+    if not (box[2].hi < _THIN and all(side.lo and side.length < _CELL for side in box[:2])):
+        return None
+    centres = (np.exp(np.round(np.log(side.lo) / _CELL) * _CELL) for side in box[:2])
+    return *(Side(r * (1 - _CELL), r * (1 + 2 * _CELL), True) for r in centres), Side(0, _THIN, False)
 
 
 def _box(r1: Array, r2: Array, theta: Array) -> tuple[tuple[Side, Side, Side], int | None]:

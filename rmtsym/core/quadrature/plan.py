@@ -67,7 +67,8 @@ def make_plan(
         return Plan(m, sd, [m - 40 * sd, m + 40 * sd], False, mp.ninf)
     lo, hi = (side * _reach({side * xi: h for xi, h in heights.items()}, floor, top) for side in (-1, 1))
     inside = [x for x, xi in zip(marks, marked, strict=True) if lo < xi < hi]
-    smooth = not peaks and lo < 0 < hi and all(x.width > sd / 5 for x in inside)
+    felt = marks if body.has(sp.sin, sp.cos, sp.tan) else inside  # A wave is as fast far from its landmark.
+    smooth = not peaks and lo < 0 < hi and all(x.width > sd / 5 for x in felt)
     centres = [m + sd * xi for xi in (0, *peaks) if lo < xi < hi and all(abs(xi - y) > 0.5 for y in marked)]
     peak = max(heights, key=lambda xi: heights[xi] - xi * xi / 2)
     return Plan(

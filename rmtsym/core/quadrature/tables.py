@@ -23,6 +23,11 @@ class Side(NamedTuple):
         lo, hi = float(x.min()), float(x.max())
         return cls(lo, hi if hi - lo > 2e-15 * (hi if logarithmic else 1) else lo, logarithmic)
 
+    @property
+    def length(self) -> float:
+        """As a share of its upper end, if it is logarithmic."""
+        return (self.hi - self.lo) / (self.hi if self.logarithmic and self.hi else 1)
+
     def at(self, x: Array) -> Array:
         """The points with these coordinates in [-1, 1]."""
         if self.logarithmic and self.hi > self.lo:
@@ -99,7 +104,7 @@ def fit(
             return None
         inverses = [np.linalg.inv(chebvander(x, len(x) - 1)) for x in nodes]
         sizes = [np.abs(np.tensordot(M, y, (1, axis))).max(axis=(1, 2)) for axis, M in enumerate(inverses)]
-        tails = [s[-2:].sum() if len(s) > 1 else 0 for s in sizes]
+        tails = [s[max(len(s) - 2, 2) :].sum() for s in sizes]  # The linear term is no sign of what follows.
         if max(tails) <= tolerance:
             for M, s in zip(inverses, sizes, strict=True):
                 kept = max(np.count_nonzero(np.cumsum(s[::-1]) > tolerance / 2), 1)

@@ -6,6 +6,7 @@ from itertools import count, islice
 
 import sympy as sp
 
+from rmtsym.core import parameters
 from rmtsym.core.numeric import Values
 
 # Small, middling and large, and never 1, where many wrong formulas are right. Like all the values
@@ -34,6 +35,13 @@ def candidates(symbols: Sequence[sp.Symbol], seed: int) -> Iterator[Values]:
     )
     for trial in count():
         yield tuple((x, draw(x, trial, x == scale)) for x in symbols)
+
+
+def probes(f: sp.Expr, t: sp.Symbol) -> list[Values]:
+    """A few values of the parameters of a function of t, from middling to extreme."""
+    symbols = parameters.ordered(f.free_symbols - {t})
+    stream = candidates(symbols, seed=0)
+    return [*islice(stream, 6), *islice(stream, 40, 46)] if symbols else [()]
 
 
 def choose(

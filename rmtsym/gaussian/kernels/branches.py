@@ -11,7 +11,7 @@ class Smallest(Branch):
     description = "the smallest positive solution"
 
     def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
-        x = first_crossing(lambda x: residual([x])[0], (hints[0] * 1.6**k for k in range(70)))
+        x = first_crossing(lambda x: residual([x])[0], (hints[0] * 1.6**k for k in range(100)))
         return None if x is None else [x]
 
 
@@ -47,8 +47,8 @@ class LimitFromZero(Branch):
         )
 
 
-class NearestToOne(Branch):
-    description = "the first solution met on searching outwards from 1"
+class NextToOne(Branch):
+    description = "the first solution above 1, or else the first below"
 
     def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
         found = (

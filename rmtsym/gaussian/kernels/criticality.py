@@ -1,5 +1,6 @@
 """Initialisations at which a deep network neither loses a signal nor blows it up."""
 
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -7,13 +8,16 @@ import sympy as sp
 from rmtsym.core import parameters, printing
 from rmtsym.core.algebra import Reader
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.formula import Formula
 from rmtsym.core.mean import Mean
 from rmtsym.core.steps import Condition, Step
 from rmtsym.core.table import Table
 from rmtsym.gaussian.activation import activation as read_activation
-from rmtsym.gaussian.kernels.branches import NearestToOne, Smallest
+from rmtsym.gaussian.kernels.branches import NextToOne, Smallest
 from rmtsym.gaussian.kernels.propagation import POOLE, mean_square, slope_at_zero, variance
-from rmtsym.gaussian.kernels.solutions import closed_form, solution_table, solve, unused_symbol
+from rmtsym.gaussian.kernels.solutions import Solution, closed_form, solution_table, solve, unused_symbol
+
+_LEAST = sp.Rational(1, 10**8)  # the variance from which a search starts
 
 
 def edge_of_chaos(activation: Any, /, bias_variance: Any = None) -> Table:
@@ -35,7 +39,7 @@ def edge_of_chaos(activation: Any, /, bias_variance: Any = None) -> Table:
                 f"{printing.text(b)} to the variance, so it has no fixed point; use bias_variance=0"
             )
         needs = () if b == 0 else (Condition(sp.Eq(b, 0), "the variance grows without bound"),)
-        return solution_table(act, q, (q, q), rule, quantities, needs)
+        return solution_table(act, q, Solution(q, q, needs), rule, quantities)
     keeps_zero = act.expr.xreplace({act.variable: sp.S.Zero}) == 0
     if b == 0 and keeps_zero:
         if (at_zero := slope_at_zero(act)) == 0:
@@ -45,11 +49,11 @@ def edge_of_chaos(activation: Any, /, bias_variance: Any = None) -> Table:
             )
         values = {"weight_variance": ("w", 1 / at_zero), "variance": ("q", sp.S.Zero)}
         rule = Step("the fixed point is 0, where the slope at 0 decides", q, sp.S.Zero, POOLE)
-        return solution_table(act, q, (q, q), rule, values)
+        return solution_table(act, q, Solution(q, q), rule, values)
     may_vanish = keeps_zero and not b.is_number
     needs = (Condition(b > 0, "the fixed point is 0: pass bias_variance=0"),) if may_vanish else ()
-    solution = solve(q, q, image, Smallest(), b if b != 0 else sp.Rational(1, 10**6))
-    return solution_table(act, q, solution, rule, quantities, needs)
+    solution = solve(q, q, image, Smallest(), b if b != 0 else _LEAST)
+    return solution_table(act, q, solution.given(*needs), rule, quantities)
 
 
 def critical_initialisation(activation: Any) -> Table:
@@ -69,8 +73,22 @@ def critical_initialisation(activation: Any) -> Table:
     }
     rule = Step("the two susceptibilities are equal", slope, parallel, "Roberts, Yaida and Hanin 2022")
     everywhere = not Reader()(closed_form(slope) - closed_form(parallel)).normal()
-    solution = (q, q) if everywhere else solve(q, slope, parallel, Smallest(), sp.Rational(1, 100))
-    return solution_table(act, q, solution, rule, quantities)
+    solution = Solution(q, q) if everywhere else solve(q, slope, parallel, Smallest(), _LEAST)
+    table = solution_table(act, q, solution, rule, quantities)
+    if (b := _negative_value(table.bias_variance)) is not None:
+        raise RmtsymError(
+            f"{printing.text(act.expr)} is critical at q = {float(table.variance):.6g}, but only with a bias "
+            f"variance of {b:.6g}, which no network has; shift the activation towards mean 0"
+        )
+    return table
+
+
+def _negative_value(f: Formula) -> float | None:
+    """The value of a formula, if it has one and that is below 0."""
+    with suppress(RmtsymError):
+        if not f.parameters and (value := float(f)) < 0:
+            return value
+    return None
 
 
 def self_normalising(activation: Any) -> Table:
@@ -90,4 +108,4 @@ def self_normalising(activation: Any) -> Table:
     mean = Mean.of(act.expr, act.variable, 0, 1)
     rule = Step("the mean is 0", mean, sp.S.Zero, "Klambauer et al. 2017")
     quantities = {x.name: (x.name, x), "scale": ("lambda", 1 / sp.sqrt(mean_square(act, sp.S.One)))}
-    return solution_table(act, x, solve(x, mean, sp.S.Zero, NearestToOne()), rule, quantities)
+    return solution_table(act, x, solve(x, mean, sp.S.Zero, NextToOne()), rule, quantities)

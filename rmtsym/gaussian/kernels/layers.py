@@ -1,6 +1,5 @@
 """Taking a block of covariances through the layers of a network."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,10 @@ import sympy as sp
 
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.lowering.tiling import Tiling
-from rmtsym.core.quadrature.nested import nested
 from rmtsym.gaussian.kernels import blocks
+from rmtsym.gaussian.kernels.angles import carried
 from rmtsym.gaussian.kernels.blocks import Block, Left
 from rmtsym.gaussian.kernels.entries import Kernel, Scales, planned
-
-_TRACKED = 1e-5  # Smaller angles are carried through the layers apart from the covariances.
 
 
 def network_block(
@@ -47,7 +44,7 @@ def network_block(
             result *= factor
             result += K
         q1, q2 = w * x.norm**2 + b, w * y.norm**2 + b
-        block = Block(K, q1, q2, block.symmetric, _carried(kernel, block, *left, q1, q2, w, b))
+        block = Block(K, q1, q2, block.symmetric, carried(kernel, block, *left, q1, q2, w, b))
     if not is_whole:
         _mirror(result)
     return result
@@ -83,39 +80,6 @@ def _fused_layer(
     i, j, angle = blocks.angles_of(block, blocks.each_tile(K, x, y, block.symmetric, lo, hi, write))
     values = w * kernel.scattered(x(i), y(j), angle) + b
     blocks.finish(K, block, i, j, values, diagonal)
-    carried = w * slope.scattered(dx(i), dy(j), angle) * tangent[i, j]
-    blocks.finish(tangent, block, i, j, values + carried, tangent_diagonal)
+    inherited = w * slope.scattered(dx(i), dy(j), angle) * tangent[i, j]
+    blocks.finish(tangent, block, i, j, values + inherited, tangent_diagonal)
     return i, j, angle
-
-
-def _carried(
-    kernel: Kernel, old: Block, i: Any, j: Any, theta: Array, q1: Array, q2: Array, w: float, b: float
-) -> Callable[[Any, Any, Array], Array]:
-    """The angles of the next layer.
-
-    Those that stay tiny come from E|y1/|y1| - y2/|y2||^2, which cancels nothing.
-    """
-    n1, n2 = np.sqrt(q1[i]), np.sqrt(q2[j])
-    close = (np.sin(theta) < _TRACKED) & (np.abs(old.q12[i, j]) > n1 * n2 * np.cos(_TRACKED))
-    i, j, sign = i[close], j[close], np.sign(old.q12[i[close], j[close]])
-    columns = np.sqrt(old.q1[i]), np.sqrt(old.q2[j]), theta[close], n1[close], n2[close] * sign
-    (r1, r2, theta, n1, n2), back = np.unique(np.stack(columns), axis=1, return_inverse=True)
-    gap = b * (1 / n1 - 1 / n2) ** 2
-    if len(theta):
-        f = kernel.profile
-        gap += w * nested(
-            f, f, r1, r2, theta, lambda y, _: 1e-6 * y + 1e-28, lambda x, y, k: (x / n1[k] - y / n2[k]) ** 2
-        )
-    small = 2 * np.arcsin(np.sqrt(gap) / 2)[back.ravel()]
-    small[small < 1e-15] = 0
-    keys, known = i * len(q2) + j, np.where(sign > 0, small, np.pi - small)
-    order = np.argsort(keys)
-
-    def angles(i: Any, j: Any, rho: Array) -> Array:
-        theta = np.arccos(np.clip(rho, -1, 1))
-        for key in (i * len(q2) + j, j * len(q2) + i)[: (1 + old.symmetric) * bool(len(keys))]:
-            at = order[np.minimum(np.searchsorted(keys, key, sorter=order), len(keys) - 1)]
-            theta = np.where(keys[at] == key, known[at], theta)
-        return np.asarray(theta)
-
-    return angles

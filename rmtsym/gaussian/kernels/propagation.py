@@ -20,6 +20,7 @@ from rmtsym.gaussian.derive import derive
 from rmtsym.gaussian.kernels.branches import LimitFromOne, LimitFromZero
 from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12
 from rmtsym.gaussian.kernels.solutions import (
+    Solution,
     closed_form,
     formula_for,
     shortened,
@@ -27,11 +28,9 @@ from rmtsym.gaussian.kernels.solutions import (
     solve,
     unused_symbol,
 )
-from rmtsym.gaussian.rules import positive
-from rmtsym.gaussian.slopes import Jump, limit_at_zero, one_sided
+from rmtsym.gaussian.slopes import Jump, is_branched, limit_at_zero, one_sided
 
 POOLE = "Poole et al. 2016"
-_KINKS = (sp.Piecewise, sp.Max, sp.Min, sp.Abs, sp.sign, sp.Heaviside)
 
 
 def variance(value: Any, name: str) -> sp.Expr:
@@ -46,6 +45,13 @@ def mean_square(act: Activation, q: sp.Expr) -> Mean:
     return Mean.of_square(act.expr, act.variable, q)
 
 
+def _image(act: Activation, w: sp.Expr, b: sp.Expr, q: sp.Symbol) -> sp.Expr:
+    """The variance after one layer."""
+    if b == 0 and w * act.expr == 0:
+        raise RmtsymError("every layer gives 0, so there is no correlation; raise the weight variance")
+    return w * mean_square(act, q) + b
+
+
 def _kernel(act: Activation, q: sp.Expr, rho: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """At equal variances: as it is defined, and as it was derived."""
     at = {Q1: q, Q2: q, Q12: rho * q}
@@ -55,7 +61,7 @@ def _kernel(act: Activation, q: sp.Expr, rho: sp.Expr) -> tuple[sp.Expr, sp.Expr
 def maps(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
     q, rho = unused_symbol("q", act.expr, w, b, positive=True), unused_symbol("rho", act.expr, w, b)
     V = derive(
-        w * mean_square(act, q) + b,
+        _image(act, w, b, q),
         sp.Symbol(q.name + "'"),
         act.mean.given,
         {mean_square(act, q): unused_symbol("m2", act.expr)},
@@ -68,7 +74,8 @@ def maps(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
         *act.kernel.steps,
         Step("put the means in", name, body),
     )
-    C = formula_for(act, name, definition, body, steps, (Condition(rho**2 <= 1, "it is no correlation"),))
+    conditions = Condition(rho**2 <= 1, "it is no correlation"), *V.conditions
+    C = formula_for(act, name, definition, body, steps, conditions)
     return Table({"variance_map": V, "correlation_map": replace(C, equal_to=definition)})
 
 
@@ -91,24 +98,26 @@ def _with_limit(f: Formula, defined: sp.Expr, derived: sp.Expr, limit: sp.Expr) 
     return replace(f, body=body, check=Definition(definition))
 
 
+def _fixed_variance(q: sp.Symbol, image: sp.Expr, gain: sp.Expr, b: sp.Expr) -> Solution:
+    """For the map q -> image = gain q + b."""
+    if gain == 1 and b == 0:
+        return Solution(q, q)
+    if not gain.has(q) and (gain < 1) is sp.false:
+        raise RmtsymError(
+            f"each layer maps q to {printing.text(closed_form(image))}, which grows without bound; "
+            "lower the weight variance"
+        )
+    found = solve(q, q, image, LimitFromOne())
+    return found if gain.has(q) else found._replace(derived=b / (1 - gain))
+
+
 def fixed_points(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
     q = unused_symbol("q", act.expr, w, b, positive=True)
-    image = w * mean_square(act, q) + b
-    defined, derived = solve(q, q, image, LimitFromOne())
+    image = _image(act, w, b, q)
     gain = express(Reader()((closed_form(image) - b) / q).normal())
     scale_free = b == 0 and not gain.has(q)  # Then correlations do not depend on the variance.
-    conditions: tuple[Condition, ...] = ()
-    remarks: tuple[str, ...] = ()
-    if gain == 1 and scale_free:
-        defined = derived = q
-        remarks = (f"Every variance {printing.text(q)} is a fixed point: each layer keeps it.",)
-    elif not gain.has(q):
-        if (gain < 1) is sp.false:
-            raise RmtsymError(
-                f"each layer maps q to {printing.text(closed_form(image))}, which grows without bound; "
-                "lower the weight variance"
-            )
-        derived, conditions = b / (1 - gain), positive(Reader()(1 - gain), "the variance grows without bound")
+    defined, derived, conditions = _fixed_variance(q, image, gain, b)
+    remarks = (f"Every variance {printing.text(q)} is a fixed point: each layer keeps it.",) * (derived == q)
     rule = Step("a fixed point of the variance map", q, image, POOLE)
     quantities = {"variance": ("q", q)}
     try:
@@ -116,10 +125,10 @@ def fixed_points(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
     except Jump:
         remarks += ("The activation jumps, so the susceptibility is infinite.",)
     may_vanish = not b.is_positive and act.expr.xreplace({act.variable: sp.S.Zero}) == 0
-    if is_delicate := may_vanish and isinstance(derived, Root) and act.expr.has(*_KINKS):
+    if is_delicate := may_vanish and isinstance(derived, Root) and is_branched(act.expr, act.variable):
         or_zero = {q: sp.Symbol(q.name, nonnegative=True)}
         defined, derived = defined.xreplace(or_zero), derived.xreplace(or_zero)
-    table = solution_table(act, q, (defined, derived), rule, quantities, conditions)
+    table = solution_table(act, q, Solution(defined, derived, conditions), rule, quantities)
     if is_delicate and "susceptibility" in table:
         chi = _with_limit(table.susceptibility, defined, derived, w * slope_at_zero(act))
         table = Table({**table, "susceptibility": chi})

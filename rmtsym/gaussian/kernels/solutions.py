@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import sympy as sp
 
 from rmtsym.core import parameters, printing
 from rmtsym.core.algebra import ONE, ZERO, Reader, Sum, express, length
 from rmtsym.core.algebra.convert import power
+from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Equations, numerics
@@ -19,7 +21,8 @@ from rmtsym.core.table import Table
 from rmtsym.core.verification.definition import Definition
 from rmtsym.gaussian.activation import Activation
 from rmtsym.gaussian.derive import derive
-from rmtsym.gaussian.kernels.branches import Smallest
+from rmtsym.gaussian.kernels.branches import LimitFromOne, Smallest
+from rmtsym.gaussian.rules import positive
 
 
 def unused_symbol(name: str, *others: sp.Expr, **assumptions: bool) -> sp.Symbol:
@@ -50,22 +53,52 @@ def formula_for(
     )
 
 
-def solve(x: sp.Symbol, lhs: sp.Expr, rhs: sp.Expr, branch: Branch, *hints: sp.Expr) -> tuple[Root, sp.Expr]:
-    """The solution as it is defined; and as derived, which is in closed form if the equation is simple."""
+class Solution(NamedTuple):
+    """As it is defined; and as derived, which is in closed form if the equation is simple."""
+
+    defined: sp.Expr
+    derived: sp.Expr
+    conditions: tuple[Condition, ...] = ()
+
+    def given(self, *conditions: Condition) -> "Solution":
+        return self._replace(conditions=tuple(dict.fromkeys([*self.conditions, *conditions])))
+
+
+def solve(x: sp.Symbol, lhs: sp.Expr, rhs: sp.Expr, branch: Branch, *hints: sp.Expr) -> Solution:
     (defined,) = Root.system([x], ((lhs, rhs),), branch, hints)
     left, right = closed_form(lhs), closed_form(rhs)
     residual = Reader()(left - right).normal()
-    c = residual.coefficients(x)
-    if c is not None and max(c, default=0) == 1:
-        return defined, express((-c.get(0, ZERO) * power(c[1], -ONE)).normal())
-    if lhs != x and residual:  # Then it is no map to iterate, and what the two sides share can go.
+    if (c := residual.coefficients(x)) is not None and max(c, default=0) < 2:
+        return _linear(defined, c, f"{printing.text(left)} = {printing.text(right)}")
+    if lhs != x:  # Then it is no map to iterate, and what the two sides share can go.
         content, numerator = residual.fraction()
         reduced = numerator * numerator.leading_sign() if content.sign() in (1, -1) else residual
         if isinstance(branch, Smallest) and (roots := _positive_roots(reduced, x)):
-            return defined, min(roots)
-        if length(express(reduced)) < length(left) + length(right):
+            return Solution(defined, min(roots))
+        if reduced.symbols and length(express(reduced)) < length(left) + length(right):
             left, right = express(reduced), sp.S.Zero
-    return defined, Root.system([x], ((left, right),), branch, hints)[0]
+    return Solution(defined, Root.system([x], ((left, right),), branch, hints)[0])
+
+
+def _linear(defined: Root, c: Mapping[int, Sum], equation: str) -> Solution:
+    """The root of c[0] + c[1] x, where that is the one that the branch means."""
+    x = printing.text(defined.symbol)
+    if 1 not in c:
+        raise RmtsymError(
+            f"the equation for {x} is {equation}, which does not determine it; try another activation"
+        )
+    root = (-c.get(0, ZERO) * power(c[1], -ONE)).normal()
+    needs: tuple[Condition, ...] = ()
+    if isinstance(defined.branch, LimitFromOne):
+        needs = positive(c[1], "the variance grows without bound")
+    elif isinstance(defined.branch, Smallest):
+        needs = positive(root, f"no positive {x} solves the equation")
+    if any(need.relation is sp.false for need in needs):
+        raise RmtsymError(
+            f"{needs[0].reason}: {equation} holds only at {x} = {printing.text(express(root))}; "
+            "try another activation or other variances"
+        )
+    return Solution(defined, express(root), needs)
 
 
 def _positive_roots(polynomial: Sum, x: sp.Symbol) -> list[sp.Expr]:
@@ -88,13 +121,12 @@ def _at_solution(generic: sp.Expr, x: sp.Symbol, solution: sp.Expr) -> tuple[sp.
 def solution_table(
     act: Activation,
     x: sp.Symbol,
-    solution: tuple[sp.Expr, sp.Expr],
+    solution: Solution,
     rule: Step,
     quantities: Mapping[str, tuple[str, sp.Expr]],
-    conditions: tuple[Condition, ...] = (),
 ) -> Table:
     """Quantities that are defined in terms of the unknown x, at its solution. Long ones are used by name."""
-    defined, derived = solution
+    defined, derived, conditions = solution
     entries = {}
     earlier: dict[sp.Expr, Formula] = {}
     for key, (letter, definition) in quantities.items():
@@ -103,6 +135,11 @@ def solution_table(
         short = definition.xreplace({part: f.name for part, f in used.items()})
         generic = derive(short, None, names={node: node for node in short.atoms(Mean)})
         body, own = _at_solution(generic.unfolded, x, derived)
+        if body.has(sp.zoo, sp.nan):
+            raise RmtsymError(
+                f"the {key.replace('_', ' ')} is infinite at the solution {printing.text(x)} = "
+                f"{printing.text(derived)}; try another activation"
+            )
         named = (pair for f in used.values() for pair in (*f.definitions, (f.name, f.body)))
         steps = (
             rule,

@@ -121,7 +121,8 @@ def read_form(kind: str, weight: Any, mean: Any, covariance: Any, n: Any) -> Giv
         raise RmtsymError(f"the form is constant: its variance is 0; check {kind} and the covariance")
     name, text = _NAMES[kind]
     remark = f"Here {text} for x ~ N(μ, C) of length {len(mu)}. Numbers are rounded to {DIGITS} digits."
-    return Given(name, spectrum, kind == "A" and _is_semidefinite(form.A), (remark,), form)
+    is_nonnegative = kind == "A" and _is_semidefinite(form.A) and spectrum.extremes[0] >= 0
+    return Given(name, spectrum, bool(is_nonnegative), (remark,), form)
 
 
 _NAMES = MappingProxyType(
@@ -145,7 +146,8 @@ def _arrays(arguments: dict[str, Any], n: Any) -> list[Array]:
             raise RmtsymError(
                 f"{name} has shape {x.shape}; pass a scalar or a non-empty array of shape {unit.shape}"
             )
-        parameters.require_finite(x, name)
+        if abs(parameters.require_finite(x, name)).max() > 1e50:
+            raise RmtsymError(f"{name} has an entry over 1e50, whose powers would overflow; scale it down")
         found.append(x if x.ndim else x * unit)
     return found
 

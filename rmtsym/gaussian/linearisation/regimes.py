@@ -1,6 +1,7 @@
 """Which linearisation a scaling calls for (Liao and Mahoney 2025, Definition 3.1 and Remark 3.3)."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,12 @@ from rmtsym.core.formula import Formula, stated
 from rmtsym.core.lowering.run import float_function
 from rmtsym.core.mean import Mean
 from rmtsym.core.notation import mean_of, normal, variance_of
+from rmtsym.core.quadrature.integrable import growth_order
 from rmtsym.core.steps import Step
 from rmtsym.core.subterms import fresh
 from rmtsym.core.table import Table
 from rmtsym.core.verification.compare import Reference
+from rmtsym.core.verification.points import probes
 from rmtsym.gaussian.activation import activation
 from rmtsym.gaussian.derive import derive
 from rmtsym.gaussian.linearisation.checks import VARIABLE, average
@@ -147,7 +150,19 @@ def _simulated_centre(method: str, u: Array, weights: Array, f: sp.Expr) -> Refe
     return found._replace(scale=max(found.scale, 1))  # A centre of 0 is judged on the scale of the function.
 
 
+def _require_integrable(c: Composition) -> None:
+    """The limit is Gaussian, but at any n and p the argument may have far heavier tails."""
+    for side, point in product((1, -1), probes(c.f, c.t)):
+        if growth_order(c.f, c.t, point, side) > (order := c.scaling.tail_order(side)) + 0.01:
+            raise RmtsymError(
+                f"{printing.text(c.f)} grows too fast for {printing.text(c.scaling.argument)}, whose tail "
+                f"can be as heavy as exp(−u^{order:.2g}): the mean may be infinite at every size; clip the "
+                "function, or use expect for its mean under the Gaussian limit"
+            )
+
+
 def _limiting_mean(c: Composition, centre: sp.Expr, variance: sp.Expr) -> Formula:
+    _require_integrable(c)
     U = c.scaling.argument
     name, v = mean_of(c.of(U)), variance if variance.is_positive else c.symbol("v")
     v = v if v.is_positive else sp.Symbol(v.name, positive=True)
@@ -160,7 +175,5 @@ def _limiting_mean(c: Composition, centre: sp.Expr, variance: sp.Expr) -> Formul
         *found.steps,
     ]
     check = replace(c.scaling.check(simulated_mean, sp.S.Zero, c.anonymous), beside=found.check)
-    growth = "The limit of the mean needs a function that grows at most exponentially."
-    fields = c.fields | {"remarks": (c.scaling.setting, growth)}
     conditions = c.scaling.conditions + found.conditions
-    return stated(name, found.unfolded, check, steps, conditions=conditions, relation="→", **fields)
+    return stated(name, found.unfolded, check, steps, conditions=conditions, relation="→", **c.fields)

@@ -163,6 +163,14 @@ class Scaling:
         degrees = set(map(sum, sp.Poly(self.terms[order], *_NORMALS, domain="EX").monoms()))
         return degrees <= ({1} if centred else {0, 1})
 
+    def tail_order(self, side: int) -> float:
+        """The a for which log P(side U > u) falls at least like -u^a, at any n and p."""
+        degrees = [1]  # in the entries of the Gaussian vectors, of each term that can grow on this side
+        for (xx, xy, zz, zw, ww), c in sp.Poly(self.argument, *STATISTICS, domain="EX").terms():
+            if xy % 2 or zw % 2 or not (side * c).is_negative:
+                degrees.append(xy + 2 * (xx + zz + zw + ww))
+        return 2 / max(degrees)
+
     @property
     def kind(self) -> str:
         if max(self.terms) > 0:

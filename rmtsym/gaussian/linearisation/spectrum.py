@@ -82,8 +82,9 @@ class Spectrum:
     @classmethod
     def of(cls, A: Array, mean: Array, C: Array) -> "Spectrum":
         """Of x'Ax for x ~ N(mean, C) and symmetric A."""
-        variances, U = np.linalg.eigh(C)
-        root = U * np.sqrt(np.where(variances > 1e-15 * variances.max(), variances, 0))
+        sd = np.sqrt(np.maximum(C.diagonal(), 0))  # Taken out, so that no entry is lost beside a larger one.
+        variances, U = np.linalg.eigh(C / np.outer(*[np.where(sd, sd, 1)] * 2))
+        root = sd[:, None] * U * np.sqrt(np.where(variances > 1e-15 * variances.max(), variances, 0))
         eigenvalues, V = np.linalg.eigh(root.T @ A @ root)
         beta, scale = (2 * V.T @ root.T @ A @ mean) ** 2, float(np.abs(eigenvalues).max())
         lam = [rounded(x, scale) for x in eigenvalues]

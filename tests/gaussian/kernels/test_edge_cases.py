@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import sympy as sp
 from mpmath import mp
@@ -86,3 +87,41 @@ def test_steps_hold_nothing_idle():
     assert "Stein" not in repr(rs.activation("t").mean.steps)
     assert "Expand" not in repr(rs.activation("t^2").kernel.steps) + repr(rs.activation("t").a1.steps)
     assert "not positive" not in repr(rs.expect("|x|", variance="v"))
+
+
+def test_two_fixed_points_that_lie_close_together_are_not_stepped_over():
+    # q = 0.3 q^2 + 0.83 at q = 1.56 and at 1.77.
+    found = rs.network("t^2", 1, "0.1", "0.83").fixed_points.variance()
+    assert found == pytest.approx((1 - math.sqrt(1 - 1.2 * 0.83)) / 0.6, rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("solve", "cause"),
+    [
+        (lambda: rs.network("t + 1", 1, 2, 0).fixed_points, "grows without bound"),
+        (lambda: rs.network("t + 1").fixed_points.variance(weight_variance=2, bias_variance=0), "grows"),
+        (lambda: rs.network("erf", 1, 0, 0).fixed_points, "every layer gives 0"),
+        (lambda: rs.network("exp(t^2)", 1, 1, 0).maps.correlation_map(q=1, rho=0.9), "diverges"),
+        (lambda: rs.critical_initialisation("t^2"), "no positive q"),
+        (lambda: rs.critical_initialisation("t^2 + a").variance(a=1), "no positive q"),
+        (lambda: rs.critical_initialisation("cos(t) - 3"), "bias variance of -13"),
+        (lambda: rs.self_normalising("a*relu(t)"), "scale is infinite"),
+        (lambda: rs.self_normalising("a*t + 1"), "does not determine"),
+    ],
+)
+def test_a_solution_that_no_network_has_is_refused(solve, cause):
+    with pytest.raises(rs.RmtsymError, match=cause):
+        solve()
+
+
+def test_a_steep_activation_has_a_small_critical_variance():
+    found = rs.critical_initialisation("silu(100t)").variance()
+    assert found == pytest.approx(14.32017362e-4, rel=1e-8)  # Roberts, Yaida and Hanin 2022, for SiLU
+
+
+@pytest.mark.parametrize("name", ["relu", "erf"])
+def test_a_deep_network_that_merges_its_inputs_keeps_the_digits_of_its_tangent_kernel(name):
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    net, (x, y) = rs.network(name, 60, 1, 1), X[:2]
+    right = float(net.ntk.evalf(15, q1=x @ x / 4, q2=y @ y / 4, q12=x @ y / 4))
+    assert net.ntk_matrix(X)[0, 1] == pytest.approx(right, rel=1e-11)

@@ -137,3 +137,15 @@ def test_the_derivations_compile(pdflatex):
     forms = rs.linear_form("1/n"), rs.quadratic_form(), rs.quadratic_form(B, MEAN)
     cited = map(rs.cited_bound, (*CITED, "nonlinear-hanson-wright", "sample-covariance"))
     pdflatex(rs.document("Tails", *forms, *cited).latex())
+
+
+def test_an_entry_of_small_variance_is_not_lost_beside_a_large_one():
+    # The squared Mahalanobis distance is chi-squared, whatever the units.
+    sd, R = np.array([1, 1e-9]), np.array([[1, 0.5], [0.5, 1]])
+    q = rs.quadratic_form(np.linalg.inv(R) / np.outer(sd, sd), covariance=R * np.outer(sd, sd))
+    assert (q.mean(), q.variance()) == pytest.approx((2, 4), rel=1e-11)
+
+
+def test_a_form_that_would_overflow_is_refused():
+    with pytest.raises(rs.RmtsymError, match="scale it down"):
+        rs.quadratic_form(1e200 * np.eye(2))

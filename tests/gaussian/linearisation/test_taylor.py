@@ -167,3 +167,16 @@ def test_the_derivations_compile(pdflatex):
         rs.linear_equivalent("relu"),
     )
     pdflatex(rs.document("Linearisation", *results, rs.regime("sqrt(n) x.y", "cos")).latex())
+
+
+@pytest.mark.parametrize(
+    ("argument", "f"), [("sqrt(n) (x.x - 1)", "exp(t^2/8)"), ("sqrt(n) (x.x^2 - 1)", "exp")]
+)
+def test_a_mean_that_is_infinite_at_every_size_has_no_limit(argument, f):
+    with pytest.raises(rs.RmtsymError, match="grows too fast"):
+        rs.regime(argument, f)
+
+
+def test_growth_towards_a_light_tail_keeps_its_limit():
+    assert rs.regime("sqrt(n) (x.x^2 - 1)", "exp(-t)").mean.expr == sp.exp(4)
+    assert rs.regime("sqrt(n) x.y", "exp(t^2/8)").mean.expr == 2 / sp.sqrt(3)
