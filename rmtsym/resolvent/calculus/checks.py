@@ -17,8 +17,9 @@ from rmtsym.reference.blas import one_blas_thread
 from rmtsym.reference.runner import repeat
 from rmtsym.resolvent.calculus.moves import Move
 from rmtsym.resolvent.calculus.nodes import Averaged, FirstColumn, found, sources
-from rmtsym.resolvent.calculus.numerical import Array, Sample, Singular
+from rmtsym.resolvent.calculus.numerical import Sample
 from rmtsym.resolvent.calculus.orders import dimensions
+from rmtsym.resolvent.evaluation import Array, Singular
 from rmtsym.resolvent.matrices import WignerMatrix
 
 _SIZES = (6, 16, 11, 9, 13)

@@ -1,4 +1,4 @@
-"""Expressions on numbers, read as they stand and with no rewrite.
+"""The matrices that a proof is checked on, and the values of what the calculus adds to SymPy.
 
 Every value is an array with four axes: draws, further draws of a column that was left out, rows and columns.
 """
@@ -6,24 +6,16 @@ Every value is an array with four axes: draws, further draws of a column that wa
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, reduce
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
 
-from rmtsym.core import printing
-from rmtsym.core.errors import RmtsymError
 from rmtsym.reference.isolation import turn
 from rmtsym.resolvent.calculus import nodes
+from rmtsym.resolvent.evaluation import Array, Singular, coloured, evaluated, square_root
 from rmtsym.resolvent.matrices import GaussianMatrix, SymmetricMatrix, WignerMatrix
-
-Array = NDArray[Any]
-
-
-class Singular(RmtsymError):
-    """An inverse does not exist at the sizes that were tried."""
 
 
 @lru_cache(maxsize=64)
@@ -90,48 +82,28 @@ class Sample:
         if isinstance(X, WignerMatrix):
             return np.asarray((Z + Z.mT) / np.sqrt(2))
         Z = np.sign(Z) if isinstance(X, nodes.NonGaussianMatrix) else Z
-        Z = Z if X.covariance is None else self._root(X.covariance) @ Z
-        Z = Z if X.column_covariance is None else Z @ self._root(X.column_covariance)
-        return Z if X.mean_matrix is None else Z + self.value(X.mean_matrix)
-
-    def _root(self, covariance: sp.MatrixExpr) -> Array:
-        C = self.value(covariance)
-        w, U = np.linalg.eigh(C)
-        if not np.allclose(C, C.mT) or w.min() < -1e-9:
-            raise RmtsymError(
-                f"The covariance {printing.text(covariance)} is not symmetric and non-negative for the "
-                "matrices that verify() draws. Write it as one rs.symmetric_matrix."
-            )
-        return np.asarray(U * np.sqrt(w.clip(0))[..., None, :] @ U.mT)
+        return coloured(Z, X, self.value, partial(square_root, value=self.value))
 
     def _operation(self, x: sp.Basic) -> Any:
         if not x.has(sp.MatrixExpr) and not x.has(sp.Derivative):
             with turn():  # SymPy may change mpmath's precision.
                 number = complex(self.number(x))
             return number if number.imag else number.real
-        if isinstance(x, sp.Derivative):
-            return self._derivative(x)
-        if isinstance(x, sp.MatPow):
-            base = self._inverse(x.base) if x.exp < 0 else self.value(x.base)
-            return np.linalg.matrix_power(base, abs(int(x.exp)))
-        if isinstance(x, sp.MatMul):
-            matrices = reduce(np.matmul, (self.value(y) for y in x.args if y.is_Matrix))
-            return reduce(np.multiply, (self.value(y) for y in x.args if not y.is_Matrix), matrices)
-        if isinstance(x, nodes.Eigenvalue):
-            return np.linalg.eigvalsh(self.value(x.args[1]))[..., None]
-        return _combined(x, [self.value(y) for y in nodes.children(x)])
-
-    def _inverse(self, matrix: sp.MatrixExpr) -> Array:
-        A = self.value(matrix)
-        try:
-            Q = np.linalg.inv(A)
-            if np.abs(A).max() * np.abs(Q).max() < 1e11:
-                return Q
-        except np.linalg.LinAlgError:
-            pass
-        raise Singular(
-            f"{printing.text(matrix)} is singular at the point tried. Pass other values to verify()."
-        )
+        match x:
+            case sp.Derivative():
+                return self._derivative(x)
+            case nodes.Eigenvalue():
+                return np.linalg.eigvalsh(self.value(x.args[1]))[..., None]
+            case nodes.OperatorNorm():
+                return np.linalg.norm(self.value(x.args[0]), 2, axis=(2, 3), keepdims=True)
+            case nodes.Averaged():
+                return self.value(x.arg).mean(axis=(0, 1), keepdims=True)
+            case sp.BlockMatrix():
+                parts, k = [self.value(y) for y in x.blocks], x.blockshape[1]
+                draws = np.broadcast_shapes(*(part.shape[:2] for part in parts))
+                parts = [np.broadcast_to(part, draws + part.shape[2:]) for part in parts]
+                return np.block([parts[i : i + k] for i in range(0, len(parts), k)])
+        return evaluated(x, self.value)
 
     def _derivative(self, x: sp.Derivative) -> Array:
         """Central differences of sixth order, on the same draws."""
@@ -143,37 +115,3 @@ class Sample:
             return replace(self, point={**self.point, t: self.point[t] + k * h}, known={}).value(f)
 
         return np.asarray(sum(w * (at(k) - at(-k)) for k, w in ((1, 45), (2, -9), (3, 1))) / float(60 * h))
-
-
-def _combined(x: sp.Basic, parts: list[Array]) -> Any:
-    first = parts[0]
-    match x:
-        case sp.Add():
-            return reduce(np.add, parts)
-        case sp.Mul():
-            return reduce(np.multiply, parts)
-        case sp.Pow():
-            return first ** int(x.exp) if x.exp.is_Integer else np.emath.power(*parts)
-        case sp.log():
-            return np.emath.log(first)
-        case sp.exp():
-            return np.exp(first)
-        case sp.Abs():
-            return np.abs(first)
-        case sp.Transpose():
-            return first.mT
-        case sp.Trace():
-            return np.trace(first, axis1=2, axis2=3)[..., None, None]
-        case sp.Determinant():
-            return np.linalg.det(first)[..., None, None]
-        case nodes.OperatorNorm():
-            return np.linalg.norm(first, 2, axis=(2, 3), keepdims=True)
-        case nodes.Averaged():
-            return first.mean(axis=(0, 1), keepdims=True)
-        case sp.BlockMatrix():
-            draws, k = np.broadcast_shapes(*(part.shape[:2] for part in parts)), x.blockshape[1]
-            parts = [np.broadcast_to(part, draws + part.shape[2:]) for part in parts]
-            return np.block([parts[i : i + k] for i in range(0, len(parts), k)])
-    raise RmtsymError(
-        f"verify() cannot evaluate {printing.text(x)}. Write it with sums, products and inverses."
-    )

@@ -24,6 +24,7 @@ from rmtsym.resolvent.matrices import GaussianMatrix, random_matrices
 
 _LONG = 30  # terms, from which the resolvent identity is tried on everything
 _MANY = range(12, 20)  # random factors, with which it is tried first
+_PATIENCE = 6  # times the work of the plain derivation; an attempt that takes more is seldom shorter
 _ELIMINABLE = 300  # symbols; a longer form only swells when its names are written out
 _SOURCE = "Helton, Rashidi Far and Speicher 2007"
 
@@ -56,16 +57,16 @@ def _shorter(expr: sp.Basic) -> Shown:
         return Shown(reduced, expr)
     plain = System(expr)
     if plain.size > _LONG and plain.words.can_reduce() and len(plain.named) <= 20:
-        reduced = reduced if is_likely_long else _reduced(expr)
+        reduced = reduced if is_likely_long else _reduced(expr, _PATIENCE * plain.words.work)
         if reduced and reduced.size < plain.size:
             return Shown(reduced, expr)
     return Shown(plain, expr)
 
 
-def _reduced(expr: sp.Basic) -> System | None:
+def _reduced(expr: sp.Basic, budget: float = np.inf) -> System | None:
     """The derivation with the resolvent identity applied throughout, unless that swells."""
     try:
-        return System(expr, reduces=True)
+        return System(expr, reduces=True, budget=budget)
     except TooLargeError:
         return None
 
@@ -84,7 +85,7 @@ def _eliminated(expr: sp.Basic, shown: Shown, form: scalar.Scalar) -> scalar.Sca
         random_matrices(expr), key=lambda x: (not isinstance(x, GaussianMatrix), x.name != "X", x.name)
     ).cols
     form, ratios = scalar.in_ratios(form, hypotheses.dimensions(expr), unit, symbols)
-    if form.equations and not form.definitions:
+    if 0 < len(form.equations) <= scalar.MAX_UNKNOWNS and not form.definitions:
         for point in scalar_values(expr, hypotheses.existence(expr), 0):
             solver, y = Solver(shown, {}, {}), fresh(sp.Symbol("m", real=True), symbols)
             with np.errstate(all="ignore"):

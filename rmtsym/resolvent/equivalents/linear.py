@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 
 import sympy as sp
 
-from rmtsym.core.algebra import ONE, Sum, total
-from rmtsym.core.algebra.sums import TooLargeError
+from rmtsym.core.algebra import ZERO, Sum, total
+from rmtsym.core.algebra.sums import UNIT, TooLargeError
 from rmtsym.resolvent.equivalents.words import Words
 
 _LONG = 12  # terms, from which a quantity gets a name
@@ -17,6 +17,8 @@ def solve(
     equations: Mapping[sp.Symbol, Sum], words: Words, name: Callable[[Sum], Sum]
 ) -> dict[sp.Symbol, Sum]:
     """Explicit unknowns go first. A derivation that applies the resolvent identity names nothing."""
+    if not any(UNIT in rhs.collect(equations.__contains__) for rhs in equations.values()):
+        return dict.fromkeys(equations, ZERO)
     pending, longest = dict(equations), _LONG
     solved: list[tuple[sp.Symbol, Sum, bool]] = []
 
@@ -38,7 +40,7 @@ def solve(
         value = shortened(pending.pop(x))
         if feeds_back:
             c = value.coefficients(x) or {}
-            value = (c.get(0, 0 * ONE) * words.reciprocal(shortened(1 - c[1]))).normal()
+            value = (c.get(0, ZERO) * words.reciprocal(shortened(1 - c[1]))).normal()
         pending = {y: shortened(words.put(rhs, {x: value})) for y, rhs in pending.items()}
         solved.append((x, value, feeds_back))
     values: dict[sp.Symbol, Sum] = {}

@@ -3,7 +3,7 @@
 With A the matrix of edge weights, the value is an entry of (I - A)^-1. That is its linear pencil.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property, reduce
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -34,6 +34,9 @@ class Pair(NamedTuple):
     second: Edge
     outer: Matrix
     inner: Matrix
+
+    def is_within(self, nodes: Collection[int]) -> bool:
+        return all(edge.tail in nodes and edge.head in nodes for edge in (self.first, self.second))
 
 
 class Pencil:
@@ -77,9 +80,8 @@ class Pencil:
             for term in x.terms:
                 self._connect(term, tail, head, c)
         else:
-            parts: list[
-                tuple[Any, Any]
-            ] = []  # each random factor, and each run of the others, with its last factor
+            # Each random factor, and each run of the others, with its last factor.
+            parts: list[tuple[Any, Any]] = []
             for is_random, group in groupby(x.factors, lambda f: f.is_random):
                 run = tuple(group)
                 parts += [(f, f) for f in run] if is_random else [(Product(sp.S.One, run), run[-1])]
@@ -121,3 +123,9 @@ class Pencil:
                 if f.leaf.symbol == symbol and mirrored and f.tail in self.reach[e.head]:
                     found.append(Pair(e, f, *matrices[:: -1 if e.leaf.transposed else 1]))
         return found
+
+    def weight(self, pair: Pair, paths: Matrix) -> Sum:
+        """Of the edge that a pair acts as, given the paths between its two edges."""
+        size = self.sizes[pair.first.head]
+        trace = self.words.trace(self.words.times(pair.inner, paths), size, self.scalar(size))
+        return (trace * pair.first.scalar * pair.second.scalar).normal()

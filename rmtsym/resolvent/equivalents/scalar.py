@@ -1,5 +1,6 @@
 """With no deterministic matrix left, the equations come down to one polynomial, or to a closed form."""
 
+import cmath
 import math
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ def in_ratios(
 ) -> tuple[Scalar, Equations]:
     """In the ratios of the dimensions to one of them, if that one then drops out."""
     others = sorted(sizes - {unit}, key=str)
-    if not unit.is_Symbol or form.body.is_Matrix:
+    if not unit.is_Symbol or form.body.is_Matrix or not _is_homogeneous(form, sizes):
         return form, ()
     names = [
         fresh(sp.Symbol("c" if len(others) == 1 else f"c_{x.name}", positive=True), taken) for x in others
@@ -41,6 +42,18 @@ def in_ratios(
     if sp.Tuple(new.body, *(rhs for _, rhs in new.equations)).has(unit):
         return form, ()
     return new, tuple((c, x / unit) for x, c in zip(others, names, strict=True))
+
+
+def _is_homogeneous(form: Scalar, sizes: set[sp.Symbol]) -> bool:
+    """Whether doubling the sizes changes nothing, at one point. That is far quicker than the algebra."""
+    parts = sp.Tuple(form.body, *(x for _, x in (*form.definitions, *form.equations)))
+    point = {x: sp.Float(k + 2, 30) ** 0.3 for k, x in enumerate(sorted(parts.free_symbols, key=str))}
+    found = []
+    for at in (point, {x: 2 * y if x in sizes else y for x, y in point.items()}):
+        for name, value in form.definitions:
+            at[name] = value.xreplace(at)
+        found.append([complex(x.xreplace(at)) for x in (form.body, *(x for _, x in form.equations))])
+    return all(map(cmath.isclose, *found))
 
 
 def _physical(zero: sp.Expr, x: sp.Symbol, at: dict[sp.Symbol, float]) -> sp.Poly:

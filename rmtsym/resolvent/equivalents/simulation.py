@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
-from functools import partial, reduce
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from rmtsym.core.verification.report import Comparison, Status
 from rmtsym.reference import ensembles
 from rmtsym.reference.isolation import turn
 from rmtsym.reference.runner import repeat
+from rmtsym.resolvent.evaluation import coloured, evaluated, square_root
 from rmtsym.resolvent.matrices import GaussianMatrix, SymmetricMatrix, WignerMatrix, random_matrices
 
 SIZES = (32, 64, 128, 256)  # of the smallest growing dimension, roughly
@@ -22,7 +23,7 @@ _VECTORS = 12  # tried with each draw, since one bilinear form fluctuates far mo
 
 
 class Draws:
-    """The expression as it stands, in NumPy, on fresh random matrices. Arrays may have leading batch axes."""
+    """The expression on fresh random matrices, given values for its other symbols."""
 
     def __init__(self, values: Mapping[Any, Any], rng: Any, entries: str = "gaussian") -> None:
         self.fixed, self.rng, self.entries = dict(values), rng, entries
@@ -38,50 +39,33 @@ class Draws:
         return other
 
     def _value(self, x: sp.Basic, drawn: dict[sp.Basic, Any]) -> Any:
-        known = drawn if random_matrices(x) else self.fixed
+        known = drawn if _is_random(x) else self.fixed
         if x not in known:
-            known[x] = self._compute(x, drawn)
+            if isinstance(x, sp.MatrixSymbol | sp.Identity | sp.ZeroMatrix):
+                known[x] = self._matrix(x, tuple(round(self(size)) for size in x.shape))
+            elif x.is_number and not x.has(sp.MatrixExpr):
+                with turn():  # SymPy may change mpmath's precision.
+                    known[x] = float(x)
+            else:
+                known[x] = evaluated(x, partial(self._value, drawn=drawn))
         return known[x]
-
-    def _compute(self, x: sp.Basic, drawn: dict[sp.Basic, Any]) -> Any:
-        if x.is_number and not x.has(sp.MatrixSymbol):
-            with turn():  # SymPy may change mpmath's precision.
-                return float(x)
-        if isinstance(x, sp.MatrixSymbol | sp.Identity | sp.ZeroMatrix):
-            return self._matrix(x, tuple(round(self(size)) for size in x.shape))
-        args = [self._value(y, drawn) for y in x.args]
-        if isinstance(x, sp.MatMul):
-            matrices = [y for y, source in zip(args, x.args, strict=True) if source.is_Matrix]
-            scalar = reduce(
-                np.multiply, (y for y, source in zip(args, x.args, strict=True) if not source.is_Matrix), 1
-            )
-            return reduce(np.matmul, matrices) * np.asarray(scalar)[..., None, None]
-        if isinstance(x, sp.MatPow):
-            return np.linalg.matrix_power(args[0], int(x.exp))
-        if isinstance(x, sp.Transpose | sp.Adjoint):
-            return args[0].swapaxes(-1, -2)
-        if isinstance(x, sp.Trace):
-            return np.trace(args[0], axis1=-2, axis2=-1)
-        if x.is_Add or x.is_Mul or x.is_Pow:
-            return reduce(np.add if x.is_Add else np.multiply if x.is_Mul else np.power, args)
-        with turn():
-            return np.vectorize(lambda *y: float(x.func(*y)))(*args)
 
     def _matrix(self, x: sp.MatrixExpr, shape: tuple[int, ...]) -> Any:
         if isinstance(x, WignerMatrix):
             return ensembles.wigner(self.rng, shape[0], self.entries) * shape[0] ** 0.5
-        if not isinstance(x, GaussianMatrix):
-            return np.eye(shape[0], shape[1]) * isinstance(x, sp.Identity)
-        Z = ensembles.entries(self.rng, shape, self.entries)
-        Z = Z if x.covariance is None else self._root(x.covariance) @ Z
-        Z = Z if x.column_covariance is None else Z @ self._root(x.column_covariance)
-        return Z if x.mean_matrix is None else Z + self(x.mean_matrix)
+        if isinstance(x, GaussianMatrix):
+            return coloured(ensembles.entries(self.rng, shape, self.entries), x, self, self._root)
+        return np.eye(shape[0], shape[1]) * isinstance(x, sp.Identity)
 
     def _root(self, C: sp.MatrixExpr) -> Any:
         if C not in self._roots:
-            values, vectors = np.linalg.eigh(self(C))
-            self._roots[C] = (vectors * np.sqrt(values.clip(0))[..., None, :]) @ vectors.swapaxes(-1, -2)
+            self._roots[C] = square_root(C, self)
         return self._roots[C]
+
+
+@lru_cache(maxsize=1024)
+def _is_random(x: sp.Basic) -> bool:
+    return bool(random_matrices(x))
 
 
 def example(symbol: sp.MatrixSymbol, shape: tuple[int, ...], rng: np.random.Generator, is_mean: bool) -> Any:
@@ -115,7 +99,7 @@ def _observed(
     draws: Draws, expr: sp.Basic, shape: tuple[int, ...], probe: Any, rng: np.random.Generator
 ) -> list[Any]:
     draw = draws.using(rng)
-    return [np.sum(np.reshape(draw(expr), (-1, *shape)).mean(axis=0) * probe) for _ in range(_TOGETHER)]
+    return [np.sum(np.reshape(draw(expr).real, (-1, *shape)).mean(axis=0) * probe) for _ in range(_TOGETHER)]
 
 
 class _Run(NamedTuple):

@@ -14,8 +14,8 @@ from rmtsym.core.transcendental import precision
 from rmtsym.resolvent.equivalents import continuation, hypotheses
 from rmtsym.resolvent.equivalents.arrays import Evaluation, Matrices
 from rmtsym.resolvent.equivalents.inputs import ridges_of
+from rmtsym.resolvent.equivalents.loops import SHIFT
 from rmtsym.resolvent.equivalents.shown import Shown
-from rmtsym.resolvent.equivalents.system import SHIFT
 from rmtsym.resolvent.matrices import GaussianMatrix
 from rmtsym.resolvent.stacks import Diagonal
 
@@ -36,7 +36,7 @@ class Solver:
         self.shown, self.given, self.sizes = shown, matrices, dict(sizes)
         self.loops = [
             loop.shifted()
-            for loop, _ in shown.system.loops.values()
+            for loop in shown.system.loops.values()
             if not shown.names.keys().isdisjoint(loop.equations) or not loop.equations
         ]
         self.is_matrix = bool(shown.expr.is_Matrix and shown.expr.shape != (1, 1))

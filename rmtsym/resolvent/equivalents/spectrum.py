@@ -17,9 +17,9 @@ from rmtsym.resolvent.equivalents import continuation, hypotheses, scalar
 from rmtsym.resolvent.equivalents.arrays import Matrices
 from rmtsym.resolvent.equivalents.derivation import derived
 from rmtsym.resolvent.equivalents.inputs import bound, without_floats
+from rmtsym.resolvent.equivalents.loops import SHIFT
 from rmtsym.resolvent.equivalents.simulation import Draws
 from rmtsym.resolvent.equivalents.solver import Solver
-from rmtsym.resolvent.equivalents.system import SHIFT
 from rmtsym.resolvent.equivalents.tree import is_self_adjoint
 from rmtsym.resolvent.matrices import random_matrices
 from rmtsym.resolvent.text import read_expression

@@ -10,7 +10,7 @@ import sympy as sp
 from rmtsym.core.algebra import ONE, Sum, total
 from rmtsym.core.algebra.sums import symbols_of
 from rmtsym.core.algebra.tidy import build
-from rmtsym.resolvent.equivalents.words import Words, bracket
+from rmtsym.resolvent.equivalents.words import Words, bracket, size_of
 
 _FEW = 40  # terms, up to which several arrangements are tried
 
@@ -37,7 +37,7 @@ class Tidy:
             groups = x.collect(lambda atom: type(atom) is Sum and self._is_trace(atom))
             forms += [total(self._over_one(Sum({m: 1}) * c) for m, c in groups.items()), self._over_one(x)]
         forms += [_with_content_out(y) for y in forms if len(y) > 1]
-        return build(min(map(self.words.spelled, forms), key=_size))
+        return build(min(map(self.words.spelled, forms), key=size_of))
 
     def _over_one_denominator(self, x: Sum) -> Sum:
         """As one term, in which sums stand in brackets."""
@@ -61,16 +61,12 @@ class Tidy:
         for atom in sorted(polynomial.symbols, key=str) if 2 < len(polynomial) < _FEW else ():
             if len(parts := polynomial.collect(partial(eq, atom))) > 1:
                 forms.append(total(Sum({m: 1}) * self._flat(rest) for m, rest in parts.items()))
-        return min(forms, key=lambda x: _size(self.words.spelled(x)))
+        return min(forms, key=lambda x: size_of(self.words.spelled(x)))
 
     def _flat(self, x: Sum) -> Sum:
         content, polynomial = x.fraction()
         factors, rest = self.words.factored(polynomial)
         return content * factors * bracket(rest)
-
-
-def _size(x: Any) -> int:
-    return sum(1 + sum(_size(a) for a, _ in m) for m in x.terms) if type(x) is Sum else 1
 
 
 def _with_content_out(x: Sum) -> Sum:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from rmtsym.core.algebra import ONE, Sum, total
+from rmtsym.core.algebra import ONE, ZERO, Sum, total
 from rmtsym.core.algebra.convert import replace
 from rmtsym.core.algebra.sums import TooLargeError, divide, symbols_of
 
@@ -71,6 +71,12 @@ def split_constant(x: Sum) -> tuple[Sum, Sum]:
     return factor, (x * factor**-1).normal()
 
 
+@lru_cache(maxsize=1024)
+def size_of(x: Any) -> int:
+    """The number of terms and atoms, those in brackets included."""
+    return sum(1 + sum(size_of(a) for a, _ in m) for m in x.terms) if type(x) is Sum else 1
+
+
 def bracket(x: Sum) -> Sum:
     """As one term."""
     return x if len(x) == 1 else Sum.atom(x * (sign := usual_sign(x))) * sign
@@ -83,8 +89,9 @@ def _power(x: float, e: Any) -> float:
 class Words:
     """The letters and traces of one derivation. With `reduces`, traces are put in a canonical form."""
 
-    def __init__(self, reduces: bool = False) -> None:
+    def __init__(self, reduces: bool = False, budget: float = math.inf) -> None:
         self.reduces = reduces
+        self.work, self.budget = 0, budget  # in products of terms
         self.letters: list[Letter] = []
         self.traces: dict[sp.Symbol, Word] = {}
         self.known: dict[sp.Symbol, Sum] = {}  # traces that the equations give in terms of the unknowns
@@ -172,7 +179,7 @@ class Words:
         c = zero.normal().fraction()[1].coefficients(symbol) if zero else None
         if not c or max(c) != 1 or (surely and not any(map(self._is_never_zero, c.values()))):
             return None
-        return (-c.get(0, 0 * ONE) * self.reciprocal(c[1])).normal()
+        return (-c.get(0, ZERO) * self.reciprocal(c[1])).normal()
 
     def _is_never_zero(self, x: Sum) -> bool:
         rest = self.factored(x.fraction()[1])[1]
@@ -202,6 +209,9 @@ class Words:
         return {self.flipped(word): c for word, c in base.items()} if base and k % 2 else base
 
     def times(self, a: Mapping[Word, Sum], b: Mapping[Word, Sum]) -> Matrix:
+        self.work += sum(map(len, a.values())) * sum(map(len, b.values()))
+        if self.work > self.budget:
+            raise TooLargeError("the derivation is past its budget")
         parts = []
         for u, x in a.items():
             for v, y in b.items():
@@ -218,7 +228,7 @@ class Words:
     def inverse(self, matrix: Matrix, size: sp.Expr) -> Matrix:
         matrix = normal(matrix)
         if matrix.keys() <= {()}:
-            return {(): self.reciprocal(matrix.get((), 0 * ONE))}
+            return {(): self.reciprocal(matrix.get((), ZERO))}
         first = min(matrix, key=len)
         if len(matrix) == 1 and len(first) == 1 and (base := self._base(first[0])):
             return scaled(base, self.reciprocal(matrix[first]))
