@@ -45,8 +45,10 @@ def evaluated(x: sp.Basic, value: Values) -> Any:
             return reduce(np.add if x.is_Add else np.multiply, map(value, x.args))
         case sp.Pow():
             return (np.power if x.exp.is_Integer else np.emath.power)(*map(value, x.args))
-        case sp.log() | sp.exp() | sp.Abs():
-            return {sp.log: np.emath.log, sp.exp: np.exp, sp.Abs: np.abs}[x.func](value(x.args[0]))
+        case sp.log():
+            return np.emath.log(value(x.args[0]))
+        case sp.exp() | sp.Abs():
+            return (np.exp if x.func is sp.exp else np.abs)(value(x.args[0]))
         case sp.Function():
             with turn():  # SymPy may change mpmath's precision.
                 return np.vectorize(lambda *y: float(x.func(*y)))(*map(value, x.args))

@@ -47,6 +47,11 @@ class GaussianMatrix(sp.MatrixSymbol):  # type: ignore[misc]
         return None if self.args[4] == _ABSENT else self.args[4]
 
     @property
+    def covariances(self) -> list[sp.MatrixExpr]:
+        """Those of the two that were given."""
+        return [x for x in self.args[3:5] if x != _ABSENT]
+
+    @property
     def mean_matrix(self) -> sp.MatrixExpr | None:
         return None if self.args[5] == _ABSENT else self.args[5]
 

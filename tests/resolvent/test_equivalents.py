@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from scipy.optimize import brentq
 
 import rmtsym as rs
+from rmtsym.resolvent.equivalents import continuation
 from rmtsym.resolvent.equivalents.simulation import Draws
 
 p, n, N, n1, n2, lam, mu = sp.symbols("p n N n1 n2 lam mu", positive=True)
@@ -203,6 +204,24 @@ def test_verify_catches_a_value_that_is_three_percent_off(monkeypatch):
         (lambda: rs.equivalent(Tr((W + lam * I).inverse()) / p)(lam=1, p=9), "no real solution"),
         (lambda: rs.equivalent(Q)(lam=1, n=9, C=-C0), "no negative one"),
         (lambda: rs.equivalent(Q)(lam=1, n=9, p=41, C=C0), "make them agree"),
+        (lambda: rs.equivalent("X = gaussian(p, n, cov=C - I); X X'/n")(n=9, C=[0.9, 2]), "no negative one"),
+        (
+            lambda: rs.equivalent("X = gaussian(p, n, cov=a I); X X'/n")(p=2, n=9, a=[1, -1]),
+            "no negative one",
+        ),
+        (lambda: rs.equivalent("X = gaussian(p, n, cov=A B); X X'/n")(n=9, A=A0, B=B0), "not symmetric"),
+        (
+            lambda: rs.equivalent(S0 * A.inverse() * rs.matrix("M", p, p).inverse())(
+                n=9, A=A0, M=A0[:, :3] @ B0[:3]
+            ),
+            "M is singular",
+        ),
+        (lambda: rs.equivalent("G = gaussian(p, p); tr(inv(G/sqrt(p) + I/2))/p"), "no bounded inverse"),
+        (lambda: rs.equivalent("G = gaussian(2, 2); tr(G G') tr(X X')/(n p)"), "stays random"),
+        (lambda: rs.equivalent("X = gaussian(p, n, cov=n I); X X'/n"), "no finite limit"),
+        (lambda: rs.equivalent(sp.Max(Tr(Q) / p, 1)), "Max is not supported"),
+        (lambda: rs.equivalent(sp.I * Tr(Q) / p), "must be real"),
+        (lambda: rs.equivalent(Tr(Q0) / p)(lam=[], p=1, n=2), "lam is empty"),
         (lambda: rs.spectrum(A * S), "not its own transpose"),
     ],
 )
@@ -277,3 +296,47 @@ def test_a_tiny_ridgeless_limit_is_not_taken_for_zero():
     # Tr S^-1/p tends to 1/(1 - c), and lam Tr Q/p to the share of zero eigenvalues.
     assert str(rs.equivalent(Tr(Q0) / p / 10**40).evalf(15, p=1, n=2, lam=0)) == "2.0e-40"
     assert [rs.equivalent(lam * Tr(Q0) / p).evalf(k, p=1, n=2, lam=0) for k in (1, 30)] == [0, 0]
+
+
+a = sp.Symbol("a", real=True)
+
+
+@pytest.mark.parametrize(
+    "outer",
+    [lambda m: a * m, lambda m: (1 - lam) * m, lambda m: (2 * p - n) / n * m, lambda m: abs(a) * m, sp.sqrt],
+)
+@pytest.mark.parametrize(("c", "ridge", "weight"), [(0.25, 0.5, 2), (3, 4, -2)])
+def test_a_printed_closed_form_holds_where_a_factor_changes_sign(outer, c, ridge, weight):
+    m = (c - 1 - ridge + np.sqrt((1 - c + ridge) ** 2 + 4 * c * ridge)) / (2 * c * ridge)
+    point = {p: c, n: 1, lam: ridge, a: weight}
+    printed = rs.equivalent(outer(Tr(Q0) / p)).expr
+    assert float(printed.subs(point)) == pytest.approx(float(outer(sp.Float(m)).subs(point)))
+
+
+def test_a_closed_form_says_where_it_is_outside_the_circular_law():
+    f = rs.equivalent("G = gaussian(p, p); tr(inv(G/sqrt(p) + a I))/p")
+    assert (f.expr, [x.relation for x in f.conditions]) == (1 / a, [a**2 - 1 > 0])
+
+
+def test_the_scale_may_stand_in_the_covariance():
+    Y = rs.gaussian_matrix("Y", p, n, covariance=C / n)
+    found = rs.equivalent((Y * Y.T + lam * I).inverse())(lam=0.2, n=30, C=C0)
+    assert found == pytest.approx(silverstein(0.2, 30)[1], abs=1e-11)
+
+
+def test_positive_matrices_need_no_descent(monkeypatch):
+    monkeypatch.delattr(continuation, "descend")
+    f = rs.equivalent("X = gaussian(p, n, covariance=C); tr(inv(X X'/n - z A) A)/p")
+    whitened = np.linalg.eigvals(np.linalg.solve(A0, C0)).real
+    delta = brentq(lambda d: np.sum(whitened / (whitened / (1 + d) + 0.5)) / 90 - d, 0, 1e3, xtol=1e-14)
+    assert f(n=90, z=-0.5, A=A0, C=C0) == pytest.approx(np.mean(1 / (whitened / (1 + delta) + 0.5)))
+
+
+def test_a_matrix_keeps_its_digits_at_the_interpolation_threshold():
+    assert rs.equivalent(Q0)(p=2, n=2, lam=1e-20) == pytest.approx(1e10 * np.eye(2), rel=1e-9)
+    assert rs.equivalent(Q * S)(n=2, lam=0, C=C0[:2, :2]) == pytest.approx(np.eye(2), abs=1e-9)
+
+
+def test_no_scalar_is_named_like_a_matrix():
+    f = rs.equivalent(Tr(sp.MatMul(*[Q0, A] * 5)) / p)
+    assert all(x.name[0].islower() for x, _ in f.definitions)

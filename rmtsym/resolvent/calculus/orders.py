@@ -98,8 +98,7 @@ class _Count:
         noise = 0.0 if all(size.is_number for size in X.shape) else 0.5
         if isinstance(X, WignerMatrix):
             return noise
-        covariances = (C for C in (X.covariance, X.column_covariance) if C is not None)
-        noise += sum(self.order(normal(C)).value for C in covariances) / 2
+        noise += sum(self.order(normal(C)).value for C in X.covariances) / 2
         return noise if X.mean_matrix is None else max(noise, self.order(normal(X.mean_matrix)).value)
 
     def power(self, x: sp.Inverse | sp.Pow | sp.log) -> Order:

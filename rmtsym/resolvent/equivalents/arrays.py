@@ -46,8 +46,7 @@ class Matrices:
         ):
             raise RmtsymError(
                 f"a full matrix of size {min(large[0].shape)} is past the limit of {MAX_PRECISE_SIZE} for "
-                "high "
-                "precision; pass diagonal matrices, or call the formula for a float64"
+                "high precision; pass diagonal matrices, or call the formula for a float64"
             )
 
     def _diagonalise(self, size: sp.Expr, own: list[int], needs_basis: bool) -> None:
@@ -113,6 +112,8 @@ class Matrices:
 
     def restored(self, x: Any, shape: tuple[sp.Expr, ...]) -> Any:
         rows, columns = (self.bases.get(size) for size in shape)
+        if self.precise:
+            x = Diagonal(x.entries.astype(float)) if isinstance(x, Diagonal) else x.astype(float)
         x = dense(x) if rows is None else product(rows[None], x)
         return x if columns is None else x @ columns.T
 

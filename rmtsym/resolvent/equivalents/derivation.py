@@ -23,8 +23,10 @@ from rmtsym.resolvent.equivalents.words import MAX_TRACES
 from rmtsym.resolvent.matrices import GaussianMatrix, random_matrices
 
 _LONG = 30  # terms, from which the resolvent identity is tried on everything
+_LONG_SCALAR = 8  # the same with no matrix, where the result is multiplied out later
 _MANY = range(12, 20)  # random factors, with which it is tried first
-_PATIENCE = 6  # times the work of the plain derivation; an attempt that takes more is seldom shorter
+_PATIENCE = 8  # times the work of the plain derivation; an attempt that takes more is seldom shorter
+_FIRST_BUDGET = 30_000  # products of terms, where it is tried first
 _ELIMINABLE = 300  # symbols; a longer form only swells when its names are written out
 _SOURCE = "Helton, Rashidi Far and Speicher 2007"
 
@@ -52,18 +54,22 @@ def _shorter(expr: sp.Basic) -> Shown:
     fixed = [x for x in symbols_of(expr) if x.is_Matrix and 1 not in x.shape]
     factors = sum(x.is_random for tree in hypotheses.trees(expr) for x in walk(tree) if isinstance(x, Leaf))
     is_likely_long = len(fixed) <= 1 and factors in _MANY and len(random_matrices(expr)) > 1
-    reduced = _reduced(expr) if is_likely_long else None
+    reduced = _reduced(expr, _FIRST_BUDGET) if is_likely_long else None
     if reduced and reduced.size <= _LONG:
         return Shown(reduced, expr)
     plain = System(expr)
-    if plain.size > _LONG and plain.words.can_reduce() and len(plain.named) <= 20:
+    if (
+        plain.size > (_LONG if fixed else _LONG_SCALAR)
+        and plain.words.can_reduce()
+        and len(plain.named) <= 20
+    ):
         reduced = reduced if is_likely_long else _reduced(expr, _PATIENCE * plain.words.work)
         if reduced and reduced.size < plain.size:
             return Shown(reduced, expr)
     return Shown(plain, expr)
 
 
-def _reduced(expr: sp.Basic, budget: float = np.inf) -> System | None:
+def _reduced(expr: sp.Basic, budget: float) -> System | None:
     """The derivation with the resolvent identity applied throughout, unless that swells."""
     try:
         return System(expr, reduces=True, budget=budget)
@@ -86,7 +92,7 @@ def _eliminated(expr: sp.Basic, shown: Shown, form: scalar.Scalar) -> scalar.Sca
     ).cols
     form, ratios = scalar.in_ratios(form, hypotheses.dimensions(expr), unit, symbols)
     if 0 < len(form.equations) <= scalar.MAX_UNKNOWNS and not form.definitions:
-        for point in scalar_values(expr, hypotheses.existence(expr), 0):
+        for point in scalar_values(expr, 0):
             solver, y = Solver(shown, {}, {}), fresh(sp.Symbol("m", real=True), symbols)
             with np.errstate(all="ignore"):
                 found = solver.solved({x: np.array([float(v)]) for x, v in point.items()})

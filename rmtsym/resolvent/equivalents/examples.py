@@ -1,6 +1,6 @@
 """Seeded values for the symbols of an expression, and the check of its equivalent on them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,8 +9,7 @@ import sympy as sp
 
 from rmtsym.core import parameters, printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.steps import Condition
-from rmtsym.core.verification.report import Comparison, Report
+from rmtsym.core.verification.report import Comparison, Report, Status
 from rmtsym.resolvent.equivalents import hypotheses, simulation
 from rmtsym.resolvent.matrices import GaussianMatrix, random_matrices
 
@@ -22,16 +21,14 @@ class Convergence(Report):
     sizes: tuple[int, ...]
 
 
-def scalar_values(
-    expr: sp.Basic, conditions: Sequence[Condition], seed: int
-) -> Iterator[dict[sp.Symbol, sp.Expr]]:
+def scalar_values(expr: sp.Basic, seed: int) -> Iterator[dict[sp.Symbol, sp.Expr]]:
     """Dimensions in small whole proportions, and other scalars that grow from one try to the next."""
     rng, sizes = np.random.default_rng(seed), parameters.ordered(hypotheses.dimensions(expr))
     others = parameters.ordered(expr.atoms(sp.Symbol) - set(sizes))
     in_inverses = sp.Tuple(
         *(term.scalar for tree in hypotheses.inverses(expr) for term in tree.terms if not term.is_random)
     )
-    tries = 0
+    conditions, tries = hypotheses.existence(expr), 0
     for _ in range(200):
         choices = [4, 5, 6, 7, 8, 9] if not conditions else [4, 5, 8, 9, 11, 12]
         point = dict(
@@ -59,7 +56,7 @@ def check(f: Any, seed: int, values: Mapping[str, Any]) -> Report:
     # A simulation cannot invert at a ridge of 0, but a tiny one is as good.
     chosen = {x: y or sp.Rational(1, 10**6) for x, y in chosen.items()}
     refusal = RmtsymError("no values were found that meet the conditions; pass the dimensions to verify")
-    for point in scalar_values(expr, f.conditions, seed):
+    for point in scalar_values(expr, seed):
         point |= {
             x: point[x] * min(chosen[s] for s in sizes & chosen.keys()) / 4
             for x in sizes
@@ -101,15 +98,7 @@ def _as_printed(f: Any, point: dict[Any, Any], value: Any) -> list[Comparison]:
     printed, solved = float(f.expr.evalf(30, subs=point)), float(value(point))
     error = abs(printed - solved) / (abs(solved) or 1)
     named = {x.name: y for x, y in point.items()}
+    status: Status = "passed" if error < 1e-8 else "failed"
     return [
-        Comparison(
-            "the closed form",
-            named,
-            "the solved equations",
-            printed,
-            solved,
-            error,
-            1e-8,
-            "passed" if error < 1e-8 else "failed",
-        )
+        Comparison("the closed form", named, "the solved equations", printed, solved, error, 1e-8, status)
     ]

@@ -1,6 +1,6 @@
 """`equivalent`, and the Formula that it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,13 +11,15 @@ import sympy as sp
 from rmtsym.core import display, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import MAX_DIGITS, Digits, Formula
+from rmtsym.core.steps import Condition
+from rmtsym.core.subterms import unfolded
 from rmtsym.core.verification.report import Report
 from rmtsym.resolvent.equivalents import hypotheses
 from rmtsym.resolvent.equivalents.derivation import derived, scalar_form, steps_of
 from rmtsym.resolvent.equivalents.examples import check
 from rmtsym.resolvent.equivalents.inputs import bound, ridges_of, symbols_of, without_floats
 from rmtsym.resolvent.equivalents.solver import Solver
-from rmtsym.resolvent.equivalents.tree import is_self_adjoint
+from rmtsym.resolvent.equivalents.tree import Tree, is_self_adjoint
 from rmtsym.resolvent.equivalents.values import precise_value, values_at
 from rmtsym.resolvent.matrices import random_matrices
 from rmtsym.resolvent.text import legend, read_expression
@@ -74,7 +76,9 @@ class Equivalent(Formula):
         values |= {x.name: y for x, y in parameters.bind(self.symbols, (), only, {}).items()}
         given, matrices, sizes = bound(self.source, values, self.fixed)
         scalars, shape = self._checked(given)
-        result = values_at(Solver(derived(self.source), matrices, sizes), scalars, ridges_of(self.source))
+        solver = Solver(derived(self.source), matrices, sizes)
+        solver.require_valid(scalars)
+        result = values_at(solver, scalars, ridges_of(self.source))
         self._require_bounded(scalars, matrices, sizes)
         each = result.shape[1:]
         return np.broadcast_to(result, (int(np.prod(shape)), *each)).reshape((*shape, *each)).copy()[()]
@@ -87,18 +91,15 @@ class Equivalent(Formula):
         conditions = [replace(x, relation=x.relation.xreplace(stand_ins)) for x in self.conditions]
         arrays = parameters.as_arrays({stand_ins[x]: y for x, y in given.items()}, conditions)
         shape = np.broadcast_shapes(*(y.shape for y in arrays.values()))
+        if empty := [x.name for x, y in arrays.items() if not y.size]:
+            raise RmtsymError(f"{empty[0]} is empty; give it one value or more")
         own = {x: arrays[stand_ins[x]] for x in given}
         return {x: (y if y.size == 1 else np.broadcast_to(y, shape)).ravel() for x, y in own.items()}, shape
 
     def _require_bounded(self, scalars: Any, matrices: Any, sizes: Any) -> None:
-        """The equations of an inverse that is not symmetric have solutions inside its spectrum too.
-
-        There the equivalent of Tr[Q Q'], which cannot be negative, turns so.
-        """
-        for tree in (x for x in hypotheses.inverses(self.source) if not is_self_adjoint(x.source)):
-            Q = sp.Inverse(tree.source)
+        for tree, square in _squares(self.source):
             try:
-                solver = Solver(derived(sp.Trace(sp.MatMul(Q, sp.Transpose(Q)))), matrices, sizes)
+                solver = Solver(derived(square), matrices, sizes)
                 is_bounded = bool(np.all(values_at(solver, scalars, set()) > 0))
             except RmtsymError:
                 is_bounded = False
@@ -180,6 +181,7 @@ def equivalent(expr: Any) -> Equivalent:
     conditions, shown = hypotheses.existence(expr), derived(expr)
     is_scalar = not any(x.base for x in shown.words.letters)
     body, definitions, equations = scalar_form(expr, shown) if is_scalar else shown.parts
+    conditions += () if equations else tuple(_boundedness(expr))
     return Equivalent(
         body,
         symbols_of(expr),
@@ -207,9 +209,33 @@ def _admitted(expr: Any) -> sp.Expr:
         raise RmtsymError(
             f"two different symbols are called {twice[0]}; make each once and reuse it, or rename one"
         )
-    hypotheses.require_small(expr)
+    hypotheses.require_supported(expr)
     hypotheses.Orders(expr).require_finite(expr)
     return expr
+
+
+def _squares(expr: sp.Expr) -> Iterator[tuple[Tree, sp.Expr]]:
+    """Each inverted matrix that is not symmetric, with Tr[Q Q'] for its inverse Q.
+
+    Its equations have solutions inside its spectrum too. There the equivalent of that trace turns negative.
+    """
+    for tree in (x for x in hypotheses.inverses(expr) if not is_self_adjoint(x)):
+        yield tree, sp.Trace(sp.MatMul(Q := sp.Inverse(tree.source), sp.Transpose(Q)))
+
+
+def _boundedness(expr: sp.Expr) -> Iterator[Condition]:
+    """Where those traces are positive, if they have a closed form in scalars."""
+    for tree, square in _squares(expr):
+        body, definitions, equations = derived(square).parts
+        if equations or any(x.is_Matrix for x in symbols_of(square)):
+            continue
+        powers = (x.as_base_exp() for x in sp.Mul.make_args(sp.factor(unfolded(body, definitions))))
+        relation = sp.expand(sp.Mul(*(x for x, k in powers if k.is_odd and not x.is_positive))) > 0
+        reason = f"{printing.text(tree.source)} has no bounded inverse"
+        if relation is sp.false:
+            raise RmtsymError(f"{reason}; add a larger multiple of the identity")
+        if relation is not sp.true:
+            yield Condition(relation, reason)
 
 
 def _regime(expr: sp.Expr) -> str:

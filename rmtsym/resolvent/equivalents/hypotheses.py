@@ -7,12 +7,14 @@ import sympy as sp
 
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.parsing.catalogue import UNARY
 from rmtsym.core.steps import Condition
-from rmtsym.resolvent.equivalents.tree import Inverse, Leaf, Product, Tree, canonical, read, walk
-from rmtsym.resolvent.matrices import random_matrices
+from rmtsym.resolvent.equivalents.tree import Inverse, Leaf, Product, Tree, canonical, flipped, read, walk
+from rmtsym.resolvent.matrices import GaussianMatrix, random_matrices
 
 MAX_RANDOM_FACTORS = 48
 MAX_INVERSES = 8
+_SCALARS = (sp.Add, sp.Mul, sp.Pow, sp.Trace, *UNARY)
 
 
 def dimensions(expr: sp.Basic) -> set[sp.Symbol]:
@@ -35,14 +37,23 @@ def inverses(expr: sp.Basic) -> list[Tree]:
     return list({canonical(x): x for x in found}.values())
 
 
-def require_small(expr: sp.Basic) -> None:
+def require_supported(expr: sp.Basic) -> None:
+    """Scalars that are real and elementary, and products within the limits."""
+    for x in sp.preorder_traversal(expr):
+        if x is sp.I:
+            raise RmtsymError("scalars must be real; for a complex z, use the stieltjes of rs.spectrum")
+        if isinstance(x, sp.Expr) and x.args and not (x.is_Matrix or isinstance(x, _SCALARS)):
+            raise RmtsymError(
+                f"{type(x).__name__} is not supported; a scalar may hold traces and elementary functions, "
+                "and a bilinear form is passed as the 1×1 matrix a.T*M*b"
+            )
     for tree in trees(expr):
         parts = [type(x) for x in walk(tree) if x.is_random]
         if parts.count(Leaf) > MAX_RANDOM_FACTORS or parts.count(Inverse) > MAX_INVERSES:
             raise RmtsymError(
                 f"the expression has {parts.count(Leaf)} random factors and {parts.count(Inverse)} random "
-                "inverses in one "
-                f"product, past the limits of {MAX_RANDOM_FACTORS} and {MAX_INVERSES}; split it into parts"
+                f"inverses in one product, past the limits of {MAX_RANDOM_FACTORS} and {MAX_INVERSES}; "
+                "split it into parts"
             )
 
 
@@ -53,15 +64,20 @@ class Orders:
         self.sizes = dimensions(expr)
 
     def require_finite(self, expr: sp.Basic) -> None:
-        if any(x.rows.is_number and x.cols.is_number for x in random_matrices(expr)):
-            return  # Nothing grows.
+        random = sorted(random_matrices(expr), key=str)
+        if fixed := [x for x in random if x.rows.is_number and x.cols.is_number]:
+            if growing := [x for x in random if all(size.free_symbols for size in x.shape)]:
+                raise RmtsymError(
+                    f"{fixed[0].name} has a fixed size beside {growing[0].name}, which grows, so it stays "
+                    "random in the limit; give the sizes of both as symbols, or of both as numbers"
+                )
+            return  # The numbers stand for large sizes.
         order = self.matrix(read(expr)) if expr.is_Matrix else self.scalar(expr)
         if order > 0:
             size = min(self.sizes, key=str) ** order
             raise RmtsymError(
-                f"{printing.text(expr)} grows like {printing.text(size)} with the dimensions, "
-                "so it has no finite "
-                "limit; divide each trace by a dimension, and each random matrix by the root of one"
+                f"{printing.text(expr)} grows like {printing.text(size)} with the dimensions, so it has no "
+                "finite limit; divide each trace by a dimension, and each random matrix by the root of one"
             )
 
     def scalar(self, x: sp.Expr) -> sp.Expr:
@@ -72,13 +88,10 @@ class Orders:
             return self.matrix(tree) + (0 if rank(tree).is_number else 1)
         if x.is_Mul or x.is_Add:
             return (sum if x.is_Mul else max)(map(self.scalar, x.args))
+        if isinstance(x, sp.Abs):
+            return self.scalar(x.args[0])
         if x.is_Pow and x.exp.is_number:
             return self.scalar(x.base) * x.exp
-        if any(y.is_Matrix for y in x.args):
-            raise RmtsymError(
-                f"{type(x).__name__} is not supported; a scalar may hold traces, and a bilinear form is "
-                "passed as the 1×1 matrix a.T*M*b"
-            )
         if any(self.scalar(y) > 0 for y in x.args):
             raise RmtsymError(
                 f"{printing.text(x)} has no limit as the dimensions grow; write it in their ratios"
@@ -87,7 +100,10 @@ class Orders:
 
     def matrix(self, x: Any) -> sp.Expr:
         if isinstance(x, Leaf):
-            return sp.S.Half if x.is_random else sp.S.Zero
+            law = x.symbol.covariances if isinstance(x.symbol, GaussianMatrix) else ()
+            return sp.S.Half * (
+                x.is_random + sum(max(map(self.matrix, read(C).terms), default=0) for C in law)
+            )
         if isinstance(x, Inverse):
             return -self.matrix(x.base)
         if isinstance(x, Product):
@@ -102,8 +118,7 @@ class Orders:
             size = min(self.sizes, key=str) ** (top - min(orders))
             raise RmtsymError(
                 f"the terms of {printing.text(x.source)} differ in size by a factor of about "
-                f"{printing.text(size)}, "
-                "so this scaling has no finite limit that keeps them all; "
+                f"{printing.text(size)}, so this scaling has no finite limit that keeps them all; "
                 "divide each random matrix by the root of a dimension"
             )
         return top
@@ -148,17 +163,18 @@ def existence(expr: sp.Basic) -> tuple[Condition, ...]:
     return tuple(dict.fromkeys(conditions))
 
 
-def is_positive_definite(tree: Tree) -> bool:
-    """Whether it is plainly a sum, with positive weights, of Gram matrices and of inverses of such sums."""
-    return all(term.scalar.is_positive and _is_gram(term.factors) for term in tree.terms)
+def positivity(tree: Tree) -> Iterator[sp.Expr | None]:
+    """The weights and deterministic matrices that, if positive, make it a sum of Gram matrices.
 
-
-def _is_gram(factors: tuple[Any, ...]) -> bool:
-    if len(factors) == 1:
-        inner = factors[0].base if isinstance(factors[0], Inverse) else factors[0]
-        return isinstance(inner, Tree) and is_positive_definite(inner)
-    if not factors:
-        return True
-    first, last = factors[0], factors[-1]
-    mirrored = isinstance(last, Leaf) and first == Leaf(last.symbol, not last.transposed)
-    return mirrored and _is_gram(factors[1:-1])
+    None stands for a term that is no such matrix.
+    """
+    for weight, factors in tree.terms:
+        yield weight if weight.is_positive or not weight.has(sp.Trace) else None
+        while len(factors) > 1 and canonical(factors[0]) == canonical(flipped(factors[-1])):
+            factors = factors[1:-1]
+        middle = factors[0] if len(factors) == 1 else None
+        middle = middle.base if isinstance(middle, Inverse) else middle
+        if isinstance(middle, Tree):
+            yield from positivity(middle) if middle.is_random else [middle.source]
+        elif factors:
+            yield None if middle is None or middle.is_random else middle.symbol

@@ -5,11 +5,10 @@ from collections.abc import Callable, Mapping
 import sympy as sp
 
 from rmtsym.core.algebra import ZERO, Sum, total
-from rmtsym.core.algebra.sums import UNIT, TooLargeError
-from rmtsym.resolvent.equivalents.words import Words
+from rmtsym.core.algebra.sums import UNIT
+from rmtsym.resolvent.equivalents.words import Words, size_of
 
 _LONG = 12  # terms, from which a quantity gets a name
-_HOPELESS = 300  # terms, where nothing is named
 _FEW = 2  # coupled unknowns, up to which Cramer's rule is short enough to print
 
 
@@ -23,8 +22,8 @@ def solve(
     solved: list[tuple[sp.Symbol, Sum, bool]] = []
 
     def shortened(rhs: Sum) -> Sum:
-        if words.reduces and len(rhs) > _HOPELESS:
-            raise TooLargeError("the resolvent identity does not shorten this derivation")
+        if words.reduces:
+            words.spend(size_of(rhs) // 10)  # Its brackets cost too, though less than products.
         parts = rhs.collect(lambda atom: atom in equations).items()
         return total(
             Sum({m: 1}) * (name(c) if len(c) > longest and not words.reduces else c) for m, c in parts

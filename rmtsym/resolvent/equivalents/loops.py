@@ -50,7 +50,7 @@ class Loop:
         """Equal for loops that have the same edges."""
         place = {node: k for k, node in enumerate(self.nodes)}
         fixed = ((a, d, frozenset(x.items())) for (a, d), x in self.pencil.fixed.items())
-        edges = (*fixed, *self.pencil.random)
+        edges: tuple[Any, ...] = (*fixed, *self.pencil.random)
         return tuple((place[a], place[d], *rest) for a, d, *rest in edges if a in place and d in place)
 
     def paths(self, weights: Weights, shift: Sum = ZERO) -> Entries:

@@ -34,8 +34,8 @@ def _least_scale(solver: Solver, point: Scalars, small: set[sp.Symbol]) -> float
             factors += [abs(point[x][0]) ** 2]
         for leaf in (x.symbol for x in walk(tree) if isinstance(x, Leaf)):
             is_gaussian = isinstance(leaf, GaussianMatrix)
-            for part in (leaf.covariance, leaf.column_covariance) if is_gaussian else (leaf,):
-                own = part.atoms(sp.MatrixSymbol) & solver.given.keys() if part is not None else ()
+            for part in leaf.covariances if is_gaussian else (leaf,):
+                own = part.atoms(sp.MatrixSymbol) & solver.given.keys()
                 factors += [solver.matrices.least(x) ** (0.5 if is_gaussian else 1) for x in own]
         scale = min(scale, math.prod(min(x, 1) for x in factors if x))
     return scale
@@ -64,7 +64,7 @@ def by_circle(solver: Solver, point: Scalars, ridges: set[sp.Symbol], circles: d
     return None
 
 
-def by_tiny_ridges(solver: Solver, point: Scalars, zeros: set[sp.Symbol]) -> float | None:
+def by_tiny_ridges(solver: Solver, point: Scalars, zeros: set[sp.Symbol]) -> Any:
     """Where the circle fails: two tiny ridges in mpmath, which must agree or fall to 0.
 
     At p = n the value moves like the root of the ridge, so then they must be tinier still.
@@ -72,12 +72,12 @@ def by_tiny_ridges(solver: Solver, point: Scalars, zeros: set[sp.Symbol]) -> flo
     for ridges in ([1e-15, 1e-18], [1e-24, 1e-27]):
         near = (_least_scale(solver, point, zeros) * np.array([x]) for x in ridges)
         a, b = (solver.extended(point | dict.fromkeys(zeros, ridge)) for ridge in near)
-        if a is None or b is None or abs(b) > 20 * abs(a):
+        if a is None or b is None or (size := np.abs(b).max()) > 20 * np.abs(a).max():
             return None
-        if abs(a - b) <= TOLERANCE * abs(b):
+        if np.abs(a - b).max() <= TOLERANCE * size:
             return b
-        if abs(b) < abs(a) / 20:
-            return 0.0
+        if size < np.abs(a).max() / 20:
+            return np.zeros_like(b)[()]
     return None
 
 

@@ -107,15 +107,26 @@ def _solved(p: sp.Poly, at: dict[sp.Symbol, float], is_regular: bool) -> tuple[s
         return _tidy(-c[1] / c[0]), zero
     if len(c) != 3 or not is_regular:  # Two roots may cross within the domain, and then no one sign holds.
         return None, zero
-    discriminant = c[1] ** 2 - 4 * c[0] * c[2]
-    root = sp.sqrt(min(discriminant, express(Reader()(discriminant)), key=length))
+    root = _analytic_root((-c[1] if c[1].could_extract_minus_sign() else c[1]) ** 2 - 4 * c[0] * c[2])
     roots = [(sign * root - c[1]) / (2 * c[0]) for sign in (1, -1)]
-    return min(roots, key=lambda y: abs(complex(y.xreplace(at)) - at[p.gen])), zero
+    errors = [abs(complex(y.xreplace(at)) - at[p.gen]) for y in roots]
+    is_told_apart = min(errors) < 1e-3 * max(errors)
+    return roots[errors[1] < errors[0]] if is_told_apart else None, zero
+
+
+def _analytic_root(discriminant: sp.Expr) -> sp.Expr:
+    """The root of (a - 1)^2 is a - 1 here: the solution is analytic at a = 1, and |a - 1| is not."""
+    square = sp.Mul(*(x ** (k // 2) for x, k in sp.factor_list(discriminant.expand())[1]))
+    if square.is_positive:
+        return sp.sqrt(min(discriminant, express(Reader()(discriminant)), key=length))
+    return square * sp.sqrt(express(Reader()(sp.cancel(discriminant / square**2))))
 
 
 def own_polynomial(form: Scalar, y: sp.Symbol, at: dict[sp.Symbol, float]) -> sp.Poly | None:
-    """The polynomial that the value y satisfies, by resultants. None if they would be too large."""
+    """The polynomial that the value y satisfies, by resultants. None if it has none, or a large one."""
     unknowns = [x for x, _ in form.equations]
+    if not all(x.is_rational_function(*unknowns) for _, x in form.equations):
+        return None
     zeros = [_numerator(x - rhs) for x, rhs in (*form.equations, (y, form.body))]
     for x in unknowns:
         if len(unknowns) > MAX_UNKNOWNS or any(len(z.args) > _MAX_TERMS for z in zeros):
@@ -135,19 +146,17 @@ def eliminated(form: Scalar, y: sp.Symbol, at: dict[sp.Symbol, float], is_regula
     `at` is a numerical solution, with the value under `y` unless that depends on a matrix.
     """
     forms = []
-    if len(form.equations) == 1:
-        ((x, rhs),) = form.equations
+    (x, rhs), *others = form.equations
+    if not others and rhs.is_rational_function(x):
         root, zero = _solved(_physical(_numerator(x - rhs), x, at), at, is_regular)
         forms.append(
             form._replace(equations=((zero, sp.S.Zero),))
             if root is None
             else Scalar(form.body, ((x, root), *form.definitions), ())
         )
-    if (
-        y in at
-        and length(form.body) <= (12 if forms else 30)
-        and (p := own_polynomial(form, y, at)) is not None
-    ):
+    # A root or an absolute value of a parameter would hide a square in the discriminant.
+    is_plain = length(form.body) <= (12 if forms else 30) and form.body.is_rational_function()
+    if y in at and is_plain and (p := own_polynomial(form, y, at)) is not None:
         root, zero = _solved(p, at, is_regular)
         forms.insert(0, Scalar(y, (), ((zero, sp.S.Zero),)) if root is None else Scalar(root, (), ()))
     return min(

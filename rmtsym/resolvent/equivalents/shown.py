@@ -147,12 +147,20 @@ class Shown:
         if self.expr.is_Matrix and self.expr.shape != (1, 1):
             body = self.matrix(self.value, self.expr.shape)
         elif length(body := self.scalar(self.scalar_value)) > _LONG_VALUE:
-            body, repeats = name_repeats(body, self._taken)
+            body, repeats = self._with_repeats_named(body)
         return (
             body,
             (*((x, value) for value, x in coefficients.items()), *inverses, *solved, *repeats),
             equations,
         )
+
+    def _with_repeats_named(self, value: sp.Expr) -> tuple[sp.Expr, Equations]:
+        """Beside matrices, a capital would be read as one, and with a prime as its transpose."""
+        value, repeats = name_repeats(value, self._taken)
+        if self.letters:
+            names = dict(zip((x for x, _ in repeats), self._numbered("rho", len(repeats)), strict=True))
+            return _renamed(value, names), tuple((names[x], _renamed(y, names)) for x, y in repeats)
+        return value, repeats
 
     def in_sympy(self, x: sp.Basic) -> sp.Basic:
         """With the definitions put in, and SymPy's own traces."""

@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 from mpmath import mp
 
+from rmtsym.core import printing
 from rmtsym.core.algebra import Sum
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.transcendental import precision
@@ -16,6 +17,7 @@ from rmtsym.resolvent.equivalents.arrays import Evaluation, Matrices
 from rmtsym.resolvent.equivalents.inputs import ridges_of
 from rmtsym.resolvent.equivalents.loops import SHIFT
 from rmtsym.resolvent.equivalents.shown import Shown
+from rmtsym.resolvent.equivalents.tree import Inverse, walk
 from rmtsym.resolvent.matrices import GaussianMatrix
 from rmtsym.resolvent.stacks import Diagonal
 
@@ -41,28 +43,52 @@ class Solver:
         ]
         self.is_matrix = bool(shown.expr.is_Matrix and shown.expr.shape != (1, 1))
         self.matrices = Matrices(shown.words, matrices, self.is_matrix, precise=False)
-        self.is_definite = all(map(hypotheses.is_positive_definite, hypotheses.inverses(shown.expr)))
+        needs = {x for tree in hypotheses.inverses(shown.expr) for x in hypotheses.positivity(tree)}
+        self._needs: set[Any] = {x for x in needs if x is None or x.is_Matrix or not x.is_positive}
+        self.is_definite = not self._needs  # at all values that the symbols may take
         self._points: dict[Any, Scalars] = {}
-        self._require_covariances()
 
-    def _require_covariances(self) -> None:
-        letters = {self.shown.words.letter(k).symbol: k for k in self.matrices.given}
-        for x in self.shown.expr.atoms(GaussianMatrix):
-            for C in (C for C in (x.covariance, x.column_covariance) if C in letters):
-                value = self.matrices[letters[C]]
-                spectrum = value.entries if isinstance(value, Diagonal) else np.linalg.eigvalsh(value)
-                if spectrum.min() < -1e-10 * np.abs(spectrum).max():
-                    raise RmtsymError(
-                        f"{C.name} has the eigenvalue {spectrum.min():.6g}, "
-                        f"but as the covariance of {x.name} it may have no negative one"
-                    )
+    def require_valid(self, scalars: Scalars) -> None:
+        """That each covariance is one, and that each of the user's matrices has the inverse that is taken."""
+        for X in sorted(self.shown.expr.atoms(GaussianMatrix), key=str):
+            for C in (C for C in X.covariances if not self._is_nonnegative(C, scalars)):
+                raise RmtsymError(
+                    f"{printing.text(C)} is not symmetric or has a negative eigenvalue, "
+                    f"but as a covariance of {X.name} it must be symmetric and may have no negative one"
+                )
+        inverted = (
+            x.base for tree in hypotheses.trees(self.shown.expr) for x in walk(tree) if isinstance(x, Inverse)
+        )
+        for A in {
+            x.source for x in inverted if not x.is_random and x.source.atoms(sp.Symbol) <= self.sizes.keys()
+        }:
+            x = self.evaluation(scalars).matrix(self.shown.system.matrix(A), A.rows)
+            if not isinstance(x, Diagonal) and np.linalg.matrix_rank(x[0]) < len(x[0]):
+                raise RmtsymError(f"{printing.text(A)} is singular to within rounding, so it has no inverse")
+
+    def _is_nonnegative(self, C: sp.MatrixExpr, scalars: Scalars) -> bool:
+        """Along a sweep, at the ends of each scalar's range."""
+        ends = sorted({k for y in scalars.values() for k in (y.argmin(), y.argmax())})
+        at = self.evaluation({x: y[ends] if len(y) > 1 else y for x, y in scalars.items()})
+        terms = self.shown.system.matrix(C)
+        if terms.keys() <= {()}:
+            return all((at.scalar(c) >= 0).all() for c in terms.values())
+        x = at.matrix(terms, C.rows)
+        skew, spectrum = (0, x.entries) if isinstance(x, Diagonal) else (x - x.mT, np.linalg.eigvalsh(x))
+        return bool(max(np.abs(skew).max(), -spectrum.min()) <= 1e-9 * np.abs(spectrum).max())
 
     def evaluation(self, scalars: Scalars, matrices: Matrices | None = None) -> Evaluation:
         return Evaluation(matrices or self.matrices, scalars, self.shown.named, self.sizes)
 
     def value(self, found: Scalars, matrices: Matrices | None = None) -> Any:
-        """Of a scalar expression, given all the unknowns."""
-        return self.evaluation(found, matrices).scalar(self.shown.scalar_value)
+        """Given all the unknowns, with the sweep on the first axis. A matrix comes in float64."""
+        at, value = self.evaluation(found, matrices), self.shown.value
+        if not self.is_matrix:
+            return at.scalar(self.shown.scalar_value)
+        shape = self.shown.expr.shape
+        if not value:
+            return np.zeros((1, *(self.sizes[x] for x in shape)))
+        return at.matrices.restored(at.matrix(value, shape[0]), shape)
 
     def step(
         self,
@@ -79,7 +105,16 @@ class Solver:
         return np.array([np.broadcast_to(at.scalar(rhs), y.shape[1:]) for rhs in equations.values()])
 
     def is_definite_at(self, scalars: Scalars) -> bool:
-        return self.is_definite and all(v.dtype.kind != "c" and (v > 0).all() for v in scalars.values())
+        """Whether each inverted matrix is a sum of Gram matrices with positive weights."""
+        if None in self._needs or any(v.dtype.kind == "c" for v in scalars.values()):
+            return False
+        weight = self.evaluation(scalars).scalar
+        return all((v > 0).all() for x, v in scalars.items() if x.is_positive) and all(
+            self._is_nonnegative(x, scalars)
+            if x.is_Matrix
+            else (weight(self.shown.system.scalar(x)) > 0).all()
+            for x in self._needs
+        )
 
     def _through_loops(
         self, known: Scalars, solve: Callable[[Equations, Scalars], Any], matrices: Matrices | None = None
@@ -108,20 +143,11 @@ class Solver:
     def direct(self, scalars: Scalars) -> tuple[Any, Any]:
         """The values, with the sweep on the first axis, and whether each can be trusted."""
         found = self.solved(scalars)
-        at, value = self.evaluation(found), self.shown.value
+        at, result = self.evaluation(found), self.value(found)
         count = max(map(len, scalars.values()), default=1)
-        if self.is_matrix:
-            shape = self.shown.expr.shape
-            result = (
-                self.matrices.restored(at.matrix(value, shape[0]), shape)
-                if value
-                else np.zeros((1, *(self.sizes[x] for x in shape)))
-            )
-        else:
-            result = at.scalar(self.shown.scalar_value)
         result = np.broadcast_to(result, (count, *result.shape[1:])).copy()
         good = np.isfinite(result.reshape(count, -1)).all(axis=1)
-        for c in value.values():
+        for c in self.shown.value.values():
             good &= at.loss(c) * 2.0**-53 < TOLERANCE
         for y in found.values():
             good &= np.isfinite(y)
@@ -136,9 +162,9 @@ class Solver:
             self._points[key] = self.solved(point)
         return self._points[key]
 
-    def extended(self, point: Scalars) -> float | None:
+    def extended(self, point: Scalars) -> Any:
         """In mpmath, taking the float64 eigenvalues as exact: they are those of a nearby matrix."""
-        if self.is_matrix or (matrices := self.matrices.in_mpmath()) is None:
+        if (matrices := self.matrices.in_mpmath()) is None:
             return None
         last = None
         for digits in (35, 50, 100, 200):
@@ -147,10 +173,10 @@ class Solver:
                     found = self.precise({x: mp.mpf(y[0]) for x, y in point.items()}, matrices)
             except (ZeroDivisionError, RmtsymError):
                 return None
-            if last is not None and abs(found - last) <= 1e-14 * abs(found):
-                return float(found)
+            if last is not None and np.max(abs(found - last)) <= 1e-14 * np.max(abs(found)):
+                return np.asarray(found, float)[()]
             last = found
-        return 0.0 if abs(found) < 1e-150 else None
+        return np.zeros(np.shape(found))[()] if np.max(abs(found)) < 1e-150 else None
 
     def precise(self, exact: Mapping[sp.Symbol, Any], matrices: Matrices | None = None) -> Any:
         """At mpmath's working precision, by Newton's method from the float64 solution and its Jacobian."""
@@ -175,15 +201,16 @@ class Solver:
                 found = self._through_loops(known, solve, matrices)
             else:
                 found = self._followed(exact, matrices)
-        return mp.mpf(self.value(found, matrices)[0])
+        value = self.value(found, matrices)[0]
+        return value if self.is_matrix else mp.mpf(value)
 
     def _followed(self, exact: Mapping[sp.Symbol, Any], matrices: Matrices) -> Scalars:
         """Where float64 has no solution to start from: down from larger ridges at which it has."""
         ridges = ridges_of(self.shown.expr) & exact.keys()
-        least = min((exact[x] for x in ridges), default=0)
+        least = min((abs(exact[x]) for x in ridges), default=0)
 
         def point(k: int, kind: Any) -> Scalars:
-            raised = {x: max(exact[x], least * _STRIDE**k) for x in ridges}
+            raised = {x: mp.sign(exact[x]) * max(abs(exact[x]), least * _STRIDE**k) for x in ridges}
             return {x: np.array([kind(y)]) for x, y in {**exact, **raised}.items()}
 
         tries = range(3, 25, 3) if least > 0 and self.is_definite_at(point(0, float)) else ()

@@ -20,7 +20,7 @@ from rmtsym.resolvent.equivalents.inputs import bound, without_floats
 from rmtsym.resolvent.equivalents.loops import SHIFT
 from rmtsym.resolvent.equivalents.simulation import Draws
 from rmtsym.resolvent.equivalents.solver import Solver
-from rmtsym.resolvent.equivalents.tree import is_self_adjoint
+from rmtsym.resolvent.equivalents.tree import is_self_adjoint, read
 from rmtsym.resolvent.matrices import random_matrices
 from rmtsym.resolvent.text import read_expression
 
@@ -114,6 +114,7 @@ class _Resolvent(Scanned):
         _, matrices, sizes = bound(model.args[0], {}, model.scalars | model.matrices)
         self.solver = Solver(self.shown, matrices, sizes)
         self.scalars = {x: np.array([rounded(y)]) for x, y in model.scalars.items()}
+        self.solver.require_valid(self.scalars)
         self.equations = {x: rhs for equations, _ in self.solver.loops for x, rhs in equations.items()}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -195,12 +196,12 @@ def spectrum(matrix: Any, /, **values: Any) -> Law:
             f"{matrix!r:.80} is not a random matrix expression; for fixed eigenvalues use rs.discrete"
         )
     matrix = without_floats(matrix)
-    if not is_self_adjoint(matrix):
+    if not is_self_adjoint(read(matrix)):
         raise RmtsymError(
             f"{printing.text(matrix)} is not its own transpose, so its eigenvalues need not be real; "
             "symmetrise it"
         )
-    hypotheses.require_small(matrix)
+    hypotheses.require_supported(matrix)
     hypotheses.Orders(matrix).require_finite(matrix)
     scalars, matrices, _ = bound(matrix, values, {})
     exact = parameters.as_exact(scalars)

@@ -14,7 +14,6 @@ from typing import Any
 import sympy as sp
 
 from rmtsym.core.algebra import Reader, Sum
-from rmtsym.core.errors import RmtsymError
 from rmtsym.resolvent.equivalents import linear
 from rmtsym.resolvent.equivalents.loops import Entries, Loop, Unknowns, Weights
 from rmtsym.resolvent.equivalents.pencil import Pair, Pencil
@@ -35,8 +34,6 @@ class _Scalars(Reader):
             return self.system.words.trace(self.system.matrix(expr.arg), size, self(size))
         if expr.is_Pow and expr.exp.is_Integer and expr.exp < 0:
             return self.system.words.reciprocal(self(expr.base)) ** int(-expr.exp)
-        if any(x.is_Matrix for x in expr.args):
-            raise RmtsymError(f"{type(expr).__name__} is not supported; a scalar may hold only traces")
         if expr.has(sp.Trace) and not (expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer)):
             # A root or a function must not look inside its argument, where the signs are unknown.
             expr = expr.func(

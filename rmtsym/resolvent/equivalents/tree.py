@@ -128,8 +128,18 @@ def canonical(x: Any) -> Any:
     return ("inverse", canonical(x.base)) if isinstance(x, Inverse) else x
 
 
-def is_self_adjoint(expr: sp.MatrixExpr) -> bool:
-    return bool(canonical(read(expr)) == canonical(read(expr, transposed=True)))
+def flipped(x: Any) -> Any:
+    """The transpose of a leaf, an inverse or a tree."""
+    if isinstance(x, Leaf):
+        return Leaf(x.symbol, not (x.transposed or isinstance(x.symbol, SymmetricMatrix | WignerMatrix)))
+    if isinstance(x, Inverse):
+        return Inverse(flipped(x.base))
+    terms = (Product(scalar, tuple(map(flipped, factors[::-1]))) for scalar, factors in x.terms)
+    return Tree(tuple(terms), x.shape[::-1], x.source)
+
+
+def is_self_adjoint(tree: Tree) -> bool:
+    return bool(canonical(tree) == canonical(flipped(tree)))
 
 
 def walk(tree: Tree) -> list[Any]:

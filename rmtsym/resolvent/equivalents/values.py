@@ -60,8 +60,8 @@ def _carefully(solver: Solver, point: Scalars, ridges: set[sp.Symbol], circles: 
         cause = "has no real solution: an inverted matrix has spectrum at or very near 0; use a larger ridge"
     else:
         cause = (
-            "cancels too far to be computed as a matrix, or on full matrices of this size; "
-            "take a trace of diagonal ones, or use a moderate ridge"
+            "cancels too far to be computed on full matrices of this size; "
+            "pass diagonal or smaller ones, or use a moderate ridge"
         )
     raise RmtsymError(f"at {place}, {printing.text(solver.shown.expr)} {cause}")
 

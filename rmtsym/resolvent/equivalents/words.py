@@ -102,6 +102,11 @@ class Words:
         self._traced: set[Word] = set()
         self._denominators: list[Sum] = []
 
+    def spend(self, work: int) -> None:
+        self.work += work
+        if self.work > self.budget:
+            raise TooLargeError("the derivation is past its budget")
+
     def letter(self, k: int) -> Letter:
         return self.letters[k // 2]
 
@@ -209,9 +214,7 @@ class Words:
         return {self.flipped(word): c for word, c in base.items()} if base and k % 2 else base
 
     def times(self, a: Mapping[Word, Sum], b: Mapping[Word, Sum]) -> Matrix:
-        self.work += sum(map(len, a.values())) * sum(map(len, b.values()))
-        if self.work > self.budget:
-            raise TooLargeError("the derivation is past its budget")
+        self.spend(sum(map(len, a.values())) * sum(map(len, b.values())))
         parts = []
         for u, x in a.items():
             for v, y in b.items():
