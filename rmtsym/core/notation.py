@@ -50,6 +50,10 @@ class Remainder(Applied):
         return tuple(self.args[:2])
 
 
+class Related(sp.Expr):  # type: ignore[misc]
+    """Related(sign, value) prints as a right side with its sign, such as ≤ 1. The sign is `Written`."""
+
+
 class NormalisedTrace(sp.Expr):  # type: ignore[misc]
     """NormalisedTrace(A) is the trace of A over its number of rows, and prints as tr[A]."""
 

@@ -11,9 +11,10 @@ from sympy.core.function import AppliedUndef
 from rmtsym.core import display, page, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
+from rmtsym.core.notation import Related, Written
 from rmtsym.core.result import Result
 from rmtsym.core.scope import View, scoped
-from rmtsym.core.steps import Condition
+from rmtsym.core.steps import RELATIONS, Condition
 
 
 class MissingEntry(RmtsymError, KeyError, AttributeError):
@@ -27,6 +28,13 @@ class Table(Result, Mapping[str, Any]):
     """Named Formulas, reachable as attributes or by key. In a grid, each entry is itself a Table."""
 
     entries: Mapping[str, "Formula | Table"]
+
+    def __post_init__(self) -> None:
+        if 0 < len(self.rows) < len(self.entries):
+            stray = next(name for name in self.entries if name not in self.rows)
+            raise RmtsymError(
+                f"the entry {stray!r} stands beside rows of a grid; put it in a Table of its own"
+            )
 
     def __getitem__(self, name: str | tuple[str, str]) -> Any:
         if isinstance(name, tuple):
@@ -143,7 +151,7 @@ class Table(Result, Mapping[str, Any]):
         for label, row in rows.items():
             read, notes = display.assignments(dict(display.given(row))), display.notes(row)
             lines = (line for line in display.text(row).splitlines() if line not in notes)
-            blocks.append("\n  ".join([f"{label}: {read}", *lines]))
+            blocks.append("\n  ".join([f"{label}: {read}".rstrip(), *lines]))
         return "\n\n".join([*blocks, *(f"All are valid for {x}." for x in common), *_notes(rows)])
 
 
@@ -167,8 +175,17 @@ def _values(rows: Mapping[str, Mapping[str, View]]) -> page.Grid:
         name, *others = {row[key].name for row in rows.values() if key in row}
         return key if others or name is None else name
 
-    cells = [[label, *(row[key].body if key in row else "–" for key in keys)] for label, row in rows.items()]
+    cells = [
+        [label, *(_cell(row[key]) if key in row else "–" for key in keys)] for label, row in rows.items()
+    ]
     return page.Grid(["", *map(heading, keys)], cells)
+
+
+def _cell(f: View) -> sp.Expr:
+    """A bound or a limit keeps its sign, since a bare value would be read as equal to the heading."""
+    return (
+        f.body if f.relation == "=" else Related(Written("sign", RELATIONS[f.relation], f.relation), f.body)
+    )
 
 
 def _inputs(rows: Mapping[str, list[View]]) -> list[page.Block]:

@@ -57,3 +57,20 @@ def test_each_value_stands_under_its_own_heading():
     head, _, a, b = grid._repr_markdown_().splitlines()[:4]
     assert head == "|  | $d_{1}$ | $d_{2}$ | $m_{2}$ |"
     assert (a, b) == ("| a | $4$ | $0$ | – |", r"| b | $4$ | – | $4 \tau$ |")
+
+
+def test_a_bound_or_a_limit_keeps_its_sign_in_a_grid():
+    bound = rs.cited_bound("hanson-wright", sigma=1, frobenius=1, spectral=1)
+    row = rs.Table({"bound": bound, "limit": rs.equivalent("tr(X X'/n)/p")})
+    grid, wide = (rs.Table({label: row}) for label in ("r", "r" * 90))
+    assert all(" ≤ 2" in repr(x) and " ≃ 1" in repr(x) for x in (grid, wide))
+    for page in (grid.latex(), grid._repr_markdown_(), wide.latex()):
+        assert r"\le 2" in page
+        assert r"\simeq 1" in page
+    assert "flalign" in wide.latex()
+    assert "&=" not in wide.latex().partition("inputs")[0]
+
+
+def test_a_formula_beside_rows_is_refused_and_not_dropped(grid):
+    with pytest.raises(rs.RmtsymError, match="'stray' stands beside rows"):
+        rs.Table({"relu": grid.relu, "stray": grid.relu.d1})

@@ -1,16 +1,18 @@
 """Formulas as an author would write them, for a paper and for the terminal.
 
-`layout` turns an expression into a small tree, and takes the decisions of style that both outputs
-share. `tex` and `terminal` render that tree, and `breaking` and `tables` fit it to a line.
+`layout`, with `matrices`, `conditions` and `analysis`, turns an expression into a small tree, and takes the
+decisions of style that both outputs share. `tex` and `terminal` render that tree, and `breaking` and
+`tables` fit it to a line.
 """
 
 import sympy as sp
 
 from rmtsym.core.printing import terminal, tex
+from rmtsym.core.printing.analysis import law_is_understood
 from rmtsym.core.printing.breaking import aligned
 from rmtsym.core.printing.characters import escape, wrappable
 from rmtsym.core.printing.functions import glossary
-from rmtsym.core.printing.layout import law_is_understood, lay_out
+from rmtsym.core.printing.layout import lay_out
 from rmtsym.core.printing.prose import paragraph, text_rows
 from rmtsym.core.printing.respelling import Notation, notated
 from rmtsym.core.printing.tables import tabular

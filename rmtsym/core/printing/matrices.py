@@ -1,12 +1,12 @@
 """Matrix expressions in the layout tree. Factors that do not commute are never reordered."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import sympy as sp
 
 from rmtsym.core.printing import arithmetic, names, tree
+from rmtsym.core.printing.base import Layout
 from rmtsym.core.printing.tree import Atom, Call, Fence, Node, Power, Row
 
 _TRANSPOSED = Atom(r"\top", "ᵀ")
@@ -32,20 +32,7 @@ def _is_shift(term: sp.Expr) -> bool:
     return bool(term.is_Mul) and [type(f) for f in term.args if is_ordered(f)] == [sp.Identity]
 
 
-class MatrixLayout(ABC):
-    """The methods of the layout for matrices, each found by the name of its class."""
-
-    spelling: dict[str, Atom]
-
-    @abstractmethod
-    def node(self, expr: sp.Basic) -> Node: ...
-
-    @abstractmethod
-    def signed(self, terms: Sequence[sp.Expr]) -> Node: ...
-
-    @abstractmethod
-    def factor(self, factor: sp.Expr | arithmetic.Radical) -> Node: ...
-
+class MatrixLayout(Layout):
     def ordered_product(self, above: Sequence[sp.Expr], below: Iterable[sp.Expr]) -> Node:
         """One scalar coefficient, then the matrices in their order."""
         ordered = [f for f in above if is_ordered(f)]

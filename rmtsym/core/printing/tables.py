@@ -11,7 +11,7 @@ from rmtsym.core.printing.characters import escape, wrappable
 from rmtsym.core.printing.layout import lay_out
 from rmtsym.core.printing.metrics import LINE, text_width
 from rmtsym.core.printing.tex import Box, render
-from rmtsym.core.printing.tree import Atom, Node, Operator, joined
+from rmtsym.core.printing.tree import Atom, Node, Operator, Related, joined
 
 _Cell = str | Node
 _COLUMN_GAP = 12.0
@@ -88,11 +88,15 @@ def _listed(header: Sequence[_Cell], row: Sequence[_Cell], width: float) -> Iter
             for name, cell in run:
                 yield rf"\par\nopagebreak\noindent\quad {_inline(name)}: {_inline(cell)}"
             continue
-        equations = [(_label(name), ":" if isinstance(name, str) else "=", cell) for name, cell in run]
+        equations = [(_label(name), _sign(name, cell), cell) for name, cell in run]
         lines = aligned_lines([(a, sign, b) for a, sign, b in equations if isinstance(b, Node)], width - 20)
         yield r"\begin{flalign*}"
         yield " \\\\\n".join(rf"\quad {line} &&" for line in lines)
         yield r"\end{flalign*}"
+
+
+def _sign(name: _Cell, cell: _Cell) -> str:
+    return ":" if isinstance(name, str) else "" if isinstance(cell, Related) else "="
 
 
 def _label(name: _Cell) -> Node:

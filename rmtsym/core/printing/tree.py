@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Literal
 
 Kind = Literal["number", "letter", "head", "matrix", "word", "mark"]
@@ -34,6 +35,11 @@ class Row(Node):
 
     items: tuple[Node, ...]
     binding: Literal["loose", "prefix", "tight"] = "loose"
+
+
+@dataclass(frozen=True)
+class Related(Row):
+    """A sign such as ≤, and a value: a cell whose heading is the left side."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +121,20 @@ PLUS, MINUS = Operator(" + ", " + "), Operator(" - ", " − ")
 COMMA, SEMICOLON = Operator(", ", ", "), Operator("; ", "; ")
 SPACE = Operator(r"\,", " ")
 EXP = Atom(r"\exp", "exp")
+RELATIONS = MappingProxyType(
+    {
+        "==": Operator(" = ", " = "),
+        "!=": Operator(r" \ne ", " ≠ "),
+        "<": Operator(" < ", " < "),
+        "<=": Operator(r" \le ", " ≤ "),
+        ">": Operator(" > ", " > "),
+        ">=": Operator(r" \ge ", " ≥ "),
+    }
+)
+
+
+def number(figures: str) -> Atom:
+    return Atom(figures, figures, "number")
 
 
 def word(name: str) -> Atom:
