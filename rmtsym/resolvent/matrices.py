@@ -8,6 +8,7 @@ import sympy as sp
 from rmtsym.core.errors import RmtsymError
 
 Dimension: TypeAlias = int | str | sp.Expr
+MAX_POWER = 12  # of a matrix, in an equivalent
 _ABSENT = sp.Tuple()
 
 

@@ -40,6 +40,11 @@ def too_large() -> RmtsymError:
     )
 
 
+def check_length(text: str) -> None:
+    if len(text) > MAX_LENGTH:
+        raise RmtsymError(f"The text has {len(text)} characters, and the limit is {MAX_LENGTH}. Shorten it.")
+
+
 def check_size(expr: sp.Basic) -> int:
     """The number of nodes. A tree too large or too deep is refused, at a cost that the limit bounds."""
     level, size = [expr], 0

@@ -5,9 +5,8 @@ import unicodedata
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import calls, spelling
-from rmtsym.core.parsing.limits import MAX_LENGTH
+from rmtsym.core.parsing.limits import check_length
 from rmtsym.core.parsing.names import GREEK, GREEK_NAMES, SUBSCRIPTS, VARIABLES, VARIANTS, canonical_name
 from rmtsym.core.parsing.tree import refusal
 
@@ -48,6 +47,7 @@ _BRACED = re.compile(r"\*?\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
 _LABEL = re.compile(r"[+-]|[A-Za-z0-9]+(?:_[A-Za-z0-9]+)*")
 _BARE_SUBSCRIPT = re.compile(r"[+-]|[0-9]+|[A-Za-z]+|\\[A-Za-z]+(?:(?<=text|thrm)\{\w+\})?|[^\W\d_]")
 _LETTERS = re.compile(r"([A-Za-z]+)([0-9]*)")
+_CONSTANT = re.compile(r"(sqrt|cbrt|exp|ln|log)_?([0-9]+|[0-9]*pi)")
 _DIGITS = re.compile(r"[0-9]*")
 # What is left of \tau, \nu, \rho, \frac, \beta, \alpha or \varphi in a Python string that is not raw.
 _LOST_BACKSLASH = re.compile(
@@ -57,8 +57,7 @@ _LOST_BACKSLASH = re.compile(
 
 def tokenize(text: str, dialect: "Callable[[str], Scanner] | None" = None) -> list[Token]:
     """A dialect is a scanner that knows more symbols."""
-    if len(text) > MAX_LENGTH:
-        raise RmtsymError(f"The text has {len(text)} characters, and the limit is {MAX_LENGTH}. Shorten it.")
+    check_length(text)
     require_whole(text)
     scanner = (dialect or Scanner)(text if text.isascii() else "".join(map(_plain, text)))
     scanner.scan(0, len(text))
@@ -153,6 +152,11 @@ class Scanner:
             return self.whole_word(word, at, end)
         if self.is_latex and stem.rstrip("0123456789") not in spelling.WORDS and not _hides_variable(word):
             return self.letters(at)
+        if constant := _CONSTANT.fullmatch(word):
+            fix = f"{constant[1]}({constant[2]})"
+            raise refusal(
+                f"'{word}' could be one name or {fix}. Write {fix}, or another name.", self.text, at
+            )
         is_short = len(word) == 2 and word.isalpha()
         if (
             _hides_variable(word)

@@ -8,14 +8,14 @@ import sympy as sp
 
 from rmtsym.core import parameters
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.parsing.scalars import exact
 from rmtsym.resolvent.equivalents import hypotheses
 from rmtsym.resolvent.matrices import SymmetricMatrix, random_matrices
 
 
 def without_floats(expr: sp.Basic) -> sp.Basic:
     """Each float as the decimal that was typed."""
-    decimals = {x: str(x) if x != float(x) else repr(float(x)) for x in expr.atoms(sp.Float)}
-    return expr.xreplace({x: sp.Rational(text) for x, text in decimals.items()})
+    return expr.xreplace({x: exact(x, "a number") for x in expr.atoms(sp.Float)})
 
 
 def symbols_of(expr: sp.Basic) -> tuple[Any, ...]:

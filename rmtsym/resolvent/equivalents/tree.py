@@ -7,9 +7,7 @@ import sympy as sp
 
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.resolvent.matrices import GaussianMatrix, SymmetricMatrix, WignerMatrix
-
-MAX_POWER = 12
+from rmtsym.resolvent.matrices import MAX_POWER, GaussianMatrix, SymmetricMatrix, WignerMatrix
 
 
 class Leaf(NamedTuple):

@@ -7,8 +7,7 @@ import sympy as sp
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import arithmetic
-
-MAX_POWER = 12
+from rmtsym.resolvent.matrices import MAX_POWER
 
 
 class Unsized(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import spelling
-from rmtsym.core.parsing.limits import MAX_LENGTH
+from rmtsym.core.parsing.limits import check_length
 from rmtsym.core.parsing.names import GREEK, GREEK_NAMES, SUBSCRIPTS, VARIANTS, canonical_name
 from rmtsym.core.parsing.tokens import Token
 from rmtsym.core.parsing.tree import refusal
@@ -47,8 +47,7 @@ _IN_RUN = re.compile(rf"{_LOWER}|[A-Z][0-9]*(?:_\w+)?")
 
 def tokenize(text: str) -> list[Token]:
     """A line break is a ';' whose text is the break, except inside brackets."""
-    if len(text) > MAX_LENGTH:
-        raise RmtsymError(f"The text has {len(text)} characters, and the limit is {MAX_LENGTH}. Shorten it.")
+    check_length(text)
     tokens = list(_scan(text))
     declared = set(_declared(tokens))
     tokens = [part for token in tokens for part in _split(token, declared)]

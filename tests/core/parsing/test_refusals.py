@@ -11,7 +11,19 @@ from rmtsym.core.parsing import parse, read_function
 
 # Words of the message, with the texts that must get it.
 REFUSALS = {
-    "could be one name or": ["at", "2at", "exp(-at)", "sint", "alphat", "te^-t", "a1t", r"slope\cdot t"],
+    "could be one name or": [
+        "at",
+        "2at",
+        "exp(-at)",
+        "sint",
+        "alphat",
+        "te^-t",
+        "a1t",
+        "erf(t/sqrt2)",
+        "t/ln2",
+        "t/sqrt2pi",
+        r"slope\cdot t",
+    ],
     "above or below": ["1/2t", r"t/2\pi", r"e^{-t^2/2\sigma^2}", "1/2(1+t)"],
     "exponent ends": ["e^2t", "e^-2t", r"e^-\alpha t", "$e^at$"],
     "inside the exponent": ["e^-t^2/2", "t^1/2"],
