@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import sympy as sp
 from rmtsym.core import parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
+from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.notation import Written
 from rmtsym.core.parsing import read_number
 from rmtsym.core.special import Phi
@@ -19,12 +20,14 @@ from rmtsym.core.steps import Condition
 from rmtsym.gaussian.activation import TAU, Activation, activation
 from rmtsym.models.fitting import estimate_tau
 from rmtsym.models.functions import on_arrays, parameters_of, smooth_derivatives, with_values
+from rmtsym.models.lssvm_range import Axes, Decision, decision
 from rmtsym.models.mixture import mixture
 from rmtsym.models.mixture_model import MixtureModel
-from rmtsym.models.model import LAM, Experiment, P, Point, doublings
+from rmtsym.models.model import LAM, Columns, Experiment, P, Point, doublings, length, refusal
 from rmtsym.models.results import Predictions, predictions
 from rmtsym.models.samples import read_classes, read_samples
 from rmtsym.models.sheet import Sheet
+from rmtsym.models.traces import Arrays
 from rmtsym.reference import learners
 from rmtsym.reference.mixtures import Classes
 from rmtsym.resolvent.calculus.nodes import product
@@ -33,6 +36,8 @@ KINDS = ("distance", "features")
 SLOPE, CURVATURE = Written("f1", r"f'(\tau)", "f′(τ)"), Written("f2", r"f''(\tau)", "f″(τ)")
 _SOURCE = "Liao 2019, Theorem 3.2"
 _TESTED = 400  # points of each class, in one trial
+_TOLERANCE = 0.03  # of an error rate
+_VARIANCE_RATIO = 1.5  # by which a variance of g may be off
 _HYPOTHESES = (
     "Labels are −1 and +1, and λ is an inverse penalty. As n, p → ∞ in proportion, with λ, ‖d‖ and ‖Cₐ‖ "
     "bounded and Tr Δ = O(√p), the decision function g is Gaussian on each class."
@@ -110,16 +115,12 @@ class LeastSquaresSVM(MixtureModel):
         sheet.given = ((sp.Function("f" if is_distance else "s")(f.variable), f.expr),)
         if is_distance:
             deviation = 2 * sp.sqrt(sum(self.statistic(sp.Trace(x**2), {}) for x in C)) / P  # of a distance
-            (_, slope, curvature), sheet.conditions = smooth_derivatives(f, tau, 2, 2 * deviation)
             rule, source = "differentiate the kernel", None
         else:
             sheet.remarks += ("The kernel is E[s(w·x)s(w·y)] for w ~ N(0, I/p).",)
-            slope, curvature = (x.xreplace({TAU: tau}) for x in (-f.d1.unfolded / 2, f.d2.unfolded))
-            sheet.conditions = tuple(
-                Condition(x.relation.xreplace({TAU: tau}), x.reason) for x in f.d2.conditions
-            )
             rule = "once centred, the kernel is equivalent to a distance kernel with f′ = −d₁/2 and f″ = d₂"
-            source = "Liao 2019, Theorem 3.7"
+            deviation, source = 0, "Liao 2019, Theorem 3.7"
+        slope, curvature, sheet.conditions = _derivatives(f, self.kind, tau, 2 * deviation)
         sheet.let(SLOPE, slope, rule, source)
         sheet.let(CURVATURE, curvature, "likewise", source)
         return found
@@ -152,7 +153,10 @@ class LeastSquaresSVM(MixtureModel):
                 W.append(sheet.let(name, kept + dropped, rule))
             else:
                 W.append(sheet.let(name, kept))
-                reason = "f′(τ) is so small that the theorem misses most of the variance; pass refined=True"
+                reason = (
+                    "f′(τ) is so small, beside f″(τ) and the spread of the distances, that the theorem "
+                    "misses most of the variance; pass refined=True"
+                )
                 sheet.conditions += (Condition(sp.Le(dropped, kept, evaluate=False), reason),)
         return D, W
 
@@ -161,6 +165,72 @@ class LeastSquaresSVM(MixtureModel):
         C = self.mixture.covariance_terms
         x, own, other = tr(C[min(a, b)], C[max(a, b)]), tr(C[a], C[a]), tr(C[b], C[b])
         return 4 * x**2 + 2 * own * other + (self.kind == "distance") * 4 * x * (own + other)
+
+    def has_range(self, key: str) -> bool:
+        return key != "tau"
+
+    def values(self, key: str, columns: Columns) -> Array:
+        found = super().values(key, columns)
+        if self.has_range(key):
+            own = {LAM: np.ones(1), **columns}
+            self.swept(
+                partial(self._require_range, key),
+                {x: np.broadcast_to(y, length(own)) for x, y in own.items()},
+            )
+        return found
+
+    def needs(self, key: str) -> set[sp.Symbol]:
+        return super().needs(key) | set(parameters_of(self.function) if self.has_range(key) else ())
+
+    @cached_property
+    def _coefficients(self) -> tuple[sp.Expr, ...]:
+        """f′(τ), f″(τ) and the multiple of I in the kernel matrix, in terms of τ and the parameters."""
+        f, tau = self.function, self.formulas["tau"].name
+        if f is None:
+            return SLOPE, CURVATURE, CURVATURE * tau**2 / 2
+        slope, curvature, _ = _derivatives(f, self.kind, tau, 0)
+        if self.kind == "features":
+            return slope, curvature, f.d0.unfolded.xreplace({TAU: tau})
+        diagonal, level = (sp.S(f.expr.xreplace({f.variable: x})) for x in (sp.S.Zero, tau))
+        is_defined = not diagonal.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I)
+        return slope, curvature, diagonal - level + tau * slope if is_defined else sp.S.Zero
+
+    def _decision(self, structure: Point, columns: Columns, sizes: Array) -> Decision:
+        axes = self.remembered(
+            "axes", tuple(structure.items()), lambda: Axes.of(*self.mixture.block(structure))
+        )
+        is_distance = self.kind == "distance"
+        # Midway between the distances within a class and those across.
+        tau = self.values("tau", columns) + is_distance * np.mean(axes.d**2) / 2
+        at = Arrays({SLOPE: np.zeros(1), CURVATURE: np.zeros(1), **columns, self.formulas["tau"].name: tau})
+        derivatives = [np.broadcast_to(at(x), len(sizes))[:, None] for x in self._coefficients]
+        return decision(axes, sizes, columns[LAM][:, None], derivatives, is_distance)
+
+    @np.errstate(all="ignore")
+    def _require_range(self, key: str, structure: Point, columns: Columns) -> Array:
+        """Refuse a point at which the terms that the theorem drops would change this entry much."""
+        theorem = partial(super().values, columns=columns)
+        sizes = np.column_stack([columns[x] for x in self.mixture.size_symbols])
+        law, shares = self._decision(structure, columns, sizes), sizes / sizes.sum(axis=1, keepdims=True)
+        kind, _, a = key.partition("_")
+        if kind in ("mean", "variance"):
+            ratio = law.deviation[:, int(a) - 1] ** 2 / theorem(f"variance_{a}")
+            gap, margin, allowed = np.abs(np.log(ratio)), law.bend[:, 0], np.log(_VARIANCE_RATIO)
+            effect = f"the variance of g may be off by a factor of {_VARIANCE_RATIO} or more"
+        else:
+            threshold = centre = shares[:, 1] - shares[:, 0]
+            if kind == "best":
+                key, threshold = "best_error", theorem("best_threshold")
+            elif self.threshold is not None:
+                threshold = Arrays(columns)(self.threshold)
+            weights = np.eye(2)[int(a) - 1] if kind == "error" else shares
+            error, margin = (np.vecdot(x, weights) for x in law.errors(threshold - centre))
+            gap, allowed = np.abs(error - theorem(key)), _TOLERANCE
+            effect = f"the error may be off by over {100 * _TOLERANCE:g} points"
+        if not (is_near := gap + margin < allowed).all():
+            row = int(is_near.argmin())
+            raise refusal(columns, row, f"{effect}, as {law.cause(row, margin[row] > gap[row])}")
+        return np.asarray(is_near)
 
     def kernel(self, point: Point) -> Callable[..., Any]:
         if self.function is None:
@@ -188,6 +258,21 @@ class LeastSquaresSVM(MixtureModel):
                 thresholds["best_error"] = model.at("best_threshold", own)
             trial = partial(_train, classes, self.kernel(point), point[LAM], thresholds, self.kind)
             yield Experiment(sum(classes.sizes), model, own, trial, work * k**2.3)
+
+
+def _derivatives(
+    f: Activation, kind: str, tau: sp.Symbol, spread: Any
+) -> tuple[sp.Expr, sp.Expr, tuple[Condition, ...]]:
+    """f′(τ) and f″(τ), or what stands for them in a kernel of features, and when they exist."""
+    if kind == "distance":
+        (_, slope, curvature), conditions = smooth_derivatives(f, tau, 2, spread)
+        return slope, curvature, conditions
+    slope, curvature = (x.xreplace({TAU: tau}) for x in (-f.d1.unfolded / 2, f.d2.unfolded))
+    return (
+        slope,
+        curvature,
+        tuple(Condition(x.relation.xreplace({TAU: tau}), x.reason) for x in f.d2.conditions),
+    )
 
 
 def _best_threshold(
@@ -260,7 +345,9 @@ class SVM(Predictions):
             raise RmtsymError(
                 "the training and test data must have the same columns and the same two classes"
             )
-        free = parameters.bind(self.setting.symbols, [x for x in self.setting.symbols if x != LAM], (), {})
+        used = {*parameters_of(model.function), *sp.S(model.threshold or 0).free_symbols}
+        used = set(self.setting.general) - {LAM} if model.function is None else used
+        free = parameters.bind(self.setting.symbols, parameters.ordered(self.setting.behind(used)), (), {})
         point = {LAM: 1.0} | {x: float(v[0]) for x, v in self.setting.columns(free)[0].items()}
         kernel, signs = model.kernel(point), 2.0 * index - 1
         alpha, b = learners.lssvm(kernel(X, X), signs, point[LAM])
@@ -281,9 +368,10 @@ def lssvm(
     """The errors of an LS-SVM with the kernel f(‖x − y‖²/p), on two Gaussian classes or a `mixture`.
 
     `lam` is an inverse penalty: the weights solve (K + (n/λ)I)α = y − b. The `threshold` is c₂ − c₁ unless
-    given, and there the errors do not depend on λ. With `kind="features"` the first argument is an
+    given, and there λ drops out of the errors. With `kind="features"` the first argument is an
     activation, and the kernel is that of its random features on x/√p. `refined` adds to the variances the
-    terms of next order, which matter when f′(τ) is near 0.
+    terms of next order, which matter when f′(τ) is near 0. An error that may be 3 points from that of
+    training is refused, as for a huge spike in a covariance or a large λ.
 
     The entries are `test_error`, `error_1`, `error_2`, the law of the decision function (`mean_1`,
     `variance_1`, `mean_2`, `variance_2`), `best_threshold`, `best_error` and `tau`.

@@ -87,6 +87,16 @@ class Mixture(Result):
         """The same with one sample in each class, for when the sizes do not matter."""
         return self.classes({**(point or {}), **dict.fromkeys(self.size_symbols, 1)})
 
+    def block(self, point: Point) -> tuple[Classes, float]:
+        """The same as a block and its number of copies. Centred isotropic classes need one dimension only."""
+        if sp.Tuple(*self.mean_terms, *self.covariance_terms).has(sp.MatrixSymbol):
+            return self.moments(point), 1
+        at = Arrays({x: np.array([y]) for x, y in point.items()})
+        levels = tuple(at.rough(sp.Trace(x).doit() / P) for x in self.covariance_terms)
+        for C, x in zip(levels, self.covariance_terms, strict=True):
+            require_covariance(C, printing.text(x))
+        return Classes(np.zeros((len(levels), 1)), levels, (1,) * len(levels)), point[P]
+
     @property
     def means(self) -> Any:
         """One row for each class; or the symbols, if any has no value."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
@@ -78,10 +78,9 @@ class Model(Result):
     def needs(self, key: str) -> set[sp.Symbol]:
         """The parameters without which an entry has no value."""
         f = self.formulas[key]
-        return {
-            *f._needed,
-            *(() if is_exact(f) else (*self.structural, *(x for x in f.symbols if x.is_Matrix))),
-        }
+        if is_exact(f) and not self.has_range(key):
+            return set(f._needed)
+        return {*f._needed, *self.structural, *(x for x in f.symbols if x.is_Matrix)}
 
     def example(self, name: str) -> Any:
         return self.examples.get(name, 0.5)
@@ -130,21 +129,36 @@ class Model(Result):
         self._memory[kind] = dict([*known.items(), (key, found)][-_REMEMBERED:])
         return found
 
+    def solution(self, structure: Point, columns: Columns) -> Arrays:
+        identity = tuple((x, y.tobytes()) for x, y in sorted(columns.items(), key=lambda pair: pair[0].name))
+        return self.remembered("solution", identity, lambda: self.solve(structure, columns))
+
+    def evaluable(self, key: str) -> sp.Expr:
+        """An entry in terms of what a solution holds."""
+        whole = self.formulas[key].unfolded
+        return whole.xreplace({x: x.symbol for x in whole.atoms(Solved)})
+
     def value(self, key: str, structure: Point, columns: Columns) -> Any:
         """An entry along a short sweep."""
-        f = self.formulas[key]
-        identity = tuple((x, y.tobytes()) for x, y in sorted(columns.items(), key=lambda pair: pair[0].name))
-        at = self.remembered("solution", identity, lambda: self.solve(structure, columns))
-        for condition in f.conditions:
+        at = self.solution(structure, columns)
+        for condition in self.formulas[key].conditions:
             if not np.all(holds := at.holds(condition.relation)):
                 raise refusal(columns, int(np.argmin(holds)), condition.reason)
-        return at(f.unfolded.xreplace({x: x.symbol for x in f.unfolded.atoms(Solved)}))
+        return at(self.evaluable(key))
+
+    def has_range(self, key: str) -> bool:
+        """Whether `values` refuses points at which the formula has a value, as training would not bear it out."""
+        return False
 
     def values(self, key: str, columns: Columns) -> Array:
         """An entry along any sweep, which is its first axis."""
-        f, count = self.formulas[key], max(map(len, columns.values()), default=1)
-        if is_exact(f):
-            return np.broadcast_to(f(**{x.name: y for x, y in columns.items()}), count)
+        if is_exact(f := self.formulas[key]):
+            return np.broadcast_to(f(**{x.name: y for x, y in columns.items()}), length(columns))
+        return self.swept(partial(self.value, key), columns)
+
+    def swept(self, compute: Callable[[Point, Columns], Any], columns: Columns) -> Array:
+        """In short stretches, each of which has one value for every structural parameter."""
+        count = length(columns)
         table = np.reshape([np.broadcast_to(columns[x], count) for x in self.structural], (-1, count)).T
         levels, group = np.unique(table, axis=0, return_inverse=True) if self.structural else ([()], 0)
         order, parts = [], []
@@ -153,13 +167,17 @@ class Model(Result):
             own = np.flatnonzero(np.broadcast_to(np.ravel(group) == k, count))
             for rows in np.array_split(own, -(-len(own) // _CHUNK)):
                 chunk = {x: y[rows] if len(y) > 1 else y for x, y in columns.items()}
-                found = self.value(key, structure, chunk | {x: np.array([y]) for x, y in structure.items()})
+                found = compute(structure, chunk | {x: np.array([y]) for x, y in structure.items()})
                 parts.append(np.broadcast_to(found, (len(rows), *np.shape(found)[1:])))
                 order.append(rows)
         return np.concatenate(parts)[np.argsort(np.concatenate(order))]
 
     def at(self, key: str, point: Point) -> float:
         return float(self.values(key, {x: np.array([y], dtype=float) for x, y in point.items()})[0])
+
+
+def length(columns: Columns) -> int:
+    return max(map(len, columns.values()), default=1)
 
 
 def refusal(columns: Columns, row: int, reason: str) -> RmtsymError:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
+import scipy
 import sympy as sp
 
 from rmtsym.core import parameters
@@ -16,8 +17,15 @@ from rmtsym.resolvent.equivalents.inputs import read_matrix, without_floats
 from rmtsym.resolvent.matrices import symmetric_matrix, vector
 
 
+def is_above(C: Array, floor: float) -> bool:
+    """Whether every eigenvalue is, which a Cholesky factor shows far sooner than the eigenvalues do."""
+    return not scipy.linalg.lapack.dpotrf(C - floor * np.eye(len(C)), clean=False)[1]
+
+
 def require_covariance(C: Array, name: str) -> None:
     """Rounding may leave an eigenvalue a little below 0, as in a sample covariance stored in float32."""
+    if C.ndim == 2 and is_above(C, -1e-7 * C.diagonal().max()):
+        return
     spectrum = C if C.ndim == 1 else np.linalg.eigvalsh(C)
     if spectrum.min() < -1e-7 * np.abs(spectrum).max():
         raise RmtsymError(

@@ -3,28 +3,37 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 import sympy as sp
 
+from rmtsym.core import notation
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
-from rmtsym.core.notation import Written
+from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.special import Phi
-from rmtsym.core.steps import Condition
 from rmtsym.models.mixture import mixture
 from rmtsym.models.mixture_model import MixtureModel
 from rmtsym.models.model import Columns, Experiment, Model, P, Point, doublings
+from rmtsym.models.moments import is_above
+from rmtsym.models.quadratic_form import QuadraticForm
 from rmtsym.models.results import Predictions, predictions
-from rmtsym.models.sheet import Sheet
-from rmtsym.models.traces import Arrays
+from rmtsym.models.sheet import Sheet, Solved
+from rmtsym.models.spectral import Spectrum
+from rmtsym.models.traces import Arrays, stacked
 from rmtsym.reference.mixtures import Classes, full
 from rmtsym.resolvent.calculus.nodes import product
+from rmtsym.resolvent.calculus.words import is_zero
 
 _POINTS = 500  # of each class, in one trial
 _LIMIT = "the central limit theorem"
-DISTANCE, GAP = Written("snr", "s", "s", nonnegative=True), sp.Symbol("epsilon", real=True)
+_SETTING = (
+    "T is 2/p times the log-ratio of the density of a sample's own class to that of the other. The test "
+    "takes the class of larger posterior probability, and breaks a tie at random."
+)
+DISTANCE, GAP = notation.Written("snr", "s", "s", nonnegative=True), sp.Symbol("epsilon", real=True)
 
 
 def _moments(A: Any, linear: Any, square: Any, logarithm: Any) -> tuple[Any, Any]:
@@ -36,6 +45,56 @@ def _moments(A: Any, linear: Any, square: Any, logarithm: Any) -> tuple[Any, Any
     return A[0] + linear - logarithm, 2 * A[1] + 4 * square
 
 
+class Canonical(NamedTuple):
+    """The classes in a basis where both covariances are diagonal. The test does not depend on the basis."""
+
+    means: Array
+    variances: Array  # a row for each class
+    copies: float  # of each axis
+
+    @classmethod
+    def of(cls, classes: Classes, copies: float) -> "Canonical":
+        C = classes.covariances
+        for a in (0, 1):
+            _require_density(C[a], a + 1)
+        if C[0].ndim == C[1].ndim == 1:
+            return cls(classes.means, np.array(C), copies)
+        a = int(C[1].ndim < C[0].ndim)  # Whiten by a diagonal covariance, if there is one.
+        root = np.sqrt(C[a])[:, None] if C[a].ndim == 1 else np.linalg.cholesky(C[a])
+
+        def whitened(x: Array) -> Any:
+            return x / root if C[a].ndim == 1 else scipy.linalg.solve_triangular(root, x, lower=True)
+
+        variances = np.ones_like(classes.means)
+        if np.array_equal(*C):
+            return cls(whitened(classes.means.T).T, variances, copies)
+        spectrum = Spectrum.of(whitened(whitened(C[1 - a]).T))
+        if not spectrum.values.all():
+            raise RmtsymError("one covariance is singular beside the other; drop its constant directions")
+        variances[1 - a] = spectrum.values
+        return cls(spectrum.rotated(whitened(classes.means.T)).T, variances, copies)
+
+    def error(self, a: int, odds: float) -> float:
+        """The chance that pT < 2 log(odds) on class a."""
+        own, other, d2 = self.variances[a], self.variances[1 - a], (self.means[0] - self.means[1]) ** 2
+        A = (own - other) / other
+        logs = np.where(A > -0.5, np.log1p(np.maximum(A, -0.5)), np.log(own / other))
+        A, axis, counts = np.unique(A, return_inverse=True, return_counts=True)
+        form = QuadraticForm(A, np.bincount(axis, d2 * own / other**2), self.copies * counts)
+        return form.below(2 * np.log(odds) + self.copies * np.sum(logs - d2 / other))
+
+
+def _require_density(C: Array, a: int) -> None:
+    """The test does not depend on the units of the variables, so their correlations are judged."""
+    variances = C if C.ndim == 1 else C.diagonal()
+    varies = variances.min() > 1e-28 * variances.max()
+    if not (varies and (C.ndim == 1 or is_above(C / np.sqrt(np.outer(variances, variances)), 1e-8))):
+        raise RmtsymError(
+            f"the covariance of class {a} is singular or nearly so, so it has no density; drop the "
+            "constant directions"
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class NeymanPearson(MixtureModel):
     headline = ("error", "error_1", "error_2")
@@ -44,62 +103,79 @@ class NeymanPearson(MixtureModel):
 
     def derive(self) -> dict[str, Formula]:
         mu, C, n = self.mixture.mean_terms, self.mixture.covariance_terms, self.mixture.size_symbols
-        remarks = (
-            "T is 2/p times the log-ratio of the density of a sample's own class to that of the other. The "
-            "test takes the class of larger posterior probability. T is close to Gaussian if no few "
-            "eigenvalues of Aₐ dominate its variance.",
-            *self.mixture.remarks,
-        )
-        sheet = Sheet([P, *n], self.mixture.symbols, remarks=remarks)
-        found: dict[str, Formula] = {}
-        d, errors, conditions = sheet.let("d", mu[0] - mu[1]), [], []
-        for a, b in ((0, 1), (1, 0)):
-            inverse = sp.Inverse(C[b])
-            A = sheet.let(f"A_{a + 1}", product(C[a] - C[b], inverse))
-            trace = partial(self._trace, sheet)
-            forms = trace(product(d.T, inverse, d)), trace(product(d.T, inverse, C[a], inverse, d))
-            mean, variance = _moments([trace(A), trace(A**2)], *forms, _log_det(C[a]) - _log_det(C[b]))
-            rule = f"T is quadratic in a sample of class {a + 1}; take its"
-            T = sheet.let(f"T_{a + 1}", mean / P, f"{rule} mean")
-            V = sheet.let(f"V_{a + 1}", variance / P**2, f"{rule} variance", "Isserlis 1918", positive=True)
-            needs = (
-                Condition(variance > 0, "the two classes are the same"),
-                Condition(
-                    16 * trace(A**4) < variance**2, "one direction dominates T, which is then not Gaussian"
-                ),
-            )
-            error = Phi((2 * sp.log(n[b] / n[a]) / P - T) / sp.sqrt(V))
+        sheet = Sheet([P, *n], self.mixture.symbols, remarks=(_SETTING, *self.mixture.remarks))
+        d, thresholds = sheet.let("d", mu[0] - mu[1]), [2 * sp.log(n[1 - a] / n[a]) / P for a in (0, 1)]
+        T, V = zip(*(self._statistic(sheet, d, a) for a in (0, 1)), strict=True)
+        normal = [Phi((x - mean) / sp.sqrt(y)) for x, mean, y in zip(thresholds, T, V, strict=True)]
+        if is_zero(C[0] - C[1]):
+            exact = [(1 + sp.sign(x)) / 2 for x in thresholds]
+            holds, rule = sp.Gt(V[0], 0, evaluate=False), "T is linear, so it is Gaussian, or else 0"
+            normal = normal if sheet.names[V[0]] != 0 else exact
+        else:
+            normal = [sheet.let(f"N_{a + 1}", x) for a, x in enumerate(normal)]
+            exact, holds = _exact_law(sheet, thresholds, normal)
+            rule = "T is nearly Gaussian, unless p is small or a few eigenvalues dominate its variance"
+        found, errors = {}, []
+        for a in (0, 1):
+            cases = sp.Piecewise((normal[a], holds), (exact[a], True))
             errors.append(
-                sheet.let(f"E_{a + 1}", error, "the test errs when T is below its threshold", _LIMIT)
+                sheet.let(f"E_{a + 1}", cases, f"the test errs below its threshold; {rule}", _LIMIT)
             )
-            found |= {f"mean_{a + 1}": sheet.formula(T), f"variance_{a + 1}": sheet.formula(V)}
-            conditions.append(tuple(x for x in needs if x.relation is not sp.true))
-            found[f"error_{a + 1}"] = sheet.formula(errors[a], *conditions[a], relation="≃")
-        total = (n[0] * errors[0] + n[1] * errors[1]) / (n[0] + n[1])
-        rule = "weigh the classes by their shares"
-        return {"error": sheet.result("E", total, rule, *conditions[0], *conditions[1]), **found}
+            found |= {f"mean_{a + 1}": sheet.formula(T[a]), f"variance_{a + 1}": sheet.formula(V[a])}
+            found[f"error_{a + 1}"] = sheet.formula(errors[a], relation="≃")
+        total, whole = ((n[0] * x[0] + n[1] * x[1]) / (n[0] + n[1]) for x in (errors, exact))
+        found = {"error": sheet.result("E", total, "weigh the classes by their shares"), **found}
+        whole = found["error"].name if is_zero(C[0] - C[1]) else whole
+        return found | {"exact_error": sheet.formula(sheet.let("E_exact", whole))}
 
-    def _trace(self, sheet: Sheet, matrix: sp.MatrixExpr) -> sp.Expr:
-        return self.statistic(sp.Trace(matrix), sheet.names)
+    def _statistic(self, sheet: Sheet, d: sp.MatrixExpr, a: int) -> tuple[sp.Symbol, sp.Symbol]:
+        """The mean and the variance of T on class a."""
+        own, other = self.mixture.covariance_terms[a], self.mixture.covariance_terms[1 - a]
+        inverse = sp.Inverse(other)
+        A = sheet.let(f"A_{a + 1}", product(own - other, inverse))
+        words = A, A**2, product(d.T, inverse, d), product(d.T, inverse, own, inverse, d)
+        traces = [self.statistic(sp.Trace(x), sheet.names) for x in words]
+        mean, variance = _moments(traces[:2], *traces[2:], _log_det(own) - _log_det(other))
+        rule = f"T is quadratic in a sample of class {a + 1}; take its"
+        return (
+            sheet.let(f"T_{a + 1}", mean / P, f"{rule} mean"),
+            sheet.let(f"V_{a + 1}", variance / P**2, f"{rule} variance", "Isserlis 1918", nonnegative=True),
+        )
+
+    def _canonical(self, structure: Point) -> Canonical:
+        return self.remembered(
+            "basis", tuple(structure.items()), lambda: Canonical.of(*self.mixture.block(structure))
+        )
 
     def solve(self, structure: Point, columns: Columns) -> Arrays:
-        at = super().solve(structure, columns)
-        self.remembered("invertible", tuple(structure.items()), partial(self._require_densities, structure))
-        return at
+        """Covariances that are plain arrays are put in the canonical basis, where their traces cost little."""
+        basis, mu, C = self._canonical(structure), self.mixture.mean_terms, self.mixture.covariance_terms
+        if basis.copies > 1:
+            return Arrays(columns)
+        if all(x in self.mixture.data for x in C) and all(
+            x in self.mixture.data or x.is_ZeroMatrix for x in mu
+        ):
+            matrices = zip((*mu, *C), (*basis.means[:, :, None], *basis.variances), strict=True)
+            return Arrays({**columns, **{x: stacked(y) for x, y in matrices}})
+        return super().solve(structure, columns)
 
-    def _require_densities(self, structure: Point) -> None:
-        classes = self.mixture.moments(structure)
-        for a, C in enumerate(classes.covariances, start=1):
-            # The test does not depend on the units of the variables, so their correlations are judged.
-            variances = C if C.ndim == 1 else C.diagonal()
-            scales = np.sqrt(np.where(variances > 1e-28 * variances.max(), variances, np.inf))
-            spectrum = C / scales**2 if C.ndim == 1 else np.linalg.eigvalsh(C / np.outer(scales, scales))
-            if not spectrum.min() > 1e-8 * spectrum.max():
-                raise RmtsymError(
-                    f"the covariance of class {a} is singular or nearly so (its correlations have "
-                    f"eigenvalues {spectrum.min():.3g} to {spectrum.max():.3g}), so it has no density; "
-                    "drop the constant directions"
-                )
+    def value(self, key: str, structure: Point, columns: Columns) -> Any:
+        """The exact law is taken only for the entries that use it."""
+        if not (solved := self.formulas[key].unfolded.atoms(Solved)):
+            return super().value(key, structure, columns)
+        basis, (n1, n2) = self._canonical(structure), (columns[x] for x in self.mixture.size_symbols)
+        exact = np.array([[basis.error(a, x) for x in odds] for a, odds in enumerate([n2 / n1, n1 / n2])])
+        gap = np.full(len(exact[0]), 1.0)
+        if np.ptp(basis.variances, axis=0).any() or np.ptp(basis.means, axis=0).any():
+            T, V = (
+                [self.value(f"{x}_{a}", structure, columns) for a in (1, 2)] for x in ("mean", "variance")
+            )
+            with np.errstate(all="ignore"):
+                normal = scipy.special.ndtr((2 * np.log([n2 / n1, n1 / n2]) / columns[P] - T) / np.sqrt(V))
+                gap = np.fmin(np.max(np.abs(normal - exact) / (exact * (1 - exact)), axis=0), 1)
+        return super().value(
+            key, structure, {**columns, **dict(zip(solved.pop().unknowns, [*exact, gap], strict=True))}
+        )
 
     def experiments(self, point: Point, keys: Sequence[str]) -> Iterator[Experiment]:
         work = 2 * _POINTS * point[P] * (6 * point[P] + 400)
@@ -109,6 +185,18 @@ class NeymanPearson(MixtureModel):
             yield Experiment(
                 classes.dimension, model, own, _tester(classes, shares / shares.sum()), work * k * k
             )
+
+
+def _exact_law(sheet: Sheet, thresholds: list[sp.Expr], normal: list[sp.Expr]) -> tuple[list[sp.Symbol], Any]:
+    """The exact errors, and the condition under which the Gaussian ones are close enough to them."""
+    exact, gap = [sheet.letter(f"P_{a}") for a in (1, 2)], sheet.letter("delta")
+    events = (notation.probability(sp.Lt(sheet.letter("T"), x, evaluate=False)) for x in thresholds)
+    gaps = (sp.Abs(x - y, evaluate=False) / (y * (1 - y)) for x, y in zip(normal, exact, strict=True))
+    which = "Here Pₐ is taken on class a, by the exact law of a Gaussian quadratic form (Imhof 1961)."
+    sheet.solve(
+        [*exact, gap], (*zip(exact, events, strict=True), (gap, sp.Max(*gaps, evaluate=False))), which
+    )
+    return exact, gap <= sp.Rational(1, 25)
 
 
 def _log_det(C: sp.MatrixExpr) -> sp.Expr:
@@ -140,7 +228,8 @@ def neyman_pearson(means: Any = None, covariances: Any = None, sizes: Any = None
     """The error of the best test between two known Gaussians. `sizes` set the priors, by default equal.
 
     `error` is over both classes, and `error_1` and `error_2` within each. `mean_1`, `variance_1`, `mean_2`
-    and `variance_2` are the exact moments of the test's statistic.
+    and `variance_2` are the exact moments of the test's statistic. The errors are those of a Gaussian with
+    these moments where that is within 4%, and otherwise exact; `exact_error` always is.
 
     >>> print(round(float(neyman_pearson([[1, 0], [-1, 0]], [1, 1]).error), 6))
     0.158655

@@ -38,10 +38,8 @@ _SETTING = (
     "The errors are squared, summed over the outputs and averaged over the samples. K is the kernel of s "
     "on the training data. The limit is for n, p and N large, bounded ‖X‖ and a Lipschitz s."
 )
-_OFF_CENTRE = (
-    "The mean of these data holds {:.0%} of their squared norm, so ‖X‖ is not small and the prediction can "
-    "be far off. Centre the data, or read the runs of verify at your own size."
-)
+_PROBES = 256  # features, drawn to see how far they are from Gaussian
+_TOLERANCE = 0.2  # of an error
 _TESTING = (
     "K̂ is the kernel between training and test data, and K̃ that on the n̂ test data. For test data that "
     "are not drawn like the training data, the test error is a conjecture of the same authors."
@@ -94,22 +92,16 @@ class RandomFeatures(Model):
     def sizes(self) -> dict[sp.Symbol, int]:
         return {N: len(self.X)} | ({} if self.X_test is None else {TESTED: len(self.X_test)})
 
-    def scale(self, key: str, predicted: float) -> float:
+    def scale(self, key: str, predicted: Any) -> Any:
         """An error that is small beside the targets is judged against a tenth of their mean square."""
-        return max(predicted, float((self.Y**2).sum()) / len(self.Y) / 10, 1e-300)
+        return np.maximum(predicted, max(float((self.Y**2).sum()) / len(self.Y) / 10, 1e-300))
 
     def example(self, name: str) -> Any:
         return [len(self.X) // 2, 2 * len(self.X)] if name == WIDTH.name else super().example(name)
 
-    @property
-    def _remarks(self) -> tuple[str, ...]:
-        energy = float(np.vecdot(self.X, self.X).mean())
-        share = float((self.X.mean(axis=0) ** 2).sum()) / (energy or 1)
-        return (_SETTING, _OFF_CENTRE.format(share)) if share > 0.5 else (_SETTING,)
-
     def derive(self) -> dict[str, Formula]:
         given = ((sp.Function("s")(self.function.variable), self.function.expr),)
-        sheet = Sheet([WIDTH, RIDGE, *self.sizes], self.structural, given, self._remarks, reserved=[KAPPA])
+        sheet = Sheet([WIDTH, RIDGE, *self.sizes], self.structural, given, (_SETTING,), reserved=[KAPPA])
         train, mean, variance = _equivalents()
         G, name = symmetric_matrix("G", N), sheet.letter("E_train")
         rule = "with G = (ΣᵀΣ/n + λI)⁻¹, the residual is λYG"
@@ -132,7 +124,8 @@ class RandomFeatures(Model):
         test = sheet.result("E_test", sp.Add(bias.name, spread.name), "add the two", finite)
         return {"test_mse": test, **found, "bias": bias, "variance": spread, **others}
 
-    def _decomposed(self, structure: Point) -> tuple[Spectrum, Arrays]:
+    def _decomposed(self, structure: Point) -> tuple[Spectrum, Arrays, Array]:
+        """The matrices in the eigenbasis of K, and there the squares of some features."""
         s = with_values(self.function, structure)
         spectrum = Spectrum.of(s.kernel_matrix(self.X))
         given = {K: spectrum.values, Y: spectrum.rotated(self.Y).T}
@@ -143,25 +136,20 @@ class RandomFeatures(Model):
             # Only the trace of this kernel is used.
             diagonal = np.concatenate([s.kernel_matrix(x).diagonal() for x in blocks])
             given |= {K_CROSS: cross, K_TEST: diagonal, Y_TEST: self.Y_test.T}
-        return spectrum, Arrays({x: stacked(y) for x, y in given.items()})
+        W = np.random.default_rng(0).standard_normal((self.X.shape[1], _PROBES))
+        probes = spectrum.rotated(on_arrays(self.function, structure)(self.X @ W)) ** 2
+        return spectrum, Arrays({x: stacked(y) for x, y in given.items()}), probes
 
-    def _unseen(self, structure: Point, spectrum: Spectrum) -> float:
-        """The mean eigenvalue of K among those that round to 0. Features show it with twice the digits."""
-        W = np.random.default_rng(0).standard_normal((self.X.shape[1], 16))
-        null = spectrum.rotated(on_arrays(self.function, structure)(self.X @ W))[spectrum.values == 0]
-        found = float(np.mean(null**2)) if null.size else 0.0
-        largest = spectrum.values.max()
-        return found if found > 1e-25 * largest * (largest / spectrum.least) else 0.0
+    def _basis(self, structure: Point) -> tuple[Spectrum, Arrays, Array]:
+        return self.remembered("basis", tuple(structure.items()), partial(self._decomposed, structure))
 
     def solve(self, structure: Point, columns: Columns) -> Arrays:
-        spectrum, shared = self.remembered(
-            "basis", tuple(structure.items()), partial(self._decomposed, structure)
-        )
+        spectrum, shared, probes = self._basis(structure)
         kappa = effective.effective_ridge(spectrum, columns[WIDTH], columns[N] * columns[RIDGE])
         largest = spectrum.values.max()
         lost = kappa < 1e-10 * largest
         if lost.any() and spectrum.least >= 1e-11 * largest:
-            lost = kappa < 1e3 * self._unseen(structure, spectrum)
+            lost = kappa < 1e3 * _unseen(spectrum, probes)
         if lost.any():
             reason = "the fit rests on eigenvalues of K that are lost in rounding; use a larger penalty"
             raise refusal(columns, int(lost.argmax()), reason)
@@ -169,7 +157,34 @@ class RandomFeatures(Model):
 
     def value(self, key: str, structure: Point, columns: Columns) -> Any:
         found = effective.without_vanishing(super().value(key, structure, columns), columns[RIDGE])
+        if key not in ("effective_ridge", "delta"):
+            self._require_concentration("train_mse" if key == "train_mse" else "test_mse", structure, columns)
         return np.maximum(found, 0)  # A variance of 0 may round below it.
+
+    def _require_concentration(self, key: str, structure: Point, columns: Columns) -> None:
+        """Refuse an error that would move much if the features had their true, uneven, leverages."""
+        (spectrum, shared, probes), at = self._basis(structure), self.solution(structure, columns)
+        width, penalty = columns[WIDTH], columns[N] * columns[RIDGE]
+        kappa, count, unevenness = _uneven(spectrum, probes, at(KAPPA), width, penalty)
+        error = self.evaluable(key)
+        with np.errstate(all="ignore"):
+            theory, moved = (
+                at.rough(error),
+                Arrays({**columns, KAPPA: kappa, WIDTH: count}, shared).rough(error),
+            )
+        share = np.sum(self.X.mean(axis=0) ** 2) / (np.vecdot(self.X, self.X).mean() or 1)
+        # The second term is empirical. Off centre, features of little leverage also differ in direction.
+        risk = (np.abs(moved - theory) + theory * unevenness * share / 3) / self.scale(key, theory)
+        if not (is_near := risk < _TOLERANCE).all():
+            cause = (
+                f"the mean of the data holds {share:.0%} of their squared norm; centre them"
+                if share > 0.3
+                else "the data have few dimensions, or the activation has heavy tails; use a larger penalty"
+            )
+            reason = (
+                f"the error may be off by over {_TOLERANCE:.0%}: a few features carry the fit, as {cause}"
+            )
+            raise refusal(columns, int(is_near.argmin()), reason)
 
     def experiments(self, point: Point, keys: Sequence[str]) -> Iterator[Experiment]:
         """A larger problem has copies of the data in orthogonal subspaces. Large data are halved instead."""
@@ -191,6 +206,36 @@ class RandomFeatures(Model):
         if self.X_test is None or self.Y_test is None:
             return larger
         return replace(larger, X_test=repeated(self.X_test, k), Y_test=np.tile(self.Y_test, (k, 1)))
+
+
+def _unseen(spectrum: Spectrum, probes: Array) -> float:
+    """The mean eigenvalue of K among those that round to 0. Features show it with twice the digits."""
+    null, largest = probes[spectrum.values == 0], spectrum.values.max()
+    found = float(null.mean()) if null.size else 0.0
+    return found if found > 1e-25 * largest * (largest / spectrum.least) else 0.0
+
+
+def _uneven(
+    spectrum: Spectrum, probes: Array, kappa: Array, width: Array, penalty: Array
+) -> tuple[Array, ...]:
+    """κ and the width as if each feature σ were a Gaussian vector with its own scale, and how uneven they are.
+
+    The theorem takes the leverage σᵀ(K + κI)⁻¹σ to be the same for all features. If it is τ times its mean,
+    a feature counts in proportion to τ/(1 + τδ).
+    """
+    t = spectrum.values
+    R = (t > 0) / (t + kappa[:, None])
+    leverage, freedom = R @ probes + 1e-300, R @ t + 1e-300
+    tau = leverage / leverage.mean(axis=1, keepdims=True)
+    excess = np.maximum(tau.var(axis=1) - 2 * np.sum((R * t / freedom[:, None]) ** 2, axis=1), 0)
+    count, unevenness = width, excess * freedom / width
+    for _ in range(4):
+        delta = (freedom / np.maximum(count - freedom, 1e-12 * freedom))[:, None]
+        weights = tau * (1 + delta) / (1 + tau * delta)
+        count = width * weights.mean(axis=1)
+        kappa = effective.effective_ridge(spectrum, count, penalty)
+        freedom = 1 / (t + kappa[:, None]) @ t + 1e-300
+    return kappa, count * weights.mean(axis=1) / np.mean(weights**2, axis=1), unevenness
 
 
 def _train(
@@ -218,7 +263,8 @@ def random_feature_ridge(
 
     The test error is split into `bias` and `variance` over the draw of the features. y has a column for each
     output, and the errors are summed over those. Nothing is centred or scaled, and there is no intercept.
-    Leave out `features` or `lam` to sweep them, at the cost of one decomposition.
+    Leave out `features` or `lam` to sweep them, at the cost of one decomposition. An error that may be 20%
+    from that of training is refused, as for data that are far off centre.
 
     >>> X = np.eye(100)
     >>> print(round(float(random_feature_ridge("t", X, np.ones(100), features=25, lam=0).train_mse), 9))

@@ -167,7 +167,7 @@ class Prediction(Formula):
             agreed = {x: y for x, y in given.items() if x not in new.symbols}
             return self.substituted(agreed)(**{x.name: y for x, y in given.items() if x not in agreed})
         parameters.bind(self.symbols, self._needed, (), {x.name: y for x, y in given.items()})
-        if self.exact is not None:
+        if self.exact is not None and not self.setting.model.has_range(self.key):
             return self.exact(**{x.name: y for x, y in given.items()})
         columns, shape = self.setting.columns(given)
         if 0 in shape:
@@ -180,6 +180,8 @@ class Prediction(Formula):
     def evalf(self, digits: int | None = None, /, **values: Any) -> Any:
         """Any number of digits if no array is involved, and otherwise up to 9."""
         if self.exact is not None:
+            if self.setting.model.has_range(self.key):
+                self(**values)
             return self.exact.evalf(15 if digits is None else digits, **values)
         digits = FLOAT_DIGITS if digits is None else parameters.whole_number(digits, "digits", 1, 10**6)
         if digits > FLOAT_DIGITS:

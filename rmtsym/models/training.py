@@ -109,7 +109,7 @@ class _Sample:
             float(x.mean()),
             float(x.std(ddof=1) / math.sqrt(len(x))),
             len(x),
-            model.scale(key, value),
+            float(model.scale(key, value)),
         )
         name = printing.text(model.formulas[key].name)
         return Run(key, name, self.place, model.size_name, self.experiment.size, *numbers)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from scipy.special import ndtr
+from sklearn.linear_model import Ridge
 
 import rmtsym as rs
 
@@ -12,6 +13,7 @@ _RNG = np.random.default_rng(0)
 _ROOT = _RNG.normal(size=(P, 2 * P)) / (2 * P) ** 0.5
 C, MU = _ROOT @ _ROOT.T, _RNG.normal(size=P) / P**0.5
 UNITS = _RNG.permutation(np.geomspace(1e-5, 1e5, P))
+_W = _RNG.normal(size=(100, 2 * P, P))
 SCALED = C * np.outer(UNITS, UNITS)
 SNR = MU @ np.linalg.solve(C, MU)
 
@@ -38,9 +40,16 @@ def test_a_fit_that_rests_on_eigenvalues_rounded_to_zero_is_refused():
         rs.random_feature_ridge("sigmoid", _ROOT * 1e-7, MU, features=200, lam=1e-17)
 
 
-def test_random_features_say_when_the_data_are_far_off_centre():
-    assert "Centre the data" in repr(rs.random_feature_ridge("relu", _ROOT + 1, MU).train_mse)
-    assert "Centre the data" not in repr(rs.random_feature_ridge("relu", _ROOT, MU).train_mse)
+def test_random_features_refuse_data_so_far_off_centre_that_half_of_them_are_dead():
+    X, y = _ROOT + 1, np.sign(MU)
+    with pytest.raises(rs.RmtsymError, match=r"holds 99% of their squared norm; centre them"):
+        rs.random_feature_ridge("relu", X, y, features=P, lam=1e-4)
+    for data, lam in ((X, 100), (_ROOT, 1e-2)):
+        fits = [
+            Ridge(P * lam, fit_intercept=False).fit(F := np.maximum(data @ W, 0), y).predict(F) for W in _W
+        ]
+        model = rs.random_feature_ridge("relu", data, y, features=P, lam=lam)
+        assert float(model.train_mse) == pytest.approx(np.mean((fits - y) ** 2), 0.06)
 
 
 def test_a_kernel_of_features_refuses_a_large_common_mean():

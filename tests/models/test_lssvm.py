@@ -74,6 +74,34 @@ def test_the_refined_variance_holds_for_a_kernel_with_no_slope() -> None:
         rs.lssvm("abs", classes, kind="features")
 
 
+@pytest.mark.parametrize(
+    ("kernel", "spike", "lam", "cause"),
+    [
+        ("exp(-t/2)", 150, 1, "distances vary too much"),
+        ("-t", 60, 10, "lam is too large"),
+        ("-t", 1, 1000, "lam is too large"),
+    ],
+)
+def test_an_error_that_training_does_not_bear_out_is_refused(kernel, spike, lam, cause) -> None:
+    p = 100
+    classes = rs.mixture([np.full(p, -0.15), np.full(p, 0.15)], [[spike, *np.ones(p - 1)]] * 2, [64, 64])
+    with pytest.raises(rs.RmtsymError, match=cause):
+        rs.lssvm(kernel, classes, lam=lam, refined=True)
+    # For equal covariances, the theorem is the same for every falling kernel.
+    theorem = stats.norm.sf(4.5 / np.sqrt(0.09 * (spike + 99) + (spike**2 + 99) / 32))
+    train = rs.lssvm(kernel, lam=lam).train
+    trained = [train(*classes.sample(seed=k), *classes.sample([300, 300], 99 + k)) for k in range(20)]
+    assert abs(np.mean(trained) - theorem) > 0.03
+
+
+def test_a_closed_form_is_held_to_its_range_too() -> None:
+    error = rs.lssvm("exp(-t/2)", [0, 0], [1, "1 + 3/sqrt(p)"], ["p", "p"], lam=1).test_error
+    assert error(p=1e12) == pytest.approx(stats.norm.sf(0.5 * 9 / np.sqrt(18 + 32)), 1e-5)
+    for evaluate in (error, error.evalf):
+        with pytest.raises(rs.RmtsymError, match="may be off by over 3 points"):
+            evaluate(p=6)
+
+
 def test_a_kernel_with_a_kink_elsewhere_uses_its_own_piece(classes) -> None:
     kinked, smooth = (float(rs.lssvm(f, classes).test_error) for f in ("max(5 - t, 0)^2", "(5 - t)^2"))
     assert kinked == pytest.approx(smooth)

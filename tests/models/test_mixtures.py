@@ -38,6 +38,36 @@ def test_covariances_that_do_not_commute_enter_through_a_trace_and_not_a_norm() 
     assert p * p * float(rs.neyman_pearson([2 * np.eye(p)[0], 0], [4, 4]).variance_1) == pytest.approx(4)
 
 
+@pytest.mark.parametrize("spikes", [1, 3])
+def test_the_error_is_exact_where_a_few_directions_dominate(spikes) -> None:
+    Q = np.linalg.qr(np.random.default_rng(0).normal(size=(50, 50)))[0]
+    units = np.linspace(1, 3, 50)[:, None] * Q
+    C = [units * np.where(np.arange(50) < spikes, level, 1) @ units.T for level in (1, 9)]
+    test, radius = rs.neyman_pearson([0, 0], C), spikes * np.log(9) * 9 / 8
+    expected = stats.chi2.sf(radius, spikes), stats.chi2.cdf(radius / 9, spikes)
+    assert [float(test.error_1), float(test.error_2)] == pytest.approx(expected, 1e-9)
+
+
+def test_the_exact_error_keeps_its_digits_in_any_dimension() -> None:
+    p = np.array([1, 10, 1000, 10**9])
+    a = np.array([3, 3, 1, 1e-4])
+    radius = p * np.log1p(a) * (1 + a) / a
+    expected = (stats.chi2.sf(radius, p) + stats.chi2.cdf(radius / (1 + a), p)) / 2
+    assert rs.neyman_pearson([0, 0], [1, "1 + a"]).exact_error(p=p, a=a) == pytest.approx(expected, 1e-7, 0)
+
+
+def test_a_line_is_cut_at_the_two_points_where_the_densities_meet() -> None:
+    lo, hi = np.sort(np.roots([3, 2, -1 - 8 * np.log(2 / 3 * 2)]))
+    expected = 0.4 * (stats.norm.cdf(lo) + stats.norm.sf(hi)) + 0.6 * np.diff(stats.norm.cdf([lo, hi], 1, 2))
+    assert float(rs.neyman_pearson([[0], [1]], [1, 4], [2, 3]).error) == pytest.approx(expected[0], 1e-10)
+
+
+@pytest.mark.parametrize("covariance", [1, [1, 2], [[2, 1], [1, 2]]])
+@pytest.mark.parametrize(("sizes", "error"), [([1, 1], 0.5), ([1, 3], 0.25)])
+def test_identical_classes_leave_only_the_priors(covariance, sizes, error) -> None:
+    assert float(rs.neyman_pearson([[1, 2]] * 2, [covariance] * 2, sizes).error) == error
+
+
 def test_a_formula_in_symbols_takes_arrays_later() -> None:
     mu = rs.vector("mu", "p")
     error = rs.neyman_pearson([-mu, mu], ["v", "v"]).error
@@ -93,7 +123,6 @@ def test_the_estimate_of_tau_is_consistent() -> None:
         (lambda: rs.fit_mixture(np.full((8, 2), np.nan), np.arange(8) % 2), "nan in row 0, column 0"),
         (lambda: rs.fit_mixture(np.ones((8, 2)), [0, 1, np.nan, 1, 0, 1, 0, 1]), "missing label in row 2"),
         (lambda: rs.neyman_pearson([[0, 1], [1, 0]], [[1, 0], 1]), "singular"),
-        (lambda: rs.neyman_pearson([0, 0], [np.ones(50), [9, *np.ones(49)]]), "one direction dominates"),
         (lambda: rs.neyman_pearson(np.eye(3), [1, 1, 1]), "two classes apart, and there are 3"),
     ],
 )
