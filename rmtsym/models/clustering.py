@@ -24,7 +24,7 @@ from rmtsym.models.model import C, Experiment, Model, Point, doublings
 from rmtsym.models.results import Predictions, predictions
 from rmtsym.models.sheet import Sheet
 
-SNR = Written("snr", r"\lVert \mu \rVert^2", "‖μ‖²", True, positive=True)
+SNR = Written("snr", r"\lVert \mu \rVert^2", "‖μ‖²", True, nonnegative=True)
 _SETTING = (
     "Two equal classes have x ~ N(±μ, I), and c = p/n. K has the entries f(xᵢᵀxⱼ/√p)/√p, "
     "with f centred, and a zero diagonal. A is the squared alignment of an eigenvector with the unit "
@@ -86,6 +86,7 @@ def _spike(sheet: Sheet, law: Any, a1: sp.Expr, edge: sp.Expr) -> tuple[Formula,
     outlier = sheet.let("rho_v", outlier, "the outlier of an additive spike solves 1 + ℓm = 0", source)
     share = sheet.let("A_v", share, "the residue there is its alignment with v", source)
     separates = (share > 0) if a1.is_nonzero or not a1.free_symbols else sp.Ne(a1, 0) & (share > 0)
+    separates = (SNR > 0) & separates  # Without a signal, ℓ is a pole of the share.
     rule = "it separates if that is positive, and else the end of the spectrum stays at the edge"
     location = sheet.result("rho", sp.Piecewise((outlier, separates), (edge, True)), rule)
     rule = "the labels make up the share ‖μ‖²/(1 + ‖μ‖²) of v"

@@ -215,6 +215,8 @@ def _critical(network: Network) -> Entry:
     rule = "so the product and M are orthogonal on both sides, and share out the singular values of Σ"
     steps = (*proofs.criticality(_letters(network)), Step(rule, name, body))
     remark = "At a critical point, bᵢ is 0 if the i-th singular value is fitted and 1 if it is not."
+    if len(network.groups) < len(network.values):
+        remark += " For a repeated one, that holds in some basis of its singular vectors."
     needs = tuple(Condition(b <= 1, f"{printing.text(b)} is neither 0 nor 1") for b in left_out)
     return _entry(network, name, body, *steps, remarks=(remark,), conditions=needs)
 

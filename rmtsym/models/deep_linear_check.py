@@ -48,7 +48,8 @@ def _drifts(model: "DeepLinear", path: list[list[Any]]) -> Iterator[Comparison]:
 def _limit(model: "DeepLinear", weights: list[Any], Sigma: Any, scale: float) -> Comparison:
     """A flow that is still moving decides nothing."""
     end, s = flows.loss(weights, Sigma), Sigma.diagonal()
-    fitted = np.flatnonzero(abs(flows.residual(weights, Sigma).diagonal()) < s / 2)
+    shares = np.clip(1 - flows.residual(weights, Sigma).diagonal() / s, 0, 1)  # of a projection
+    fitted = [i for own in model.network.groups for i in own[: round(shares[own].sum())]]
     level = float(model.network.critical_value(tuple(fitted)))
     speed = max(np.abs(x).max() for x in flows.descent(weights, Sigma))
     row = _row("the limit of L", _FLOW, level, end, abs(end - level) / scale)

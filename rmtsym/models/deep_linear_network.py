@@ -1,7 +1,8 @@
 """A deep linear network as the user gives it, with the hypotheses on its shapes and singular values."""
 
+import math
 from dataclasses import dataclass, replace
-from itertools import combinations, pairwise
+from itertools import chain, pairwise, product
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -55,15 +56,22 @@ class Network:
                 return f"hidden layer {j} has width {d} and the next {above}, but widths must not grow"
         return None
 
+    @property
+    def groups(self) -> list[list[int]]:
+        """The indices of each distinct singular value."""
+        return [[i for i, s in enumerate(self.values) if s == x] for x in dict.fromkeys(self.values)]
+
     def subsets(self) -> list[tuple[int, ...]]:
-        if not (count := len(self.values)):
+        """The largest first. Of equal singular values, the first are fitted: a rotation gives any others."""
+        if not self.values:
             raise RmtsymError("the critical points depend on the singular values; pass singular_values")
-        if count > MAX_VALUES:
+        choices = [[own[:k] for k in range(len(own) + 1)] for own in self.groups]
+        if (count := math.prod(map(len, choices))) > 2**MAX_VALUES:
             raise RmtsymError(
-                f"{count} singular values have {2**count:,} subsets, and at most {MAX_VALUES} are listed; "
-                "a critical value is half the sum of the squares that it leaves out"
+                f"{len(self.values)} singular values have {count:,} subsets, and at most {MAX_VALUES} distinct "
+                "ones are listed; a critical value is half the sum of the squares that it leaves out"
             )
-        return [x for k in range(count, -1, -1) for x in combinations(range(count), k)]
+        return sorted((tuple(sorted(chain(*x))) for x in product(*choices)), key=lambda x: (-len(x), x))
 
     def critical_value(self, fitted: tuple[int, ...]) -> sp.Expr:
         return sp.Add(*(s**2 / 2 for i, s in enumerate(self.values) if i not in fitted))
@@ -105,14 +113,8 @@ def _singular_values(given: Any) -> tuple[sp.Expr, ...]:
         raise RmtsymError(f"singular_values has the shape {array.shape}; pass a list, one for each output")
     values = tuple(read_number(x, "a singular value") for x in array.ravel())
     values = tuple(x.xreplace({y: sp.Symbol(y.name, positive=True) for y in x.free_symbols}) for x in values)
-    for k, s in enumerate(values):
-        if s.is_positive is False:
-            raise RmtsymError(f"the singular value {printing.text(s)} is not positive; drop that output")
-        if s in values[:k]:
-            raise RmtsymError(
-                f"the singular value {printing.text(s)} is repeated, so a critical point need not fit a "
-                "subset of them; make them distinct"
-            )
+    if wrong := [s for s in values if s.is_positive is False]:
+        raise RmtsymError(f"the singular value {printing.text(wrong[0])} is not positive; drop that output")
     return values
 
 

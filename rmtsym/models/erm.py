@@ -39,6 +39,10 @@ _SETTING = (
     "The n samples have yx ~ N(μ, C), and β minimises the mean of L(yβᵀx) plus λ‖β‖²/2. The limit is for "
     "n, p → ∞ in proportion, bounded ‖μ‖, ‖C‖ and ‖C⁻¹‖, and a convex L with three derivatives."
 )
+_NOT_FOUND = (
+    "the fixed point was not found: the minimiser is nearly unbounded, or the margins hardly vary; use a "
+    "larger lam"
+)
 _KINKED = (
     "This L lacks three derivatives at {}, so the theorem does not cover it. The equations still have a "
     "meaning through the proximal map, and verify tests them by training."
@@ -182,7 +186,8 @@ class ConvexClassifier(MixtureModel):
         for k in np.flatnonzero(penalty == 0).tolist():
             if reason := _without_minimiser(loss, spectrum, mean, n[k]):
                 raise refusal(columns, k, f"{reason}; use lam > 0")
-        penalty, unknowns = np.maximum(penalty, VANISHING * spectrum.least), list(sheet.solved)
+        floor = (penalty == 0) * 1e-12 * -slope * spectrum.least
+        penalty, unknowns = np.where(penalty == 0, VANISHING * spectrum.least, penalty), list(sheet.solved)
         sides = [sheet.unfolded(rhs) for _, rhs in sheet.solved[unknowns[0]].equations[:3]]
 
         def close(means: Array, lam: Array, rows: Any) -> Array:
@@ -194,9 +199,9 @@ class ConvexClassifier(MixtureModel):
 
         stiffness = max(-slope, loss.curvature(np.linspace(-0.1, 0.1, 40)).mean())
         start = 10 * stiffness * (mean @ mean + spectrum.values.max() + spectrum.values.sum() / n.min())
-        found = margins.fixed_point(loss, close, penalty, start, 1e-12 * -slope * spectrum.least)
+        found = margins.fixed_point(loss, close, penalty, start, floor)
         if np.isnan(found).any():
-            raise refusal(columns, int(np.isnan(found[0]).argmax()), _not_found(loss))
+            raise refusal(columns, int(np.isnan(found[0]).argmax()), _NOT_FOUND)
         values = [*found, *(np.array([float(loss.slope_below(sp.S.Zero))]) for _ in unknowns[6:])]
         return Arrays({**columns, **dict(zip(unknowns, values, strict=True)), RIDGE: penalty}, shared)
 
@@ -221,14 +226,6 @@ class ConvexClassifier(MixtureModel):
                 _train, Classes(mean[None], (covariance,), (n,)), on_arrays(f, {}), point[RIDGE], is_smooth
             )
             yield Experiment(n, model, {P: len(mean), N: n, RIDGE: point[RIDGE]}, trial, work * k**2.5)
-
-
-def _not_found(loss: losses.Loss) -> str:
-    cause = "the minimiser is nearly unbounded, or the margins hardly vary; use a larger lam"
-    for j, cut in enumerate(loss.cuts):
-        if not all(x.is_finite for x in loss.sides(j, 2)):
-            cause = f"L″ is infinite at {printing.text(cut)}; round the loss there, or use a plain kink"
-    return f"the fixed point was not found: {cause}"
 
 
 def _without_minimiser(loss: losses.Loss, spectrum: Spectrum, mean: Array, n: float) -> str | None:

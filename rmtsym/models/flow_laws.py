@@ -4,7 +4,7 @@ Each contour integral is of an entire function against m, m/Δ or −1/(zΔ), wh
 are Stieltjes transforms, whose equations follow from Marchenko and Pastur's.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import sympy as sp
 from mpmath import mp
 
 from rmtsym.core import evaluate, notation
-from rmtsym.core.numeric import Equations, Estimate, Named, Values
+from rmtsym.core.numeric import Equations, Estimate, Named, Passage, Values
 from rmtsym.core.roots import Branch, Residual, Root
 from rmtsym.laws.catalogue import law, marchenko_pastur
 from rmtsym.laws.expect import mean_of_function
@@ -28,6 +28,8 @@ DELTA = 1 + (SNR + C) * M
 TRANSFORMS = (("nu", M), ("rho", M / DELTA), ("kappa", -1 / (Z * DELTA)))
 _PER_DECADE = 8  # times in the search
 _DECAYED = 600  # exp(−600) is still a float
+
+_SIGNAL = sp.Piecewise((SNR, SNR > 0), (sp.Rational(1, 10**100), True))
 
 Means = Callable[[str, sp.Expr], sp.Expr]
 
@@ -51,15 +53,34 @@ def spectral(name: str) -> Spectral:
     return Spectral(model, found.equation.xreplace(spelled), closed_shape(model))
 
 
+class SpectralMean(IntervalMean):
+    """At snr = 0 the outlier's pole is at ∞. The laws are continuous there, so a tiny snr stands in for 0."""
+
+    def passage(self, beside: Sequence[Named]) -> Passage:
+        letter, shape, f = self.args
+        return IntervalMean(letter, shape.replace(sp.Piecewise, lambda case, _: case[0]), f).passage(beside)
+
+
 def by_quadrature(name: str, f: sp.Expr) -> sp.Expr:
-    return IntervalMean(sp.Symbol(name), spectral(name).shape, f)
+    return SpectralMean(sp.Symbol(name), _shape(name), f)
+
+
+@cache
+def _shape(name: str) -> sp.Tuple:
+    return spectral(name).shape.xreplace({SNR: _SIGNAL})
 
 
 def by_residues(name: str, f: sp.Expr) -> sp.Expr:
-    """For κ, use 1/Δ = 1 − (snr + c)m/Δ, by which x κ(dx) = (snr + c) ρ(dx)."""
+    """Of a sum of powers of x. For κ, use 1/Δ = 1 − (snr + c)m/Δ, by which x κ(dx) = (snr + c) ρ(dx)."""
     if name == "kappa":
         return f.subs(X, 0) + (SNR + C) * by_residues("rho", (f - f.subs(X, 0)) / X)
-    return mean_of_function(spectral(name).model, sp.expand(f), X).value
+    terms = (x.as_independent(X, as_Add=False) for x in sp.Add.make_args(sp.expand(f)))
+    return sp.Add(*(k * _moment(name, power) for k, power in terms if k))
+
+
+@cache
+def _moment(name: str, power: sp.Expr) -> sp.Expr:
+    return sp.S.One if power == 1 else mean_of_function(spectral(name).model, power, X).value
 
 
 def moments(mean: Means, f: sp.Expr) -> tuple[sp.Expr, ...]:
@@ -206,7 +227,7 @@ class BestRatio(Named):
 
     def estimate(self, values: Values, digits: int) -> Estimate:
         point = tuple(zip((C, SNR, START), (x.xreplace(dict(values)) for x in self.args), strict=True))
-        if point[2][1] == 0:
+        if 0 in (point[1][1], point[2][1]):
             return evaluate.attempt(first_ratio(), point, digits)
         if (stop := best_stop(*(float(y) for _, y in point))).time is not None:
             return evaluate.attempt(_curve()[0].xreplace({BEST: best_step()}), point, digits)

@@ -13,6 +13,7 @@ from rmtsym.core.contour import ContourIntegral
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.special import Phi
+from rmtsym.core.steps import Condition
 from rmtsym.laws.models.base import M, X, Z
 from rmtsym.models import flow_laws as laws
 from rmtsym.models.flow_laws import BEST, START, U, by_quadrature, by_residues, moments
@@ -97,9 +98,10 @@ def _stopping(sheet: Sheet) -> dict[str, Formula]:
     sheet.step(rule, E / sp.sqrt(V), laws.first_ratio(), relation="≤", about=bound)
     stationary = sp.Derivative(E / sp.sqrt(V), U)
     sheet.step("where the test error is least", stationary, 0, about=time)
+    signal = Condition(SNR > 0, "the test error is 1/2 at every time")
     rule = "the least error is at the best time, or else the limit at t = 0 or t = ∞"
     return {
-        "best_time": sheet.result(time, laws.best_step() / RATE, "differentiate under the means, and solve"),
+        "best_time": sheet.result(time, laws.best_step() / RATE, "differentiate under the means, and solve", signal),
         "best_error": sheet.result("E_opt", Phi(-laws.BestRatio(C, SNR, START)), rule),
         "error_bound": sheet.result(bound, Phi(-laws.first_ratio()), "so no time or start has a lower error"),
     }

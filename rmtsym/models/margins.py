@@ -1,14 +1,16 @@
 """The fixed point of a convex classifier: means over the margin, and Newton's method along the penalty.
 
 The means are over r ~ N(m, σ²), of f(r) = L′(prox r). They are taken in the fitted margin x = prox r, since
-r = x + κL′(x) is then explicit. A kink of L holds a whole band of r, on which f is linear.
+r = x + κL′(x) is then explicit. A kink of L holds a whole band of r, on which f is linear. So, nearly, does a
+tiny stretch beside a breakpoint or the minimum of L, where the fitted margins may crowd too closely for floats.
 """
 
 from collections.abc import Callable
-from functools import cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from scipy.special import ndtr, roots_legendre
 
 from rmtsym.core.lowering.interpolate import Array
@@ -22,11 +24,45 @@ _MARKS = np.array([0, 1, 2, 3, 4.5, 6.5, 9, 12, 16, 20, 25, 30, 40, 80, 200, 1e3
 _RULES = (10, 24, 64, 160)  # nodes in a panel
 _STEP = 1e-6
 _TOLERANCE = 1e-9
+_TINY = 1e-9  # a stretch of x
+
+
+class Band(NamedTuple):
+    """From x = start to x = end, L′ rises linearly from `left` to `right`."""
+
+    start: float
+    end: float
+    left: float
+    right: float
+
+
+@lru_cache(maxsize=64)
+def _layout(loss: Loss) -> tuple[list[Band], Array]:
+    """The bands, and the ends of panels that the loss asks for. Those close in on an infinite L″."""
+
+    def slope(x: float) -> float:
+        return float(loss.slope(np.array([x]))[0])
+
+    knots, marks = [], [*_MARKS, *-_MARKS]
+    for j, cut in enumerate(map(float, loss.cuts)):
+        knots.append((cut, *map(float, loss.sides(j, 1))))
+        if not all(x.is_finite for x in loss.sides(j, 2)):
+            marks += [cut + side * x for side in (-1, 1) for x in np.geomspace(_TINY, 1, 10)[1:]]
+    far = next((x for x in 2.0 ** np.arange(30) if slope(x) > 0), None)
+    if far and not any(left <= 0 <= right for _, left, right in knots):
+        least = scipy.optimize.brentq(slope, 0, far, xtol=1e-300)
+        knots.append((least, slope(least), slope(least)))
+    bands = []
+    for x, left, right in knots:
+        below, above = x - _TINY * max(1, abs(x)), x + _TINY * max(1, abs(x))
+        bands += [Band(below, x, slope(below), left), Band(x, x, left, right), Band(x, above, right, slope(above))]
+        marks += [below, x, above]
+    return [x for x in bands if x.left < x.right], np.array(marks)
 
 
 @cache
 def _rule(order: int) -> tuple[Array, Array]:
-    """On [0, 1]. The finer rules gather at the ends, where L″ may be infinite."""
+    """On [0, 1]. The finer rules gather at the ends, where L″ may have a cusp."""
     u, w = roots_legendre(order)
     if order == _RULES[0]:
         return (u + 1) / 2, w / 2
@@ -43,9 +79,11 @@ def _mesh(loss: Loss, m: Array, sigma: Array, kappa: Array, order: int) -> tuple
     steps = 24 + 2 * int(np.log2(1 + kappa[kappa < 1e30].max(initial=0) * max(1, -loss.initial_slope)))
     m, sigma, kappa = (np.nan_to_num(y, posinf=0, neginf=0) for y in (m, sigma, kappa))
     edges = prox(loss, m[:, None] + sigma[:, None] * _DEVIATIONS, kappa[:, None], min(steps, 120))
-    marks = np.concatenate([_MARKS, -_MARKS, [float(x) for x in loss.cuts]])
+    bands, marks = _layout(loss)
     edges = np.sort(np.hstack([edges, np.clip(marks, edges[:, :1], edges[:, -1:])]), axis=1)
     widths = np.diff(edges, axis=1)
+    for band in bands:
+        widths[(band.start <= edges[:, :-1]) & (edges[:, 1:] <= band.end)] = 0
     row, column = np.nonzero(widths > 0)
     u, w = _rule(order)
     return row, edges[row, column, None], widths[row, column, None] * u, widths[row, column, None] * w
@@ -63,15 +101,15 @@ def means(loss: Loss, y: Array, order: int) -> Array:
     panels = np.array([-np.vecdot(stretched, f), np.vecdot(stretched, f * f), np.vecdot(weight, curvature)])
     found = np.zeros((3, *m.shape))
     np.add.at(found.T, row, panels.T)
-    for j, cut in enumerate(loss.cuts):
-        left, right = map(float, loss.sides(j, 1))
-        found += _band(float(cut), left, right, m, sigma, kappa)
-    return found
+    return found + sum(_band(band, m, sigma, kappa) for band in _layout(loss)[0])
 
 
-def _band(cut: float, left: float, right: float, m: Array, sigma: Array, kappa: Array) -> Any:
-    """The same means over the r that a kink holds, where f = (r − cut)/κ."""
-    a, b = (np.clip((cut + kappa * slope - m) / sigma, -38, 38) for slope in (left, right))
+def _band(band: Band, m: Array, sigma: Array, kappa: Array) -> Any:
+    """The same means over the r of a band. At a kink f = (r − cut)/κ, and elsewhere both of those move."""
+    ends = (band.start, band.left), (band.end, band.right)
+    a, b = (np.clip((x + kappa * slope - m) / sigma, -38, 38) for x, slope in ends)
+    softness = (band.end - band.start) / (band.right - band.left)
+    cut, kappa = band.start - softness * band.left, kappa + softness
     u, w = _rule(_RULES[2])
     z = a[..., None] + (b - a)[..., None] * u
     weight, f = (
@@ -110,7 +148,7 @@ def _newton_step(loss: Loss, close: Closure, y: Array, penalty: Array, rows: Any
     return np.where(is_usable, -np.linalg.solve(jacobian, residual[:, 0].T[..., None])[..., 0].T, np.nan)
 
 
-def _follow(loss: Loss, close: Closure, penalty: Array, start: float, floor: float) -> Array:
+def _follow(loss: Loss, close: Closure, penalty: Array, start: float, floor: Array) -> Array:
     """Lower the penalty from `start`, where β is along the mean. A step that Newton loses is halved."""
     rows = np.arange(len(penalty))
     slope = loss.initial_slope
@@ -132,7 +170,7 @@ def _follow(loss: Loss, close: Closure, penalty: Array, start: float, floor: flo
         moved = np.concatenate([near, lost])
         goal = reached[moved] / np.minimum(ratio[moved], 1e3)
         current[moved], tries[moved] = (
-            np.where(goal < floor, penalty[moved], np.maximum(goal, penalty[moved])),
+            np.where(goal < floor[moved], penalty[moved], np.maximum(goal, penalty[moved])),
             0,
         )
         change = np.log(np.maximum(current[moved] / reached[moved], 1e-3))
@@ -145,8 +183,8 @@ def _follow(loss: Loss, close: Closure, penalty: Array, start: float, floor: flo
     return known
 
 
-def fixed_point(loss: Loss, close: Closure, penalty: Array, start: float, floor: float) -> Array:
-    """m, σ, κ, η, γ and τ, with NaN where there is no solution. Below `floor`, a penalty is as good as 0.
+def fixed_point(loss: Loss, close: Closure, penalty: Array, start: float, floor: Array) -> Array:
+    """m, σ, κ, η, γ and τ, with NaN where there is no solution. From `floor` on, the path jumps to its end.
 
     A solution counts once a finer quadrature leaves it where it is.
     """

@@ -24,7 +24,7 @@ Trial = Callable[[np.random.Generator], Mapping[str, float]]
 T = TypeVar("T")
 
 P, N, C, LAM = sp.symbols("p n c lam", positive=True)
-SNR = Written("snr", "s", "s", positive=True)
+SNR = Written("snr", "s", "s", nonnegative=True)
 RIDGE = sp.Symbol("lam", nonnegative=True)  # a penalty that may be 0
 WORK = 3e10  # operations that a check may spend at one size, at first, which is about a second
 _CHUNK = 256  # points of a sweep at once
