@@ -68,8 +68,8 @@ class Network:
         choices = [[own[:k] for k in range(len(own) + 1)] for own in self.groups]
         if (count := math.prod(map(len, choices))) > 2**MAX_VALUES:
             raise RmtsymError(
-                f"{len(self.values)} singular values have {count:,} subsets, and at most {MAX_VALUES} distinct "
-                "ones are listed; a critical value is half the sum of the squares that it leaves out"
+                f"{len(self.values)} singular values have {count:,} subsets, and at most {MAX_VALUES} "
+                "distinct ones are listed; a critical value is half the sum of the squares that it leaves out"
             )
         return sorted((tuple(sorted(chain(*x))) for x in product(*choices)), key=lambda x: (-len(x), x))
 

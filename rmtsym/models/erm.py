@@ -29,7 +29,7 @@ from rmtsym.models.sheet import Sheet
 from rmtsym.models.spectral import VANISHING, Spectrum
 from rmtsym.models.traces import Arrays, stacked
 from rmtsym.reference import learners
-from rmtsym.reference.mixtures import Classes, repeated, times
+from rmtsym.reference.mixtures import Classes, times
 from rmtsym.resolvent.calculus.nodes import product
 from rmtsym.resolvent.matrices import symmetric_matrix, vector
 
@@ -160,22 +160,24 @@ class ConvexClassifier(MixtureModel):
             "weights_covariance": sheet.result("Sigma", product(gamma / N, R, COVARIANCE, R)),
         }
 
-    def _decomposed(self, structure: Point) -> tuple[Spectrum, Arrays]:
-        def decompose() -> tuple[Spectrum, Arrays]:
-            classes = self.mixture.moments(structure)
-            spectrum = Spectrum.of(classes.covariances[1])
-            if not spectrum.values.any():
-                raise RmtsymError("the covariance is 0, so every sample is its mean")
-            mean = spectrum.rotated(classes.means[1:].T)
-            mean = np.where(
-                (spectrum.values[:, None] == 0) & (np.abs(mean) < 1e-9 * np.linalg.norm(mean)), 0, mean
-            )
-            return spectrum, Arrays({COVARIANCE: stacked(spectrum.values), MEAN: stacked(mean)})
+    def decomposed(self, structure: Point) -> tuple[Spectrum, Arrays]:
+        classes = self.mixture.moments(structure)
+        spectrum = Spectrum.of(classes.covariances[1])
+        if not spectrum.values.any():
+            raise RmtsymError("the covariance is 0, so every sample is its mean")
+        mean = spectrum.rotated(classes.means[1:].T)
+        is_rounding = (spectrum.values[:, None] == 0) & (np.abs(mean) < 1e-9 * np.linalg.norm(mean))
+        return spectrum, Arrays(
+            {COVARIANCE: stacked(spectrum.values), MEAN: stacked(np.where(is_rounding, 0, mean))}
+        )
 
-        return self.remembered("basis", tuple(structure[x] for x in super().structural), decompose)
+    def basis(self, structure: Point) -> Any:
+        """It does not depend on the loss."""
+        own = super().structural
+        return super().basis({x: structure[x] for x in own})
 
     def solve(self, structure: Point, columns: Columns) -> Arrays:
-        (spectrum, shared), sheet = self._decomposed(structure), self._sheet
+        (spectrum, shared), sheet = self.basis(structure), self._sheet
         loss, mean = losses.loss_of(with_values(self.function, structure)), shared(MEAN).ravel()
         n, penalty = np.broadcast_arrays(columns[N], columns[RIDGE])
         if not (slope := loss.initial_slope) < 0:
@@ -207,7 +209,7 @@ class ConvexClassifier(MixtureModel):
 
     def value(self, key: str, structure: Point, columns: Columns) -> Any:
         found = super().value(key, structure, columns)
-        return self._decomposed(structure)[0].restored(found) if found.ndim == 3 else found
+        return self.basis(structure)[0].restored(found) if found.ndim == 3 else found
 
     def checked_by(self, key: str) -> tuple[str, ...]:
         return {"weights_mean": ("m",), "weights_covariance": ("sigma",)}.get(key) or super().checked_by(key)
@@ -219,13 +221,11 @@ class ConvexClassifier(MixtureModel):
         steps, overhead = (16, 3e7) if is_smooth else (40, 2e8)
         work = point[N] * point[P] * (point[P] + 100) * steps + overhead
         for k in doublings(work):
-            mean, covariance = np.tile(own.means[1], k) / k**0.5, repeated(own.covariances[1], k)
-            n = max(1, round(k * point[N]))
-            model = replace(self, mixture=_symmetric(mean, covariance), function=f)
-            trial = partial(
-                _train, Classes(mean[None], (covariance,), (n,)), on_arrays(f, {}), point[RIDGE], is_smooth
-            )
-            yield Experiment(n, model, {P: len(mean), N: n, RIDGE: point[RIDGE]}, trial, work * k**2.5)
+            larger, n = own.repeated(k), max(1, round(k * point[N]))
+            model = replace(self, mixture=_symmetric(larger.means[1], larger.covariances[1]), function=f)
+            signed = Classes(larger.means[1:], larger.covariances[1:], (n,))
+            trial = partial(_train, signed, on_arrays(f, {}), point[RIDGE], is_smooth)
+            yield Experiment(n, model, {P: larger.dimension, N: n, RIDGE: point[RIDGE]}, trial, work * k**2.5)
 
 
 def _without_minimiser(loss: losses.Loss, spectrum: Spectrum, mean: Array, n: float) -> str | None:

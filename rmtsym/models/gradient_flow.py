@@ -22,7 +22,7 @@ from rmtsym.models.mixture import Mixture
 from rmtsym.models.model import SNR, C, Experiment, Model, Point, doublings
 from rmtsym.models.results import Predictions, predictions
 from rmtsym.models.sheet import Sheet
-from rmtsym.reference.flows import LinearFlow
+from rmtsym.reference.flows import LinearFlow, error_curve
 
 RATE = notation.Written("rate", r"\alpha", "α", positive=True)
 T = sp.Symbol("t", nonnegative=True)
@@ -101,7 +101,9 @@ def _stopping(sheet: Sheet) -> dict[str, Formula]:
     signal = Condition(SNR > 0, "the test error is 1/2 at every time")
     rule = "the least error is at the best time, or else the limit at t = 0 or t = ∞"
     return {
-        "best_time": sheet.result(time, laws.best_step() / RATE, "differentiate under the means, and solve", signal),
+        "best_time": sheet.result(
+            time, laws.best_step() / RATE, "differentiate under the means, and solve", signal
+        ),
         "best_error": sheet.result("E_opt", Phi(-laws.BestRatio(C, SNR, START)), rule),
         "error_bound": sheet.result(bound, Phi(-laws.first_ratio()), "so no time or start has a lower error"),
     }
@@ -169,6 +171,12 @@ class GradientFlow(Model):
 
     def experiments(self, point: Point, keys: Sequence[str]) -> Iterator[Experiment]:
         c = point[C]
+        if {"best_time", "best_error"} & set(keys):
+            # The minimum is so flat that its place scatters by 10% at n = 200.
+            depth = int(30 / np.clip(abs(1 - c**0.5), 1 / 15, 1 / 4))
+            for n in (round(size / min(c, 1)) for size in (1e7, 1e8)):
+                yield Experiment(n, self, point, partial(_stop, n, depth, point), 3e7 + 10 * depth**3)
+            return
         base = int(max(160 / c**0.5, 20 / c, 20))
         work = base * c * (base * c) * (4 * base + 12 * base * c) + 5000 * base * base * c
         for k in doublings(work):
@@ -197,13 +205,16 @@ def _train(
         "one_step_E": flow.mean @ (start + speed),
         "one_step_V": ((start + speed) ** 2).sum(axis=0),
     }
-    if {"best_time", "best_error"} & set(keys):
-        best = least_point(lambda us: np.array([flow.test_error(flow.at(x)) for x in us]), 1e-14, 1e8)
-        found |= {
-            "best_time": best / point[RATE] if best > 1e-9 else 0.0,
-            "best_error": flow.test_error(flow.at(best)),
-        }
     return {key: float(np.mean(x)) for key, x in found.items() if key in (*keys, *GradientFlow.headline)}
+
+
+def _stop(n: int, depth: int, point: Point, rng: np.random.Generator) -> Mapping[str, float]:
+    error = error_curve(rng, n, round(n * point[C]), depth, point[SNR], point[START])
+    best = least_point(error, 1e-14, 1e8)
+    return {
+        "best_time": best / point[RATE] if point[START] else 0.0,
+        "best_error": error(np.array([best]))[0],
+    }
 
 
 def gradient_flow(

@@ -195,11 +195,11 @@ class LeastSquaresSVM(MixtureModel):
         is_defined = not diagonal.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I)
         return slope, curvature, diagonal - level + tau * slope if is_defined else sp.S.Zero
 
+    def decomposed(self, structure: Point) -> Axes:
+        return Axes.of(*self.mixture.block(structure))
+
     def _decision(self, structure: Point, columns: Columns, sizes: Array) -> Decision:
-        axes = self.remembered(
-            "axes", tuple(structure.items()), lambda: Axes.of(*self.mixture.block(structure))
-        )
-        is_distance = self.kind == "distance"
+        axes, is_distance = self.basis(structure), self.kind == "distance"
         # Midway between the distances within a class and those across.
         tau = self.values("tau", columns) + is_distance * np.mean(axes.d**2) / 2
         at = Arrays({SLOPE: np.zeros(1), CURVATURE: np.zeros(1), **columns, self.formulas["tau"].name: tau})

@@ -2,7 +2,7 @@
 
 The means are over r ~ N(m, σ²), of f(r) = L′(prox r). They are taken in the fitted margin x = prox r, since
 r = x + κL′(x) is then explicit. A kink of L holds a whole band of r, on which f is linear. So, nearly, does a
-tiny stretch beside a breakpoint or the minimum of L, where the fitted margins may crowd too closely for floats.
+tiny stretch beside a breakpoint or the minimum of L, where fitted margins may crowd too closely for floats.
 """
 
 from collections.abc import Callable
@@ -55,7 +55,11 @@ def _layout(loss: Loss) -> tuple[list[Band], Array]:
     bands = []
     for x, left, right in knots:
         below, above = x - _TINY * max(1, abs(x)), x + _TINY * max(1, abs(x))
-        bands += [Band(below, x, slope(below), left), Band(x, x, left, right), Band(x, above, right, slope(above))]
+        bands += [
+            Band(below, x, slope(below), left),
+            Band(x, x, left, right),
+            Band(x, above, right, slope(above)),
+        ]
         marks += [below, x, above]
     return [x for x in bands if x.left < x.right], np.array(marks)
 

@@ -129,6 +129,13 @@ class Model(Result):
         self._memory[kind] = dict([*known.items(), (key, found)][-_REMEMBERED:])
         return found
 
+    def decomposed(self, structure: Point) -> Any:
+        """The costly work on the matrices, which every point of a sweep shares."""
+        raise NotImplementedError
+
+    def basis(self, structure: Point) -> Any:
+        return self.remembered("basis", tuple(structure.items()), partial(self.decomposed, structure))
+
     def solution(self, structure: Point, columns: Columns) -> Arrays:
         identity = tuple((x, y.tobytes()) for x, y in sorted(columns.items(), key=lambda pair: pair[0].name))
         return self.remembered("solution", identity, lambda: self.solve(structure, columns))
@@ -147,7 +154,7 @@ class Model(Result):
         return at(self.evaluable(key))
 
     def has_range(self, key: str) -> bool:
-        """Whether `values` refuses points at which the formula has a value, as training would not bear it out."""
+        """Whether `values` refuses some values of the formula, since training would not bear them out."""
         return False
 
     def values(self, key: str, columns: Columns) -> Array:

@@ -142,14 +142,12 @@ class NeymanPearson(MixtureModel):
             sheet.let(f"V_{a + 1}", variance / P**2, f"{rule} variance", "Isserlis 1918", nonnegative=True),
         )
 
-    def _canonical(self, structure: Point) -> Canonical:
-        return self.remembered(
-            "basis", tuple(structure.items()), lambda: Canonical.of(*self.mixture.block(structure))
-        )
+    def decomposed(self, structure: Point) -> Canonical:
+        return Canonical.of(*self.mixture.block(structure))
 
     def solve(self, structure: Point, columns: Columns) -> Arrays:
-        """Covariances that are plain arrays are put in the canonical basis, where their traces cost little."""
-        basis, mu, C = self._canonical(structure), self.mixture.mean_terms, self.mixture.covariance_terms
+        """Plain arrays are put in the canonical basis, where their traces cost little."""
+        basis, mu, C = self.basis(structure), self.mixture.mean_terms, self.mixture.covariance_terms
         if basis.copies > 1:
             return Arrays(columns)
         if all(x in self.mixture.data for x in C) and all(
@@ -163,7 +161,7 @@ class NeymanPearson(MixtureModel):
         """The exact law is taken only for the entries that use it."""
         if not (solved := self.formulas[key].unfolded.atoms(Solved)):
             return super().value(key, structure, columns)
-        basis, (n1, n2) = self._canonical(structure), (columns[x] for x in self.mixture.size_symbols)
+        basis, (n1, n2) = self.basis(structure), (columns[x] for x in self.mixture.size_symbols)
         exact = np.array([[basis.error(a, x) for x in odds] for a, odds in enumerate([n2 / n1, n1 / n2])])
         gap = np.full(len(exact[0]), 1.0)
         if np.ptp(basis.variances, axis=0).any() or np.ptp(basis.means, axis=0).any():

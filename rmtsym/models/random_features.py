@@ -1,5 +1,6 @@
 """Ridge regression on random features of the user's own data (Louart, Liao and Couillet 2018)."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -38,6 +39,7 @@ _SETTING = (
     "The errors are squared, summed over the outputs and averaged over the samples. K is the kernel of s "
     "on the training data. The limit is for n, p and N large, bounded ‖X‖ and a Lipschitz s."
 )
+_TWINS = 32  # outputs of a larger problem in a check
 _PROBES = 256  # features, drawn to see how far they are from Gaussian
 _TOLERANCE = 0.2  # of an error
 _TESTING = (
@@ -124,7 +126,7 @@ class RandomFeatures(Model):
         test = sheet.result("E_test", sp.Add(bias.name, spread.name), "add the two", finite)
         return {"test_mse": test, **found, "bias": bias, "variance": spread, **others}
 
-    def _decomposed(self, structure: Point) -> tuple[Spectrum, Arrays, Array]:
+    def decomposed(self, structure: Point) -> tuple[Spectrum, Arrays, Array]:
         """The matrices in the eigenbasis of K, and there the squares of some features."""
         s = with_values(self.function, structure)
         spectrum = Spectrum.of(s.kernel_matrix(self.X))
@@ -140,11 +142,8 @@ class RandomFeatures(Model):
         probes = spectrum.rotated(on_arrays(self.function, structure)(self.X @ W)) ** 2
         return spectrum, Arrays({x: stacked(y) for x, y in given.items()}), probes
 
-    def _basis(self, structure: Point) -> tuple[Spectrum, Arrays, Array]:
-        return self.remembered("basis", tuple(structure.items()), partial(self._decomposed, structure))
-
     def solve(self, structure: Point, columns: Columns) -> Arrays:
-        spectrum, shared, probes = self._basis(structure)
+        spectrum, shared, probes = self.basis(structure)
         kappa = effective.effective_ridge(spectrum, columns[WIDTH], columns[N] * columns[RIDGE])
         largest = spectrum.values.max()
         lost = kappa < 1e-10 * largest
@@ -163,7 +162,7 @@ class RandomFeatures(Model):
 
     def _require_concentration(self, key: str, structure: Point, columns: Columns) -> None:
         """Refuse an error that would move much if the features had their true, uneven, leverages."""
-        (spectrum, shared, probes), at = self._basis(structure), self.solution(structure, columns)
+        (spectrum, shared, probes), at = self.basis(structure), self.solution(structure, columns)
         width, penalty = columns[WIDTH], columns[N] * columns[RIDGE]
         kappa, count, unevenness = _uneven(spectrum, probes, at(KAPPA), width, penalty)
         error = self.evaluable(key)
@@ -192,20 +191,40 @@ class RandomFeatures(Model):
         work = width * (sum(self.sizes.values()) * (2 * self.X.shape[1] + 300) + 2 * n * min(n, width)) + 3e6
         factors = list(doublings(max(work, 3 * sum(self.sizes.values()) * n * n)))
         for k in factors if len(factors) > 1 else (1, 0.5):
-            model, columns = self if k == 1 else self._resized(k), max(1, round(k * width))
-            trial = partial(_train, model, on_arrays(self.function, point), columns, point[RIDGE])
-            yield Experiment(
-                len(model.X), model, {**point, WIDTH: columns, **model.sizes}, trial, work * k**2.5
-            )
+            model = self if k >= 1 else self._halved()
+            own = {**point, WIDTH: max(1, round(min(k, 1) * width)), **model.sizes}
+            model = model if k == 1 else model._repeated(math.ceil(k), own)
+            own |= {WIDTH: max(1, round(k * width)), **model.sizes}
+            trial = partial(_train, model, on_arrays(self.function, point), own[WIDTH], point[RIDGE])
+            yield Experiment(len(model.X), model, own, trial, work * k**2.5)
 
-    def _resized(self, k: Any) -> "RandomFeatures":
-        if k < 1:
-            half = np.random.default_rng(0).permutation(len(self.X))[::2]
-            return replace(self, X=self.X[half], Y=self.Y[half])
-        larger = replace(self, X=repeated(self.X, k), Y=np.tile(self.Y, (k, 1)))
-        if self.X_test is None or self.Y_test is None:
-            return larger
-        return replace(larger, X_test=repeated(self.X_test, k), Y_test=np.tile(self.Y_test, (k, 1)))
+    def _halved(self) -> "RandomFeatures":
+        half = np.random.default_rng(0).permutation(len(self.X))[::2]
+        return replace(self, X=self.X[half], Y=self.Y[half])
+
+    def _repeated(self, k: int, point: Point) -> "RandomFeatures":
+        Y, Y_test = map(np.vstack, zip(*(self._twins(point, seed) for seed in range(k)), strict=True))
+        larger = replace(self, X=repeated(self.X, k), Y=Y)
+        return (
+            larger if self.X_test is None else replace(larger, X_test=repeated(self.X_test, k), Y_test=Y_test)
+        )
+
+    def _twins(self, point: Point, seed: int) -> tuple[Array, Array]:
+        """Many targets as hard as the user's, over which the scatter of training averages out.
+
+        They have random signs on the coefficients in the eigenbasis of K, and on the test residuals.
+        """
+        structure = {x: point[x] for x in self.structural}
+        (spectrum, shared, _), rng = self.basis(structure), np.random.default_rng(seed)
+        copies = -(-_TWINS // self.Y.shape[1])
+        own = np.tile(spectrum.rotated(self.Y), copies) / copies**0.5
+        twins = own * rng.choice([-1, 1], own.shape)
+        Y = spectrum.restored(twins.T[..., None])[..., 0].T
+        if self.Y_test is None:
+            return Y, Y[:0]
+        fit = shared(K_CROSS)[0].T / (spectrum.values + self.at("effective_ridge", point) + 1e-300)
+        residual = np.tile(self.Y_test, copies) / copies**0.5 - fit @ own
+        return Y, fit @ twins + residual * rng.choice([-1, 1], residual.shape)
 
 
 def _unseen(spectrum: Spectrum, probes: Array) -> float:
@@ -218,7 +237,7 @@ def _unseen(spectrum: Spectrum, probes: Array) -> float:
 def _uneven(
     spectrum: Spectrum, probes: Array, kappa: Array, width: Array, penalty: Array
 ) -> tuple[Array, ...]:
-    """κ and the width as if each feature σ were a Gaussian vector with its own scale, and how uneven they are.
+    """κ and the width if each feature σ were Gaussian with its own scale, and how uneven those are.
 
     The theorem takes the leverage σᵀ(K + κI)⁻¹σ to be the same for all features. If it is τ times its mean,
     a feature counts in proportion to τ/(1 + τδ).

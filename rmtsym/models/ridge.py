@@ -32,6 +32,7 @@ from rmtsym.models.model import (
     P,
     Point,
     doublings,
+    length,
     refusal,
 )
 from rmtsym.models.moments import term
@@ -40,7 +41,7 @@ from rmtsym.models.sheet import Sheet
 from rmtsym.models.spectral import Spectrum
 from rmtsym.models.traces import Arrays, stacked
 from rmtsym.reference import learners
-from rmtsym.reference.mixtures import Classes, repeated
+from rmtsym.reference.mixtures import Classes
 from rmtsym.resolvent.matrices import gaussian_matrix, symmetric_matrix, vector
 
 SIGNAL = Written("signal", r"\lVert \beta \rVert^2", "‖β‖²", True, nonnegative=True)
@@ -181,7 +182,7 @@ class Ridge(MixtureModel):
         sheet.let(best, root, "the slope changes sign at the same penalty for every x")
         return sheet.formula(best, Condition(SIGNAL > 0, "no penalty is too large"))
 
-    def _decomposed(self, structure: Point) -> tuple[Spectrum, Arrays]:
+    def decomposed(self, structure: Point) -> tuple[Spectrum, Arrays]:
         classes = self.mixture.classes(structure)
         train, test = classes.covariances
         spectrum = Spectrum.of(train, self.has_beta or self.is_shifted)
@@ -193,9 +194,7 @@ class Ridge(MixtureModel):
         return spectrum, Arrays({x: stacked(y) for x, y in given.items()})
 
     def solve(self, structure: Point, columns: Columns) -> Arrays:
-        spectrum, shared = self.remembered(
-            "basis", tuple(structure.items()), partial(self._decomposed, structure)
-        )
+        spectrum, shared = self.basis(structure)
         n = columns[P] / columns[C]
         return Arrays({**columns, KAPPA: effective.effective_ridge(spectrum, n, n * columns[RIDGE])}, shared)
 
@@ -204,9 +203,9 @@ class Ridge(MixtureModel):
             return effective.without_vanishing(super().value(key, structure, columns), columns[RIDGE])
         if not self.has_beta:
             return Arrays(columns)(self.formulas[key].unfolded)
-        spectrum, _ = self.remembered("basis", tuple(structure.items()), partial(self._decomposed, structure))
+        spectrum, _ = self.basis(structure)
         found = []
-        for k in range(max(map(len, columns.values()))):
+        for k in range(length(columns)):
             point = {x: y[k % len(y)][None] for x, y in columns.items()}
             bounds = 1e-9 * spectrum.least, 1e9 * spectrum.values.max()
             best = least_point(partial(self._risk, point), *bounds)
@@ -244,9 +243,9 @@ class Ridge(MixtureModel):
         work = p * p / c * (6 * min(p, p / c) + 4 * min(base, learners.MAX_DIRECTIONS) + dense + 1000) + 5e6
         work *= 15 if tunes else 1
         for k in (base * k for k in doublings(work)):
-            p = k * own.dimension
-            n, beta = max(1, round(p / c)), np.tile(own.means[0], k) / k**0.5
-            train, test = (repeated(x, k) for x in own.covariances)
+            larger = own.repeated(k)
+            p, beta, (train, test) = larger.dimension, larger.means[0], larger.covariances
+            n = max(1, round(p / c))
             matrices = _matrices(train, test if self.is_shifted else None, beta if self.has_beta else None)
             at = {x: y for x, y in {**point, C: p / n, P: p}.items() if x not in self.mixture.symbols}
             block = own.means[0] if self.has_beta else np.sqrt([point[SIGNAL]])

@@ -8,7 +8,7 @@ size that no larger one contradicts, or after extrapolating in 1/n.
 import math
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, combinations
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,15 +90,15 @@ def _wanted(model: Model, keys: Sequence[str], measured: Container[str]) -> list
 class _Sample:
     """The trials of one experiment so far."""
 
-    def __init__(self, experiment: Experiment, keys: Sequence[str], place: Any, seed: list[int]) -> None:
-        self.experiment, self.keys, self.place, self.seed = experiment, keys, place, seed
+    def __init__(self, experiment: Experiment, required: Sequence[str], place: Any, seed: list[int]) -> None:
+        self.experiment, self.place, self.seed = experiment, place, seed
         self.results = repeat(experiment.trial, int(np.clip(WORK / experiment.work, 4, 8)), [*seed, 0])
         self.predicted = {}
         for key in self.results[0]:
             try:
                 self.predicted[key] = experiment.model.at(key, experiment.point)
             except RmtsymError:
-                if key in keys:
+                if key in required:
                     raise
 
     def run(self, key: str) -> Run:
@@ -156,16 +156,17 @@ def _judged(runs: Sequence[Run]) -> Comparison:
 def _at_point(
     model: Model, point: Point, place: Any, keys: Sequence[str], seed: list[int], more: float
 ) -> Iterator[Run | Comparison]:
-    """Go through the sizes until all is decided, and if need be through them again with more work."""
+    """Go through the sizes until all is decided, and if need be back through them with more work."""
     samples: list[_Sample] = []
-    first = (
-        (_Sample(x, keys, place, [*seed, k]), WORK) for k, x in enumerate(model.experiments(point, keys))
-    )
-    again = ((sample, more) for sample in samples)
+
+    def rounds() -> Iterator[tuple[_Sample, float]]:
+        for k, experiment in enumerate(model.experiments(point, keys)):
+            samples.append(_Sample(experiment, () if k else keys, place, [*seed, k]))
+            yield samples[-1], WORK
+        yield from ((sample, more) for sample in reversed(samples))
+
     rows: dict[str, Comparison] = {}
-    for sample, work in chain(first, again):
-        if sample not in samples:
-            samples.append(sample)
+    for sample, work in rounds():
         wanted = _wanted(model, keys, samples[0].predicted)
         sample.extend([key for key in wanted if key not in rows or rows[key].status == "inconclusive"], work)
         rows = {key: _judged([x.run(key) for x in samples if key in x.predicted]) for key in wanted}

@@ -1,6 +1,6 @@
 """Gradient flows, followed on actual matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -42,6 +42,32 @@ class LinearFlow:
 
     def train_error(self, w: Any) -> float:
         return float(np.mean(self.data @ w < 0))
+
+
+def error_curve(
+    rng: np.random.Generator, n: int, p: int, depth: int, snr: float, variance: float
+) -> Callable[[Any], Any]:
+    """The test error of the same flow against u, on a sample far too large to hold.
+
+    Rotations that fix the labels, μ and w(0) leave a Gaussian matrix with four diagonals, as in Golub and
+    Kahan's reduction. The flow then hardly reaches past the first `depth` columns.
+    """
+    from scipy.special import exprel, ndtr
+
+    j, X = np.arange(depth), np.zeros((depth + 1, depth + 2))
+    X[j + 1, j], X[j, j + 2] = np.sqrt(rng.chisquare([n - 1 - j, p - 2 - j]))
+    X[j, j], X[j, j + 1] = rng.standard_normal((2, depth))
+    X[0, 0] += (snr * n) ** 0.5
+    X = X[:, :depth] / n**0.5
+    values, vectors = np.linalg.eigh(X.T @ X)
+    start = variance**0.5 * (rng.standard_normal() / p**0.5 * vectors[0] + vectors[1])
+
+    def error(u: Any) -> Any:
+        exponents = -np.outer(u, np.maximum(values, 0))
+        w = np.exp(exponents) * start + u[:, None] * exprel(exponents) * (X[0] @ vectors)
+        return ndtr(-(snr**0.5) * w @ vectors[0] / np.linalg.norm(w, axis=1))
+
+    return error
 
 
 def residual(weights: Sequence[Any], target: Any) -> Any:

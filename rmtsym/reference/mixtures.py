@@ -1,7 +1,7 @@
 """Sampling Gaussian classes, at their own size or a multiple of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -53,15 +53,23 @@ class Classes:
         rows = [mean + times(rng.standard_normal((size, len(mean))), R) for mean, R, size in parts]
         return np.vstack(rows), np.repeat(np.arange(len(sizes)), sizes)
 
-    def enlarged(self, k: int) -> "Classes":
-        """k times the dimension and the samples, with the classes as far apart as before.
+    def spread_means(self, k: int) -> Any:
+        """The means in k times the dimension, with the same inner products."""
+        return np.tile(self.means, k) / k**0.5
 
-        That keeps ‖μₐ‖ and tr(Cₐ − C°)/√p, where C° is the average covariance.
+    def repeated(self, k: int) -> "Classes":
+        """k times the dimension and the samples, with the same spectra and the same ‖μₐ‖."""
+        covariances = tuple(repeated(C, k) for C in self.covariances)
+        return Classes(self.spread_means(k), covariances, tuple(k * size for size in self.sizes))
+
+    def enlarged(self, k: int) -> "Classes":
+        """The same, with the covariances drawn together so that the classes are as far apart as before.
+
+        That keeps tr(Cₐ − C°)/√p, where C° is the average covariance.
         """
         if k == 1:
             return self
         is_diagonal = all(C.ndim == 1 for C in self.covariances)
         own = self.covariances if is_diagonal else tuple(map(full, self.covariances))
         average = np.average(own, axis=0, weights=self.sizes)
-        covariances = tuple(repeated(average + (C - average) / k**0.5, k) for C in own)
-        return Classes(np.tile(self.means, k) / k**0.5, covariances, tuple(k * size for size in self.sizes))
+        return replace(self, covariances=tuple(average + (C - average) / k**0.5 for C in own)).repeated(k)

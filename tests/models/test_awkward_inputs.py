@@ -93,9 +93,38 @@ def test_an_unknown_loss_is_refused_with_the_known_ones():
         rs.erm("huber")
 
 
-def test_a_curvature_too_steep_to_integrate_is_named():
-    with pytest.raises(rs.RmtsymError, match="L″ is infinite at 1"):
-        rs.erm("max(1 - t, 0)^1.01", MU, C, n=200, lam=1)
+@pytest.mark.parametrize("power", [1.01, 1.23])
+def test_a_loss_whose_curvature_is_infinite_at_a_point(power):
+    model = rs.erm(f"max(1 - t, 0)^{power}", np.full(P, 0.2), 1, n=200, lam=1)
+    m, sigma, kappa = (float(model[key]) for key in ("m", "sigma", "kappa"))
+    # The means over r by a fine sum, with f = L′(prox r) from a table of r against f.
+    z, f = np.linspace(-9, 9, 200_001), np.linspace(-3, 0, 2_000_001)
+    f = np.interp(m + sigma * z, 1 - (-f / power) ** (1 / (power - 1)) + kappa * f, f)
+    w = np.exp(-z * z / 2) / np.exp(-z * z / 2).sum()
+    R = 1 / (w @ (f * z) / sigma + 1)
+    expected = [-(w @ f) * 2.4 * R, R * np.sqrt((w @ f) ** 2 * 2.4 + w @ f**2 * 0.3), 0.3 * R]
+    assert [m, sigma, kappa] == pytest.approx(expected, 1e-6)
+
+
+@pytest.mark.parametrize("lam", [1e-12, 1e-25])
+def test_a_tiny_penalty_gives_the_least_norm_or_the_largest_margin(lam):
+    error = {
+        loss: float(rs.erm(loss, np.full(P, 0.2), 1, n=P // 2, lam=lam).test_error)
+        for loss in ("square", "abs(1 - t)^1.5", "hinge", "squared_hinge")
+    }
+    assert [error["square"], error["abs(1 - t)^1.5"]] == pytest.approx([ndtr(-2.4 * (0.5 / 4.4) ** 0.5)] * 2)
+    assert error["squared_hinge"] == pytest.approx(error["hinge"])
+
+
+def test_classes_with_no_signal_are_told_apart_by_chance():
+    flow = rs.gradient_flow(c=0.5, init_variance=0.1, rate=1, t=1e6)
+    assert flow.test_error(snr=[0, 1])[0] == float(flow.subs(snr=0).best_error) == 0.5
+    # Least squares on random labels: the margins have the mean c and the variance c(1 − c).
+    assert [float(flow.subs(snr=0)[key]) for key in ("V", "train_error")] == pytest.approx([1, ndtr(-1)])
+    with pytest.raises(rs.RmtsymError, match="1/2 at every time"):
+        flow.best_time(snr=0)
+    clusters = rs.kernel_clustering("t", c=0.25, snr=0)
+    assert [float(clusters.error), float(clusters.location)] == pytest.approx([0.5, 8])
 
 
 def test_ragged_means_are_refused():

@@ -108,7 +108,6 @@ def test_a_rate_whose_hypotheses_fail_is_refused(weights: Any, reason: str) -> N
     ("weights", "values", "reason"),
     [
         (WEIGHTS[::-1], [3, 1], "chain"),
-        (WEIGHTS, [3, 3], "repeated"),
         (WEIGHTS, [3, 0], "not positive"),
         (WEIGHTS, [3, 2, 1], "one for each"),
         (WEIGHTS[:1], [3, 2, 1], "number of weight matrices"),
@@ -134,3 +133,11 @@ def test_the_figure_draws_the_report() -> None:
     loss, bound, *levels = rs.plot(report, Figure().subplots()).lines
     assert np.all(loss.get_ydata() <= bound.get_ydata())
     assert [line.get_ydata()[0] for line in levels] == [0, 0.5]
+
+
+def test_repeated_singular_values_are_fitted_in_any_basis() -> None:
+    net = rs.deep_linear(2, [2, 2, 1])
+    assert [2 * x for x in net.critical_values] == [0, 1, 4, 5, 8, 9]
+    assert [x.fitted for x in net.saddles] == [(0, 1), (0, 2), (0,), (2,), ()]
+    assert len(rs.deep_linear(3, [1] * 20).critical_values) == 21
+    assert rs.deep_linear([np.eye(4) / 2, np.eye(3, 4)], [2, 1, 2]).verify().status == "passed"

@@ -167,7 +167,7 @@ def test_a_mixture_gives_the_signal_and_the_ratio() -> None:
     assert rs.gradient_flow(mixture, None, 0.1, 0.01).test_error(t=100) == pytest.approx(0.048399, abs=1e-6)
 
 
-@pytest.mark.parametrize("values", [{"snr": 0}, {"c": -1}, {"init_variance": -1}, {"rate": 0}, {"t": -1}])
+@pytest.mark.parametrize("values", [{"snr": -1}, {"c": -1}, {"init_variance": -1}, {"rate": 0}, {"t": -1}])
 def test_values_outside_the_model_are_refused(values: dict[str, float]) -> None:
     with pytest.raises(rs.RmtsymError, match=next(iter(values))):
         rs.gradient_flow(**values)
@@ -192,3 +192,14 @@ def test_training_agrees_and_catches_a_wrong_clock() -> None:
     model = rs.gradient_flow(2, 0.5, 0.5, 1)
     assert model.verify(t=0.3).status == "passed"
     assert Predictions.of(replace(model.setting, model=Hurried())).verify(t=0.3).status == "failed"
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1, "passed"), (sp.Rational(51, 50), "failed")])
+def test_the_check_decides_the_best_time(factor, status) -> None:
+    class Late(GradientFlow):
+        def derive(self):
+            found = super().derive()
+            return found | {"best_time": replace(found["best_time"], body=factor * found["best_time"].body)}
+
+    setting = replace(rs.gradient_flow(4, 0.5, 0.1, 1).setting, model=Late())
+    assert Predictions.of(setting).best_time.verify().status == status

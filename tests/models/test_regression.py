@@ -164,3 +164,12 @@ def test_the_bidiagonal_sample_has_the_errors_of_a_dense_one(n, p) -> None:
     quick = [learners.isotropic_ridge_errors(n, p, 2, 3, 4, 5, rng)(0.3) for _ in range(800)]
     gaps = np.subtract(dense, quick)
     assert np.all(np.abs(gaps.mean(axis=0)) < 4 * gaps.std(axis=0) / 800**0.5)
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1, "passed"), (1.1, "failed")])
+def test_the_check_decides_on_random_features_of_a_small_sample(factor, status, monkeypatch) -> None:
+    X = np.random.default_rng(0).normal(size=(160, 40)) / 40**0.5
+    model = rs.random_feature_ridge("erf", X[:80], np.sign(X[:80, 0]), X[80:], np.sign(X[80:, 0]), 200, 0.01)
+    value = type(model.setting.model).value
+    monkeypatch.setattr(type(model.setting.model), "value", lambda *x: factor * value(*x))
+    assert model.test_mse.verify().status == status

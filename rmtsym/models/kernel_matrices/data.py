@@ -47,9 +47,9 @@ def levels(classes: Classes) -> Array:
     return np.array([(C if C.ndim == 1 else C.diagonal()).mean() for C in classes.covariances])
 
 
-def centre(kind: str, classes: Classes) -> Any:
+def centre(kind: str, means: Array, sizes: Any) -> Any:
     """The origin of the expansion. Distances alone do not depend on it."""
-    return np.average(classes.means, axis=0, weights=classes.sizes) * (kind == "distance")
+    return np.average(means, axis=0, weights=sizes) * (kind == "distance")
 
 
 def require_regime(kind: str, classes: Classes) -> None:
@@ -57,7 +57,7 @@ def require_regime(kind: str, classes: Classes) -> None:
     p, own = classes.dimension, levels(classes)
     level = np.average(own, weights=classes.sizes)
     for a, (mean, C) in enumerate(
-        zip(classes.means - centre(kind, classes), classes.covariances, strict=True)
+        zip(classes.means - centre(kind, classes.means, classes.sizes), classes.covariances, strict=True)
     ):
         if kind == "scaled":
             gap = np.abs((C if C.ndim == 1 else np.linalg.eigvalsh(C)) - 1).max()
@@ -99,7 +99,7 @@ class Population:
 
     @cached_property
     def means(self) -> Any:
-        return np.tile(self.classes.means, self.copies) / self.copies**0.5
+        return self.classes.spread_means(self.copies)
 
     @cached_property
     def _noise(self) -> Classes:
@@ -134,7 +134,7 @@ class Population:
                 blocks = noise[index == a].reshape(-1, self.classes.dimension)
                 noise[index == a] = times(blocks, whitener).reshape(-1, p)
             return found | {Z: noise.T, NULL: true_kernel(self.kind, f, noise)}
-        rows = samples - np.tile(centre(self.kind, self.classes), self.copies) / self.copies**0.5
+        rows = samples - centre(self.kind, self.means, self.classes.sizes)
         level = np.average(levels(self.classes), weights=self.classes.sizes)
         u, v = (np.vecdot(x, x)[:, None] / p - level for x in (rows, noise))
         return found | {X: rows.T, ONES: np.ones_like(u), U: u, V: v, H: v**2}
