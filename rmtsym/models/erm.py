@@ -39,6 +39,12 @@ _SETTING = (
     "The n samples have yx ~ N(μ, C), and β minimises the mean of L(yβᵀx) plus λ‖β‖²/2. The limit is for "
     "n, p → ∞ in proportion, bounded ‖μ‖, ‖C‖ and ‖C⁻¹‖, and a convex L with three derivatives."
 )
+_DRAWS = 256  # of β, to see how far its error scatters
+_TOLERANCE = 0.03
+_SCATTERED = (
+    f"the error may be off by over {100 * _TOLERANCE:g} points, as it varies much from one fit to the next: "
+    "a few directions dominate the covariance, or n is tiny; whiten the data, or use a smaller lam"
+)
 _NOT_FOUND = (
     "the fixed point was not found: the minimiser is nearly unbounded, or the margins hardly vary; use a "
     "larger lam"
@@ -209,7 +215,21 @@ class ConvexClassifier(MixtureModel):
 
     def value(self, key: str, structure: Point, columns: Columns) -> Any:
         found = super().value(key, structure, columns)
+        if key in self.headline and (is_off := self._scatter(structure, columns) > _TOLERANCE).any():
+            raise refusal(columns, int(is_off.argmax()), _SCATTERED)
         return self.basis(structure)[0].restored(found) if found.ndim == 3 else found
+
+    def _scatter(self, structure: Point, columns: Columns) -> Any:
+        """How far the mean test error over the law of β is from the error at the means of βᵀμ and βᵀCβ."""
+        (spectrum, shared), at = self.basis(structure), self.solution(structure, columns)
+        t, mu = spectrum.values, shared(MEAN).ravel()
+        eta, gamma, tau, lam, n = (at(x)[:, None] for x in (*list(self._sheet.solved)[3:6], RIDGE, N))
+        centre, spread = eta * mu / (tau * t + lam), np.sqrt(gamma * t / n) / (tau * t + lam)
+        z = np.random.default_rng(0).standard_normal((len(t), _DRAWS))
+        m = centre @ mu[:, None] + (spread * mu) @ z
+        variance = centre**2 @ t[:, None] + (2 * centre * spread * t) @ z + (spread**2 * t) @ z**2
+        typical = ndtr(-m.mean(axis=1) / np.sqrt(variance.mean(axis=1)))
+        return np.abs(ndtr(-m / np.sqrt(variance)).mean(axis=1) - typical)
 
     def checked_by(self, key: str) -> tuple[str, ...]:
         return {"weights_mean": ("m",), "weights_covariance": ("sigma",)}.get(key) or super().checked_by(key)

@@ -185,7 +185,7 @@ class LeastSquaresSVM(MixtureModel):
     @cached_property
     def _coefficients(self) -> tuple[sp.Expr, ...]:
         """f′(τ), f″(τ) and the multiple of I in the kernel matrix, in terms of τ and the parameters."""
-        f, tau = self.function, self.formulas["tau"].name
+        f, tau = self.function, sp.S(self.formulas["tau"].name)
         if f is None:
             return SLOPE, CURVATURE, CURVATURE * tau**2 / 2
         slope, curvature, _ = _derivatives(f, self.kind, tau, 0)

@@ -66,7 +66,7 @@ class Canonical(NamedTuple):
             return x / root if C[a].ndim == 1 else scipy.linalg.solve_triangular(root, x, lower=True)
 
         variances = np.ones_like(classes.means)
-        if np.array_equal(*C):
+        if np.array_equal(C[0], C[1]):
             return cls(whitened(classes.means.T).T, variances, copies)
         spectrum = Spectrum.of(whitened(whitened(C[1 - a]).T))
         if not spectrum.values.all():
@@ -80,7 +80,8 @@ class Canonical(NamedTuple):
         A = (own - other) / other
         logs = np.where(A > -0.5, np.log1p(np.maximum(A, -0.5)), np.log(own / other))
         A, axis, counts = np.unique(A, return_inverse=True, return_counts=True)
-        form = QuadraticForm(A, np.bincount(axis, d2 * own / other**2), self.copies * counts)
+        b2 = np.bincount(axis, d2 * own / other**2).astype(float)
+        form = QuadraticForm(A, b2, self.copies * counts.astype(float))
         return form.below(2 * np.log(odds) + self.copies * np.sum(logs - d2 / other))
 
 
@@ -115,7 +116,8 @@ class NeymanPearson(MixtureModel):
             normal = [sheet.let(f"N_{a + 1}", x) for a, x in enumerate(normal)]
             exact, holds = _exact_law(sheet, thresholds, normal)
             rule = "T is nearly Gaussian, unless p is small or a few eigenvalues dominate its variance"
-        found, errors = {}, []
+        found: dict[str, Formula] = {}
+        errors = []
         for a in (0, 1):
             cases = sp.Piecewise((normal[a], holds), (exact[a], True))
             errors.append(
@@ -135,7 +137,7 @@ class NeymanPearson(MixtureModel):
         A = sheet.let(f"A_{a + 1}", product(own - other, inverse))
         words = A, A**2, product(d.T, inverse, d), product(d.T, inverse, own, inverse, d)
         traces = [self.statistic(sp.Trace(x), sheet.names) for x in words]
-        mean, variance = _moments(traces[:2], *traces[2:], _log_det(own) - _log_det(other))
+        mean, variance = _moments(traces[:2], traces[2], traces[3], _log_det(own) - _log_det(other))
         rule = f"T is quadratic in a sample of class {a + 1}; take its"
         return (
             sheet.let(f"T_{a + 1}", mean / P, f"{rule} mean"),

@@ -195,7 +195,7 @@ class RandomFeatures(Model):
             own = {**point, WIDTH: max(1, round(min(k, 1) * width)), **model.sizes}
             model = model if k == 1 else model._repeated(math.ceil(k), own)
             own |= {WIDTH: max(1, round(k * width)), **model.sizes}
-            trial = partial(_train, model, on_arrays(self.function, point), own[WIDTH], point[RIDGE])
+            trial = partial(_train, model, on_arrays(self.function, point), int(own[WIDTH]), point[RIDGE])
             yield Experiment(len(model.X), model, own, trial, work * k**2.5)
 
     def _halved(self) -> "RandomFeatures":

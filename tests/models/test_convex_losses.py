@@ -135,6 +135,22 @@ def test_a_loss_outside_the_theory_is_refused(loss, cause) -> None:
         rs.erm(loss, MEAN, 1, n=512, lam=1)
 
 
+def test_an_error_that_scatters_along_one_huge_direction_is_refused() -> None:
+    rng, mean, C = np.random.default_rng(0), np.full(100, 0.15), np.append(100, np.ones(99))
+    error = rs.erm("square", mean, C, n=100).test_error
+
+    def trained(lam):
+        samples = mean + rng.normal(size=(200, 100, 100)) * C**0.5
+        beta = np.array([np.linalg.solve(Z.T @ Z + 50 * lam * np.eye(100), Z.sum(axis=0)) for Z in samples])
+        return stats.norm.sf(beta @ mean / np.sqrt(beta**2 @ C)).mean()
+
+    assert error(lam=1) == pytest.approx(trained(1), abs=0.005)
+    limit = stats.norm.sf(2.25 / np.sqrt(mean**2 @ C + C @ C / 100))  # of the theorem, for a huge penalty
+    assert limit - trained(1e6) > 0.05
+    with pytest.raises(rs.RmtsymError, match="a few directions dominate"):
+        error(lam=1e6)
+
+
 def test_a_mixture_must_be_symmetric() -> None:
     classes = rs.mixture([np.ones(256) - MEAN, np.ones(256) + MEAN], [1, 1], [256, 256])
     with pytest.raises(rs.RmtsymError, match="symmetrised"):
