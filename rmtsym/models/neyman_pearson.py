@@ -217,7 +217,7 @@ def _test(classes: Classes, whitening: Any, shares: Any, rng: np.random.Generato
         for mean, W in zip(classes.means, whitening, strict=True)
     ]
     errors = [np.mean((np.argmax(logs + np.log(shares)[:, None], axis=0) != y)[y == a]) for a in (0, 1)]
-    found = {"error": shares @ errors}
+    found = dict.fromkeys(("error", "exact_error"), shares @ errors)
     for a in (0, 1):
         T = 2 * (logs[a] - logs[1 - a])[y == a] / classes.dimension
         found |= {f"error_{a + 1}": errors[a], f"mean_{a + 1}": T.mean(), f"variance_{a + 1}": T.var(ddof=1)}

@@ -114,6 +114,12 @@ class _Sample:
         name = printing.text(model.formulas[key].name)
         return Run(key, name, self.place, model.size_name, self.experiment.size, *numbers)
 
+    def prospect(self, keys: Sequence[str], work: float) -> float:
+        """The bound on the gap that this much work might reach, if the gap is a standard error smaller."""
+        reach = math.sqrt(len(self.results) * self.experiment.work / work)
+        runs = (self.run(key) for key in keys if key in self.predicted)
+        return max((max(abs(x.gap) - x.margin(0.16), 0) + reach * x.margin(_DOUBT) for x in runs), default=0)
+
     def extend(self, keys: Sequence[str], work: float) -> None:
         """Train until these entries agree or are finely measured, if the work allows that."""
         while (left := int(work / self.experiment.work) - len(self.results)) > 0:
@@ -156,16 +162,17 @@ def _judged(runs: Sequence[Run]) -> Comparison:
 def _at_point(
     model: Model, point: Point, place: Any, keys: Sequence[str], seed: list[int], more: float
 ) -> Iterator[Run | Comparison]:
-    """Go through the sizes until all is decided, and if need be back through them with more work."""
+    """Go through the sizes until all is decided, and if need be again with more work, the likeliest first."""
     samples: list[_Sample] = []
+    rows: dict[str, Comparison] = {}
 
     def rounds() -> Iterator[tuple[_Sample, float]]:
         for k, experiment in enumerate(model.experiments(point, keys)):
             samples.append(_Sample(experiment, () if k else keys, place, [*seed, k]))
             yield samples[-1], WORK
-        yield from ((sample, more) for sample in reversed(samples))
+        undecided = [key for key, row in rows.items() if row.status == "inconclusive"]
+        yield from ((x, more) for x in sorted(samples, key=lambda x: x.prospect(undecided, more)))
 
-    rows: dict[str, Comparison] = {}
     for sample, work in rounds():
         wanted = _wanted(model, keys, samples[0].predicted)
         sample.extend([key for key in wanted if key not in rows or rows[key].status == "inconclusive"], work)

@@ -10,7 +10,6 @@ import sympy as sp
 from mpmath import mp
 
 import rmtsym as rs
-from rmtsym.core import evaluate
 from rmtsym.models.gradient_flow import RATE, GradientFlow
 from rmtsym.models.results import Predictions
 
@@ -102,7 +101,7 @@ def test_thirty_digits() -> None:
 @pytest.mark.parametrize("c", [0.5, 2])
 def test_a_curve_runs_from_chance_to_the_limit_in_floats(c: float, monkeypatch: pytest.MonkeyPatch) -> None:
     model = rs.gradient_flow(4, c, 0.5, 1)
-    monkeypatch.delattr(evaluate, "_recompute")
+    monkeypatch.delattr("rmtsym.core.evaluate.arrays._recompute")
     t = np.r_[0, np.logspace(-9, 0, 10), np.logspace(3, 12, 10)]
     for key in ("test_error", "train_error"):
         curve = model[key](t=t)

@@ -15,7 +15,7 @@ def test_the_moments_of_the_test_statistic_are_those_of_liao() -> None:
     assert p * p * float(test.variance_1) == pytest.approx(18.421257, abs=1e-6)
     assert float(test.error_1) == pytest.approx(0.11376, abs=1e-5)
     assert float(test.error) == pytest.approx((float(test.error_1) + float(test.error_2)) / 2)
-    assert test.verify().status == "passed"
+    assert test.verify().status == test.exact_error.verify().status == "passed"
 
 
 def test_a_common_covariance_gives_the_bayes_error_with_priors() -> None:
