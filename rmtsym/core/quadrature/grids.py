@@ -15,7 +15,7 @@ import numpy as np
 import sympy as sp
 from mpmath import mp
 
-from rmtsym.core.lowering.arithmetic import Ball, Precise
+from rmtsym.core.lowering.arithmetic import Precise
 from rmtsym.core.lowering.run import exact_balls, float_function, number, precise_function, run
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Estimate, Values, restricted
@@ -56,7 +56,8 @@ def coefficients(
         m, v = number(mean, values), number(variance, values)
         require_convergence(body, limit, v)
         if not v:
-            at_mean = run(body, arithmetic := Precise(), {**exact_balls(own, arithmetic), t: Ball(m, 2)})
+            # SymPy puts the mean in, since no rounding can decide a condition that it meets exactly.
+            at_mean = run(body.xreplace({t: mean}), arithmetic := Precise(), exact_balls(values, arithmetic))
             return [Estimate(at_mean.value, at_mean.error(1) * arithmetic.unit), *[_VANISHING] * top]
         f = precise_function(body, t, own)
         plan = make_plan(body, t, own, f, m, mp.sqrt(v), digits, top)

@@ -50,7 +50,7 @@ class Profile:
     @cached_property
     def _cancels_below(self) -> float:
         """The scale of t under which float64 loses digits, as it does in t - tanh(t)."""
-        t = np.geomspace(1e-12, 10, 105)
+        t = np.geomspace(1e-12, 10, 105) * 1.0173  # off round numbers, where a kink would have no bound
         y, error = (
             np.nan_to_num(np.abs(x))
             for x in float_function(self.expr, self.t, self.values)(np.stack([t, -t]))

@@ -125,3 +125,11 @@ def test_a_deep_network_that_merges_its_inputs_keeps_the_digits_of_its_tangent_k
     net, (x, y) = rs.network(name, 60, 1, 1), X[:2]
     right = float(net.ntk.evalf(15, q1=x @ x / 4, q2=y @ y / 4, q12=x @ y / 4))
     assert net.ntk_matrix(X)[0, 1] == pytest.approx(right, rel=1e-11)
+
+
+def test_a_variance_of_zero_may_sit_exactly_on_a_jump():
+    assert rs.activation("hardshrink(t - 1, 1)*atan(t + 1)").kernel(q1=0, q2=0, q12=0) == 0
+
+
+def test_a_kink_at_a_round_number_is_not_taken_for_cancellation():
+    assert rs.activation("exp(-abs(2t))*hardswish(-2t - 1)").numeric_kernel({}).profile._cancels_below == 0
