@@ -53,7 +53,7 @@ class Named(Numeric):
 
     @property
     def equations(self) -> Equations:
-        raise NotImplementedError
+        return ()
 
     @property
     def remark(self) -> str:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sympy as sp
 from mpmath import mp
 
 import rmtsym as rs
@@ -111,3 +112,27 @@ def test_a_jump_that_every_draw_in_its_cell_misses_does_not_fail_the_check(seed)
 
 def test_a_wave_whose_landmark_is_out_of_reach_is_not_aliased():
     assert abs(rs.expect("(1 + cos(32*pi*x + 9000))*sigmoid(x/2)").evalf(20) - 0.5) < 1e-19
+
+
+def test_a_condition_that_barely_holds_is_not_stepped_over():
+    centres, half = [mp.pi / 2 + 2 * mp.pi * k for k in range(-3, 3)], mp.acos(1 - mp.mpf(2) ** -20)
+    right = mp.fsum(mp.ncdf(x + half) - mp.ncdf(x - half) for x in centres)
+    assert float(rs.expect("sin(x) > 1 - 2^-20")) == pytest.approx(float(right), rel=1e-9)
+
+
+def test_every_peak_of_a_narrow_periodic_function_counts():
+    # exp(k cos t) = I_0(k) + 2 sum I_n(k) cos(n t)
+    terms = (mp.besseli(abs(n), 10**8) * mp.cos(n) * mp.exp(-2 * n * n - 10**8) for n in range(-6, 7))
+    found = rs.activation("exp(-1e8*(1 - cos(t - 1)))").mean(tau=4)
+    assert found == pytest.approx(float(mp.fsum(terms)), rel=1e-10)
+
+
+def test_a_quantiser_has_a_parity():
+    assert [f.expr for f in rs.activation("floor(t)").table(["a0", "a2"]).values()] == [-sp.S.Half, 0]
+    assert rs.activation("floor(t + 1/2)").mean.expr == 0
+    assert rs.activation("ceil(1 - 2t)").mean.expr == sp.Rational(3, 2)
+
+
+def test_too_many_kinks_are_refused():
+    with pytest.raises(rs.RmtsymError, match="too many kinks"):
+        rs.activation("abs(sin(100t))").mean(tau=100)

@@ -12,7 +12,7 @@ import sympy as sp
 from rmtsym.core import printing
 from rmtsym.core.algebra import HALF, ONE, ZERO, Call, Reader, Sum, apply, exp, express
 from rmtsym.core.algebra.convert import ROOT_TWO, known_sign, power
-from rmtsym.core.algebra.sums import is_exponential, is_positive, order, symbols_of
+from rmtsym.core.algebra.sums import UNIT, is_exponential, is_positive, order, symbols_of
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.special import Phi
 
@@ -223,6 +223,8 @@ class _Branch(Reader):
                 if self._holds(condition):
                     return self(value)
             raise RmtsymError(f"{printing.text(expr)} leaves some values uncovered; add an 'otherwise' case")
+        if isinstance(expr, (sp.floor, sp.ceiling)):
+            return self._rounded(expr)
         if expr.is_Pow and not expr.exp.is_Integer and self.interval.t in expr.free_symbols:
             return self._real_power(expr)
         return super().read(expr)
@@ -236,6 +238,16 @@ class _Branch(Reader):
             return apply(sp.Abs, x)
         except NoRule:
             return apply(sp.Abs, x)
+
+    def _rounded(self, expr: sp.Expr) -> Sum:
+        """As the floor of a rising line. Between their jumps, ceiling(x) = floor(x) + 1 = -floor(-x)."""
+        x = self(expr.args[0])
+        c = x.coefficients(self.interval.t)
+        if not c or max(c) != 1 or not (sign := known_sign(c[1])):
+            return super().read(expr)
+        whole = math.floor(sign * x.terms.get(UNIT, 0))
+        rising = apply(sp.floor, x * sign - whole) + whole
+        return (rising if sign > 0 else -rising - 1) + int(isinstance(expr, sp.ceiling))
 
     def _real_power(self, expr: sp.Pow) -> Sum:
         base, exponent = self(expr.base), self(expr.exp)

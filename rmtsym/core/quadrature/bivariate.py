@@ -74,6 +74,8 @@ def integrate(node: Mean, values: Values, digits: int) -> Estimate:
             return _product(*sides)
         if digits <= FLOAT_DIGITS:
             return _one_in_floats(node, values, mp.sqrt(a), mp.sqrt(b), theta)
+        for side, variance in zip(profiles(node, values), (a, b), strict=True):
+            side.require_variance(variance)
         if mp.sin(theta) < mp.mpf(10) ** -digits:
             line = f * g.xreplace({u: u * sp.sqrt(q2 / q1) * int(mp.sign(rho))})
             return Mean.of(line, u, 0, q1).estimate(values, digits)

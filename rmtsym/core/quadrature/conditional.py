@@ -118,7 +118,7 @@ def conditioned(node: Mean, values: Values, r1: Any, r2: Any, theta: Any, digits
     G = _Smoothed(g, u, restricted(values, g), r2 * mp.sin(theta), r2, digits)
     plan = _plan(node, values, G, r1, slope, digits)
     if plan.neglected < _LOWEST:
-        return Estimate(mp.zero, mp.exp(_LOWEST / 10))
+        return Estimate(mp.zero, mp.exp(_LOWEST / 10) * (plan.neglected > mp.ninf))
     floor = worst = 10 * mp.exp(plan.neglected)
 
     def integrand(x: Any) -> Any:

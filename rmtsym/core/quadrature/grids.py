@@ -19,7 +19,7 @@ from rmtsym.core.lowering.arithmetic import Precise
 from rmtsym.core.lowering.run import exact_balls, float_function, number, precise_function, run
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Estimate, Values, restricted
-from rmtsym.core.quadrature.integrable import critical_variance, require_convergence
+from rmtsym.core.quadrature.integrable import critical_variance, not_real, require_convergence
 from rmtsym.core.quadrature.nodes import halvings, hermite, tanh_sinh, tanh_sinh_reach
 from rmtsym.core.quadrature.parity import beyond_kinks
 from rmtsym.core.quadrature.plan import Plan, make_plan, noise
@@ -56,9 +56,7 @@ def coefficients(
         m, v = number(mean, values), number(variance, values)
         require_convergence(body, limit, v)
         if not v:
-            # SymPy puts the mean in, since no rounding can decide a condition that it meets exactly.
-            at_mean = run(body.xreplace({t: mean}), arithmetic := Precise(), exact_balls(values, arithmetic))
-            return [Estimate(at_mean.value, at_mean.error(1) * arithmetic.unit), *[_VANISHING] * top]
+            return [_at_point(body, t, mean, values), *[_VANISHING] * top]
         f = precise_function(body, t, own)
         plan = make_plan(body, t, own, f, m, mp.sqrt(v), digits, top)
         parity = 0 if m else _parity(body, t, f)
@@ -73,6 +71,14 @@ def coefficients(
         _VANISHING if parity == -((-1) ** k) else Estimate(*pair)
         for k, pair in enumerate(zip(*found, strict=True))
     ]
+
+
+def _at_point(body: sp.Expr, t: sp.Symbol, point: sp.Expr, values: Values) -> Estimate:
+    """SymPy puts the point in, since no rounding can decide a condition that it meets exactly."""
+    if (value := body.xreplace({t: point})).has(sp.nan, sp.zoo):
+        raise not_real(body, t, number(point, values))
+    ball = run(value, arithmetic := Precise(), exact_balls(values, arithmetic))
+    return Estimate(ball.value, ball.error(1) * arithmetic.unit)
 
 
 def _parity(body: sp.Expr, t: sp.Symbol, f: Callable[[Any], Any]) -> int:

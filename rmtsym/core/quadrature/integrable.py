@@ -15,6 +15,7 @@ from rmtsym.core.numeric import Values
 from rmtsym.core.quadrature.landmarks import landmarks
 from rmtsym.core.transcendental import precision
 
+_PROBED = 200  # kinks of each part of a function
 _FAR = (10**12, 10**15)  # where growth is probed
 _MAX_ORDER = 0.96  # of a singularity |t|^-order; past this, quadrature cannot tell it from a pole
 
@@ -34,7 +35,9 @@ def critical_variance(body: sp.Expr, t: sp.Symbol, values: Values) -> sp.Expr:
     """
     with precision(60):
         f = precise_function(body, t, values)
-        kinks = [x.point for x in landmarks(body, t, values, 0.0, 1.0) if not x.width] or [mp.one / 7]
+        kinks = [x.point for x in landmarks(body, t, values, 0.0, 1.0, _PROBED) if not x.width] or [
+            mp.one / 7
+        ]
         for x in (kinks[0] - 1, *((a + b) / 2 for a, b in pairwise(kinks)), kinks[-1] + 1):
             if mp.isnan(f(x)) and mp.isnan(f(x + 1e-3)):
                 raise not_real(body, t, x)
@@ -75,7 +78,9 @@ def first_jump(body: sp.Expr, t: sp.Symbol, values: Values) -> Any:
     """A point at which the function is not continuous, or None."""
     with precision(80):
         f, step = precise_function(body, t, values), mp.mpf(10) ** -60
-        kinks = sorted((x.point for x in landmarks(body, t, values, 0.0, 1.0) if not x.width), key=abs)
+        kinks = sorted(
+            (x.point for x in landmarks(body, t, values, 0.0, 1.0, _PROBED) if not x.width), key=abs
+        )
         return next((mp.chop(x) for x in kinks if not abs(f(x + step) - f(x - step)) < 1e-14), None)
 
 

@@ -1,7 +1,7 @@
 """Where a function has kinks, and where it changes fast, read off the arguments of its parts."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -10,11 +10,15 @@ import numpy as np
 import sympy as sp
 from mpmath import mp
 
+from rmtsym.core import printing
 from rmtsym.core.algebra import Reader, express
+from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.run import float_function, number, precise_function
 from rmtsym.core.numeric import Numeric, Values
 
 _SCANNED = 40  # standard deviations that are scanned evenly for sign changes
+_UNKNOWN_WIDTH = math.ulp(0.0)
+MAX_KINKS = 4000  # within those; the scan has two points for each
 _FAR_ROOTS = 4  # kept on each side beyond those
 
 
@@ -83,8 +87,13 @@ def _read_switches(expr: sp.Expr, t: sp.Symbol, values: Values) -> list[_Switch]
     return found
 
 
-def landmarks(expr: sp.Expr, t: sp.Symbol, values: Values, mean: float, sd: float) -> list[Landmark]:
-    """Landmarks in increasing order. Those that no formula gives are sought most finely near the mean."""
+def landmarks(
+    expr: sp.Expr, t: sp.Symbol, values: Values, mean: float, sd: float, most: int | None = None
+) -> list[Landmark]:
+    """Landmarks in increasing order. Those that no formula gives are sought most finely near the mean.
+
+    With `most`, only so many of the nearest are kept for each part of the function.
+    """
     found: list[Landmark] = []
     unsolved = []
     for switch in _read_switches(expr, t, values):
@@ -101,8 +110,18 @@ def landmarks(expr: sp.Expr, t: sp.Symbol, values: Values, mean: float, sd: floa
         around = centres[:, None] + np.concatenate([-steps, [0], steps])
         grid = np.unique(np.concatenate([around.ravel(), mean + sd * np.linspace(-_SCANNED, _SCANNED, 8001)]))
         for switch in unsolved:
-            roots = _sign_changes(switch.expr, t, values, grid, mean, sd)
-            found += [Landmark(x, 0.0 if switch.sharp else math.ulp(0.0)) for x in roots]
+            g, width = float_function(switch.expr, t, values), 0.0 if switch.sharp else _UNKNOWN_WIDTH
+            dips = _dips(g, grid[abs(grid - mean) < _SCANNED * sd])
+            dips = dips[~np.isclose(dips[:, None], centres, rtol=1e-6, atol=1e-7).any(axis=1)]
+            brackets = _sign_changes(g, np.union1d(grid, dips), mean, sd)[:most]
+            if switch.sharp and len(brackets) > MAX_KINKS:
+                raise RmtsymError(
+                    f"{printing.text(switch.expr)} changes sign over {MAX_KINKS:,} times, so the function "
+                    "has too many kinks or jumps to integrate; try a smaller variance"
+                )
+            f = precise_function(switch.expr, t, values)
+            found += [Landmark(x, width) for lo, hi in brackets if (x := _root(f, lo, hi)) is not None]
+            found += [Landmark(mp.mpf(x), _UNKNOWN_WIDTH) for x in dips]
     return _distinct(found)
 
 
@@ -113,34 +132,63 @@ def _polynomial_centres(c: Any) -> Iterator[Landmark]:
         yield Landmark(mp.mpf(float(root.real)), min(width, float(abs(root.imag)) or width))
 
 
-def _sign_changes(
-    g: sp.Expr, t: sp.Symbol, values: Values, grid: Any, mean: float, sd: float
-) -> Iterator[Any]:
-    y, error = float_function(g, t, values)(grid)
+def _dips(g: Callable[[Any], tuple[Any, Any]], grid: Any) -> Any:
+    """Where g turns back so near 0 that it may have touched or crossed it between points of the grid."""
+    y, error = g(grid)
+    sure = np.isfinite(y) & (np.abs(y) > 10 * error)
+    x, y = grid[sure], y[sure]
+    sign = np.sign(y[1:-1])
+    before, here, after = sign * y[:-2], sign * y[1:-1], sign * y[2:]
+    j = np.flatnonzero((here < before) & (here <= after) & (here < 0.75 * np.maximum(before, after)))
+    lo, hi = x[j], x[j + 2]
+    for _ in range(12 if len(j) else 0):
+        points = np.linspace(lo, hi, 33)
+        lowest = np.nan_to_num(sign[j] * g(points)[0], nan=np.inf)[1:-1].argmin(axis=0)
+        lo, hi = np.take_along_axis(points, np.stack([lowest, lowest + 2]), axis=0)
+    return (lo + hi) / 2
+
+
+def _sign_changes(g: Callable[[Any], tuple[Any, Any]], grid: Any, mean: float, sd: float) -> list[Any]:
+    """The pairs of neighbouring points between which g changes its sign, the nearest to the mean first."""
+    y, error = g(grid)
     sure = ~(np.abs(y) < error) | (error < 1e-280)  # A sign that is only rounding would split a root in many.
     grid, signs = grid[sure], np.nan_to_num(np.sign(y), nan=2)[sure]
     changes = np.flatnonzero(signs[1:] != signs[:-1])
     first, last = np.searchsorted(grid[changes], [mean - _SCANNED * sd, mean + _SCANNED * sd])
-    f = precise_function(g, t, values)
+    kept = sorted(changes[max(first - _FAR_ROOTS, 0) : last + _FAR_ROOTS], key=lambda j: abs(grid[j] - mean))
+    return [(mp.mpf(grid[j]), mp.mpf(grid[j + 1])) for j in kept]
+
+
+def _root(f: Callable[[Any], Any], lo: Any, hi: Any) -> Any:
+    """Where f changes its sign, reaches 0 or ceases to be real. None if only float64 saw that."""
 
     def sign(x: Any) -> int:
         y = f(x)
         return 2 if y != y else (y > 0) - (y < 0)
 
-    for j in changes[max(first - _FAR_ROOTS, 0) : last + _FAR_ROOTS]:
-        lo, hi = mp.mpf(grid[j]), mp.mpf(grid[j + 1])
-        left, right = sign(lo), sign(hi)
-        if left == right:  # float64 saw a root at one end, or an underflow.
-            lo, hi = 2 * lo - hi, 2 * hi - lo
-            if (left := sign(lo)) == sign(hi):
-                continue
-        if lo < 0 < hi and sign(mp.zero) == 0 and 0 not in (left, right):
-            yield mp.zero
-            continue
-        for _ in range(mp.prec):
-            middle = (lo + hi) / 2
-            lo, hi = (middle, hi) if sign(middle) == left else (lo, middle)
-        yield hi if right == 0 else lo
+    left, right = sign(lo), sign(hi)
+    if left == right:  # float64 saw a root at one end, or an underflow.
+        lo, hi = 2 * lo - hi, 2 * hi - lo
+        if (left := sign(lo)) == sign(hi):
+            return None
+    if lo < 0 < hi and sign(mp.zero) == 0 and 0 not in (left, right):
+        return mp.zero
+    if left * right == -1 and (x := _simple_root(f, lo, hi)) is not None:
+        return x
+    for _ in range(mp.prec):
+        middle = (lo + hi) / 2
+        lo, hi = (middle, hi) if sign(middle) == left else (lo, middle)
+    return hi if right == 0 else lo
+
+
+def _simple_root(f: Callable[[Any], Any], lo: Any, hi: Any) -> Any:
+    """By the secant method, which is far quicker than bisection. None unless the sign changes right there."""
+    a, b, fa, fb = lo, hi, f(lo), f(hi)
+    for _ in range(2 * mp.prec.bit_length()):
+        if fa == fb or not lo <= (x := b - fb * (b - a) / (fb - fa)) <= hi:
+            break
+        a, fa, b, fb = b, fb, x, f(x)
+    return b if f(b * (1 - 8 * mp.eps)) * f(b * (1 + 8 * mp.eps)) < 0 else None
 
 
 def _distinct(found: list[Landmark]) -> list[Landmark]:

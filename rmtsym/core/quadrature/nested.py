@@ -23,9 +23,13 @@ _FLAT = 1e-15  # A smaller sine of the angle is rounding.
 Combine = Callable[[Array, Array, Any], Array]
 
 
+def _steps(level: int) -> Any:
+    return np.arange(-(count := int(3.25 * 2**level)), count + 1)
+
+
 def _rule(cuts: Array, level: int) -> tuple[Array, Array]:
-    """Nodes between sorted cuts on the last axis, and two sets of Gaussian weights: fine and coarse."""
-    j = np.arange(-(count := int(3.25 * 2**level)), count + 1)
+    """Nodes between sorted cuts on the last axis, and their Gaussian weights."""
+    j = _steps(level)
     distance, w = tanh_sinh(np.abs(j) / 2**level, np)
     lo, hi = cuts[..., :-1, None], cuts[..., 1:, None]
     x = np.where(j < 0, lo, hi) + (hi - lo) * np.where(j < 0, distance, -distance)
@@ -36,11 +40,9 @@ def _rule(cuts: Array, level: int) -> tuple[Array, Array]:
 
 def _both(terms: Array, level: int) -> Array:
     """The sums along the last axis at this level and at the one below."""
-    j = np.arange(-(count := int(3.25 * 2**level)), count + 1)
-    sums: Array = terms @ np.tile(
-        np.stack([j == j, 2.0 * (j % 2 == 0)], axis=1), (terms.shape[-1] // len(j), 1)
-    )
-    return sums
+    j = _steps(level)
+    weights = np.stack([np.ones(len(j)), 2.0 * (j % 2 == 0)], axis=1)
+    return np.asarray(terms @ np.tile(weights, (terms.shape[-1] // len(j), 1)))
 
 
 def _cuts(reach: float, marks: Array) -> Array:
@@ -62,7 +64,6 @@ def nested(
     max_nodes: int = _MAX_NODES,
 ) -> Array:
     """E[combine(f(u), g(v))] for each entry, refined until two levels differ by what is `allowed`."""
-    result = np.empty(len(theta))
     reach = max(f.reach(r1), g.reach(r2))
     reach -= 2 * (reach == USUAL_REACH)  # No cross term here needs the norm's own range.
     f_marks, g_marks = f.marks(r1.max())[0], g.marks(r2.max())[0]
@@ -85,19 +86,23 @@ def nested(
             inner.append(_both(combine(fu[0, start : start + step, None], gv, row) * w, level))
         return np.diag(_both(np.concatenate(inner).T * weight, level))[None]
 
-    pending, level = np.arange(len(theta)), 4
+    result, pending = np.empty(len(theta)), np.arange(len(theta))
     with np.errstate(all="ignore"):
-        while len(pending):
-            if level > 14:
-                raise _unresolved(r1[pending[0]], r2[pending[0]])
-            flat, tilted = pending[across[pending] == 0], pending[across[pending] != 0]
-            step = max(_CHUNK // (20 * 2**level), 1)
-            batches = [*(flat[k : k + step] for k in range(0, len(flat), step)), *tilted[:, None]]
-            pending = np.concatenate(batches)
-            fine, coarse = np.concatenate([sums(rows, level) for rows in batches]).T
-            result[pending] = fine
-            pending, level = pending[np.abs(fine - coarse) > allowed(fine, pending)], level + 1
+        for level in range(4, 15):
+            if len(pending):
+                batches = _batches(pending, across[pending] == 0, level)
+                rows = np.concatenate(batches)
+                result[rows], coarse = np.concatenate([sums(batch, level) for batch in batches]).T
+                pending = rows[np.abs(result[rows] - coarse) > allowed(result[rows], rows)]
+    if len(pending):
+        raise _unresolved(r1[pending[0]], r2[pending[0]])
     return result
+
+
+def _batches(rows: Any, is_flat: Any, level: int) -> list[Any]:
+    """Single integrals many at a time, and double ones each alone."""
+    flat, step = rows[is_flat], max(_CHUNK // (20 * 2**level), 1)
+    return [*(flat[k : k + step] for k in range(0, len(flat), step)), *rows[~is_flat, None]]
 
 
 def _unresolved(r1: float, r2: float) -> RmtsymError:

@@ -12,7 +12,7 @@ from rmtsym.core.lowering.arithmetic import Ball, Precise
 from rmtsym.core.lowering.run import exact_balls, run
 from rmtsym.core.numeric import Values
 from rmtsym.core.quadrature.integrable import not_real
-from rmtsym.core.quadrature.landmarks import landmarks
+from rmtsym.core.quadrature.landmarks import Landmark, landmarks
 
 _PROBES = (0.7, 1.9, 5.3, 12.1, 25.3, 70.1, 1e3, 1e5, 1e7)
 _LOG2 = math.log(2)
@@ -46,12 +46,7 @@ def make_plan(
     """
     marks = [x for x in landmarks(body, t, values, float(m), float(sd)) if abs(x.point - m) < 1e100 * sd]
     marked = [float((x.point - m) / sd) for x in marks]
-    probes = [side * xi for xi in _PROBES for side in (-1, 1)]
-    probes += [a + (b - a) * share for a, b in pairwise(marked) for share in (0.31, 0.73)]
-    for xi, x in zip(marked, marks, strict=True):
-        steps = (1 / (8 + 8 * abs(xi)), float(min(max(x.width, 1e-6) if x.width else 1, sd) / sd / 3))
-        probes += [xi] * bool(x.width) + [xi + side * step for step in steps for side in (-1, 1)]
-        probes += [xi + float(offset / sd) for offset in offsets]
+    probes = _probes(marks, marked, sd, offsets)
 
     def height(xi: float) -> float:
         y = f(m + sd * xi)
@@ -71,14 +66,19 @@ def make_plan(
     smooth = not peaks and lo < 0 < hi and all(x.width > sd / 5 for x in felt)
     centres = [m + sd * xi for xi in (0, *peaks) if lo < xi < hi and all(abs(xi - y) > 0.5 for y in marked)]
     peak = max(heights, key=lambda xi: heights[xi] - xi * xi / 2)
-    return Plan(
-        m,
-        sd,
-        sorted([m + sd * lo, *centres, *(x.point for x in inside), m + sd * hi]),
-        smooth,
-        floor,
-        abs(peak),
-    )
+    cuts = sorted([m + sd * lo, *centres, *(x.point for x in inside), m + sd * hi])
+    return Plan(m, sd, cuts, smooth, floor, abs(peak))
+
+
+def _probes(marks: list[Landmark], marked: list[float], sd: Any, offsets: Sequence[Any]) -> list[float]:
+    """Points along the line, between the landmarks and beside each, in standard deviations as `marked` is."""
+    probes = [side * xi for xi in _PROBES for side in (-1, 1)]
+    probes += [a + (b - a) * share for a, b in pairwise(marked) for share in (0.31, 0.73)]
+    for xi, x in zip(marked, marks, strict=True):
+        steps = (1 / (8 + 8 * abs(xi)), float(min(max(x.width, 1e-6) if x.width else 1, sd) / sd / 3))
+        probes += [xi] * bool(x.width) + [xi + side * step for step in steps for side in (-1, 1)]
+        probes += [xi + float(offset / sd) for offset in offsets]
+    return probes
 
 
 def _far_peak(height: Callable[[float], float], heights: dict[float, float], side: int) -> float | None:

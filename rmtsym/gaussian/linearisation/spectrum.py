@@ -10,7 +10,7 @@ import sympy as sp
 from mpmath import mp
 
 from rmtsym.core.lowering.run import number
-from rmtsym.core.numeric import Equations, Estimate, Named, Values
+from rmtsym.core.numeric import Estimate, Named, Values
 from rmtsym.core.transcendental import precision
 from rmtsym.reference.simulation import Array
 
@@ -35,10 +35,6 @@ class SpectralSum(Named):
     def symbol(self) -> sp.Expr:
         names = {LAMBDA: sp.Symbol("lambda_j", real=True), BETA: sp.Symbol("b_j", real=True) ** 2}
         return sp.Sum(self.args[0].xreplace(names), (sp.Symbol("j", integer=True), 1, len(self.args[1])))
-
-    @property
-    def equations(self) -> Equations:
-        return ()
 
     @property
     def remark(self) -> str:

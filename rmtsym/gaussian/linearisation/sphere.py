@@ -58,10 +58,6 @@ class SphereMean(Named):
         return mean_of(self.args[0].xreplace({_T: sp.Symbol(self.args[2].name, real=True)}))
 
     @property
-    def equations(self) -> Equations:
-        return ()
-
-    @property
     def remark(self) -> str:
         return "No closed form found for the means over the sphere; they are evaluated by quadrature."
 
