@@ -19,9 +19,10 @@ from rmtsym.laws.solvers.base import Solver
 from rmtsym.laws.solvers.curve import curve
 from rmtsym.laws.solvers.mapped import Population
 from rmtsym.laws.solvers.scanned import Scanned
+from rmtsym.laws.solvers.subordination import Subordinated
 
 MAX_DEGREE = 14  # in m, of a polynomial that is formed
-MAX_SOLVED_DEGREE = 8  # A free sum or product of higher degree is solved by subordination.
+_MAX_SOLVED_DEGREE = 4  # Beyond it, a model's own fixed-point equations are quicker and better conditioned.
 
 
 def instances(
@@ -134,9 +135,11 @@ def solve(model: Model) -> Solver:
         return curve(polynomial(model))
     own = model.solver()
     scans = isinstance(own, Scanned) and not isinstance(own, Population)
-    if scans and model.degree <= MAX_SOLVED_DEGREE and has_simple_branch(model):
+    # The model's bound on the degree is up to twice too high.
+    is_small = scans and model.degree <= 2 * _MAX_SOLVED_DEGREE and has_simple_branch(model)
+    if is_small and sp.degree(polynomial(model), M) <= _MAX_SOLVED_DEGREE:
         with suppress(RmtsymError):  # Several branches share an atom; subordination tells them apart.
-            return curve(polynomial(model))
+            return curve(polynomial(model), own if isinstance(own, Subordinated) else None)
     return own
 
 

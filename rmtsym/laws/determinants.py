@@ -149,11 +149,11 @@ class Spiked:
         return mp.re(self.evaluate(expr, np.array([x], dtype=object), ell)[0])
 
     def precise_end(self, x: float) -> Any:
-        ends = [
-            *(e for pair in self.solver.precise_support() for e in pair),
-            *(at for at, _ in self.solver.precise_atoms()),
-        ]
-        return min(ends, key=lambda end: abs(end - x))
+        solver = self.solver
+        end = min(solver.ends, key=lambda end: abs(end - x))
+        if end in solver.places:
+            return solver.precise_atoms()[solver.places.searchsorted(end)][0]
+        return solver.precise_edge(end)
 
     def critical(self, x: float) -> Any:
         """The strength at which an outlier leaves the edge or the atom x."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -59,8 +60,8 @@ class Edge(OfLaw):
                 f"{self.model.describe()} has no continuous part, and so no edge; see its atoms"
             )
         with precision(digits + 10):
-            pairs = solver.support if digits <= 15 else solver.precise_support()
-            edge = mp.mpf([x for pair in pairs for x in pair][self.args[1]])
+            rough = float(solver.edges[int(self.args[1])])
+            edge = mp.mpf(rough if digits <= 15 else solver.precise_edge(rough))
             return Estimate(edge, abs(edge) * mp.mpf(10) ** (-13 if digits <= 15 else -digits))
 
 
@@ -97,6 +98,7 @@ class LawMean(OfLaw):
     def remark(self) -> str:
         return "No closed form found for E[·], the mean over the law; it is evaluated by quadrature."
 
+    @lru_cache(maxsize=64)  # noqa: B019 - a law's `expect` tries the mean before it is asked for
     def estimate(self, values: Values, digits: int) -> Estimate:
         _, f, x = self.args
         solver = self.solver(values)
@@ -109,10 +111,10 @@ class LawMean(OfLaw):
             panels = integrals.panels(solver, g, kinks, digits)
             if self._vanishes_by_symmetry():
                 return Estimate(mp.zero, mp.zero)
-            parts = [integrals.integral(solver, g, panel, digits) for panel in panels]
-            total = mp.fsum(terms + [y for y, _ in parts])
-            error = mp.fsum(terms, absolute=True) * mp.mpf(10) ** (1 - digits) + mp.fsum(e for _, e in parts)
-        if parts and digits > _PATIENCE and abs(total) < error:
+            continuous, error = integrals.integral(solver, g, panels, digits)
+            total = mp.fsum([*terms, continuous])
+            error += mp.fsum(terms, absolute=True) * mp.mpf(10) ** (1 - digits)
+        if panels and digits > _PATIENCE and abs(total) < error:
             raise RmtsymError(f"the mean of {name} is within {mp.nstr(2 * error, 1)} of 0, and may be 0")
         return Estimate(total, error)
 
@@ -153,10 +155,8 @@ class MassBelow(OfLaw):
             panels = [p for p in integrals.panels(solver, integrals.ONE, [], digits) if p.ends[0] < x]
             if panels and x < panels[-1].ends[1]:
                 panels[-1] = integrals.Panel((panels[-1].ends[0], x), (panels[-1].growth[0], 0.0))
-            parts = [integrals.integral(solver, integrals.ONE, panel, digits) for panel in panels]
-            return Estimate(
-                atoms + mp.fsum(y for y, _ in parts), atoms * mp.eps + mp.fsum(e for _, e in parts)
-            )
+            mass, error = integrals.integral(solver, integrals.ONE, panels, digits)
+            return Estimate(atoms + mass, atoms * mp.eps + error)
 
 
 def _at_atom(f: integrals.Integrand, x: Any) -> Any:

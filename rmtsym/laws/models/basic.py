@@ -15,7 +15,8 @@ from rmtsym.core.steps import Step
 from rmtsym.core.transcendental import precision
 from rmtsym.laws import algebraic
 from rmtsym.laws.models.base import PSI, M, Model, Numbers, X, Z, number, positive, rounded, value
-from rmtsym.laws.solvers import base, scanned
+from rmtsym.laws.solvers import base, mixture
+from rmtsym.laws.solvers.atomic import Atomic
 from rmtsym.laws.solvers.curve import curve
 from rmtsym.laws.solvers.integrals import FLOAT_DIGITS, total_mass
 from rmtsym.laws.values import Moment
@@ -81,16 +82,16 @@ class Discrete(Model):
             return None
         return [sp.Add(*(w * t**k for t, w in self.pairs)) for k in range(count + 1)]
 
-    def solver(self) -> base.Atomic:
+    def solver(self) -> Atomic:
         if isinstance(self.args[0], Numbers):
             values, weights = (part.array for part in self.args)
-            return base.Atomic(values, weights / weights.sum(), cache(partial(_in_mpmath, values, weights)))
+            return Atomic(values, weights / weights.sum(), cache(partial(_in_mpmath, values, weights)))
         merged: dict[sp.Expr, sp.Expr] = {}
         for t, w in sorted(self.pairs, key=lambda pair: rounded(pair[0])):
             merged[t] = merged.get(t, 0) + w
         pairs = [(t, w) for t, w in merged.items() if w != 0]
         values, weights = (np.array([rounded(x) for x in column]) for column in zip(*pairs, strict=True))
-        return base.Atomic(values, weights, lambda _: [(value(t), value(w)) for t, w in pairs])
+        return Atomic(values, weights, lambda _: [(value(t), value(w)) for t, w in pairs])
 
 
 def _in_mpmath(values: Any, weights: Any, prec: int) -> list[tuple[Any, Any]]:
@@ -318,8 +319,8 @@ class Mixture(Model):
     def moments(self, count: int) -> list[sp.Expr]:
         return [sp.S.One, *(MixtureMoment(self, X**k, X) for k in range(1, count + 1))]
 
-    def solver(self) -> scanned.Mixture:
-        return scanned.Mixture(self.args[0].array, [number(x) for x in self.args[1]], number(self.ratio))
+    def solver(self) -> mixture.Mixture:
+        return mixture.Mixture(self.args[0].array, [number(x) for x in self.args[1]], number(self.ratio))
 
     def sample(self, rng: np.random.Generator, size: int, entries: str) -> Any:
         """The covariances are repeated down a block diagonal, or thinned at random if they commute."""

@@ -16,8 +16,9 @@ from rmtsym.laws.models.base import PSI, M, Model, X, Z, all_of, in_one_ring, nu
 from rmtsym.laws.models.basic import Discrete, columns
 from rmtsym.laws.moments import moments
 from rmtsym.laws.population import SampleCovariance
-from rmtsym.laws.solvers import mapped, scanned
-from rmtsym.laws.solvers.base import Atomic, Solver
+from rmtsym.laws.solvers import mapped, subordination
+from rmtsym.laws.solvers.atomic import Atomic
+from rmtsym.laws.solvers.base import Solver
 from rmtsym.laws.values import LawMean, Moment
 from rmtsym.reference import ensembles
 
@@ -96,7 +97,7 @@ class Covariance(Model):
                 f"the population reaches down to {lowest:.6g}, but a covariance has no negative eigenvalue"
             )
         if not isinstance(population, Atomic):
-            return scanned.Covariance(population, number(c))
+            return subordination.Covariance(population, number(c))
         weights: Any = population.masses
         if isinstance(self.args[0].args[1], sp.Tuple) and len(weights) == self.args[0].size:
             pairs = sorted(self.args[0].pairs, key=lambda pair: rounded(pair[0]))
@@ -149,7 +150,7 @@ class FreeSum(Free):
         return _expressions(series.moments_from([x + y for x, y in zip(a, b, strict=True)]))
 
     def solver(self) -> Solver:
-        return scanned.FreeSum(*map(algebraic.solve, self.args))
+        return subordination.FreeSum(*map(algebraic.solve, self.args))
 
     def sample(self, rng: np.random.Generator, size: int, entries: str) -> Any:
         A, b = self._samples(rng, size, entries)
@@ -182,7 +183,7 @@ class FreeProduct(Free):
         return _expressions(series.free_product(*in_one_ring(*(moments(x, count) for x in self.args))))
 
     def solver(self) -> Solver:
-        return scanned.FreeProduct(*map(algebraic.solve, self.args))
+        return subordination.FreeProduct(*map(algebraic.solve, self.args))
 
     def sample(self, rng: np.random.Generator, size: int, entries: str) -> Any:
         A, b = self._samples(rng, size, entries)

@@ -1,26 +1,38 @@
 """What every solver offers, and what follows from the Stieltjes transform alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from mpmath import mp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.laws.population.bracket import increasing_root
 from rmtsym.laws.solvers.interpolant import COST, Interpolant
+from rmtsym.laws.solvers.jets import Jet
 
 Pairs = list[tuple[Any, Any]]
+Number = Callable[[Any], Any]  # a parameter, as a float or in mpmath to suit the array that is passed
 
 FAR = 8  # radii, beyond which the transform is its series in 1/z
 _TERMS = 22
 
 
+class Point(NamedTuple):
+    """z, m(z) and 1 + z m(z), which hold where the constraints on a chart's coordinates vanish."""
+
+    z: Any
+    m: Any
+    rest: Any
+    constraints: Sequence[Any] = ()
+
+
 class Solver:
     """Arrays are flat and finite. `precise` methods work in mpmath, at the working precision."""
+
+    width = 1  # the number of coordinates in the chart
 
     @property
     def support(self) -> Pairs:
@@ -40,11 +52,15 @@ class Solver:
     def precise(self, z: Any) -> Any:
         raise NotImplementedError
 
-    def precise_support(self) -> Pairs:
+    def precise_edge(self, edge: float) -> Any:
+        """For one of `edges`."""
         raise NotImplementedError
 
     def precise_atoms(self) -> Pairs:
         raise NotImplementedError
+
+    def precise_support(self) -> Pairs:
+        return [(self.precise_edge(lo), self.precise_edge(hi)) for lo, hi in self.support]
 
     @cached_property
     def edges(self) -> Array:
@@ -79,18 +95,27 @@ class Solver:
             np.array([self.precise(x) for x in z], dtype=object) if z.dtype == object else self.stieltjes(z)
         )
 
-    def chart(self, y: Any) -> tuple[Any, Any]:
-        """z and m(z) in terms of a y that is close to z far out. It may need no solving."""
-        return y, self.transform(y)
+    def coordinates(self, z: Any) -> Any:
+        """Those of z in the chart, as rows."""
+        return z[None]
 
-    def coordinate(self, z: Any) -> Any:
-        """The y of the chart at z."""
-        return z
+    def local(self, y: Sequence[Any]) -> Point:
+        """The chart, on arrays or on Jets. Where a law has a better one than z, it needs no solving."""
+        (z,) = y
+        if isinstance(z, Jet):
+            m, rest, *slopes = self._with_slopes(z.value)
+            return Point(z, z.composed(m, slopes[0]), z.composed(rest, slopes[1]))
+        m = self.transform(z)
+        return Point(z, m, self.rest(z, m))
 
-    def local(self, y: Any) -> tuple[Any, Any, Any]:
-        """The chart with 1 + z m."""
-        z, m = self.chart(y)
-        return z, m, self.rest(z, m)
+    def _with_slopes(self, z: Any) -> Any:
+        """m, 1 + z m and their derivatives, by differences that cross neither a cut nor an end."""
+        distance = np.abs(z[:, None] - self.ends).min(axis=1)
+        step = np.maximum(1e-5 * distance, np.minimum(distance / 4, 1e-11 * np.abs(z)))
+        points = np.concatenate([z, z + step, z - step])
+        m = self.stieltjes(points)
+        both = np.reshape([m, self.rest(points, m)], (2, 3, -1))
+        return *both[:, 0], *(both[:, 1] - both[:, 2]) / (2 * step)
 
     def rest(self, z: Any, m: Any) -> Any:
         """1 + z m. That cancels far out, where its series takes over."""
@@ -207,56 +232,6 @@ class Solver:
             raise RmtsymError(
                 f"m(z) is infinite at z = {hit[0]:g}, where this law has an atom; use another z"
             )
-
-
-class Atomic(Solver):
-    """Finitely many atoms. `exact` gives them in mpmath."""
-
-    def __init__(self, places: Array, masses: Array, exact: Any) -> None:
-        self.places, self.masses, self.exact = places, masses, exact
-
-    @property
-    def support(self) -> Pairs:
-        return []
-
-    @cached_property
-    def atoms(self) -> Pairs:
-        return list(zip(self.places.tolist(), self.masses.tolist(), strict=True))
-
-    def stieltjes(self, z: Any) -> Any:
-        self.refuse_atoms(z)
-        return self._sums(z, self.masses)
-
-    def _sums(self, z: Any, weights: Array) -> Any:
-        """Of weights/(t - z), in real arithmetic, which is several times faster."""
-        sums, rows = np.empty((len(z), *weights.shape[1:]), complex), 2**14 // len(self.places) + 1
-        for k in range(0, len(z), rows):
-            part = z[k : k + rows, None]
-            if not 1e-140 < np.abs(part).min() <= np.abs(part).max() < 1e140:
-                sums[k : k + rows] = (1 / (self.places - part)) @ weights
-                continue
-            d = self.places - part.real
-            inverse = 1 / (d * d + part.imag**2)
-            sums[k : k + rows] = (d * inverse) @ weights + 1j * ((part.imag * inverse) @ weights)
-        return sums
-
-    def local(self, y: Any) -> tuple[Any, Any, Any]:
-        if y.dtype == object:
-            return super().local(y)
-        m, rest = self._sums(y, np.stack([self.masses, self.masses * self.places], axis=1)).T
-        return y, m, rest
-
-    def cdf(self, x: Array) -> Array:
-        return np.asarray(np.where(x >= self.places[-1], 1, self.atomic_mass(x)))
-
-    def precise(self, z: Any) -> Any:
-        return mp.fsum(w / (t - z) for t, w in self.precise_atoms())
-
-    def precise_support(self) -> Pairs:
-        return []
-
-    def precise_atoms(self) -> Pairs:
-        return list(self.exact(mp.prec))
 
 
 def merged(atoms: Sequence[tuple[Any, Any]]) -> Pairs:

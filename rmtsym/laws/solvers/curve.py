@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from functools import cached_property, lru_cache
+from collections.abc import Sequence
+from functools import cached_property, lru_cache, reduce
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -13,8 +14,8 @@ from mpmath import mp
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.numeric import exact
 from rmtsym.core.transcendental import precision
-from rmtsym.laws.models.base import M, Z, value
-from rmtsym.laws.solvers.base import Pairs
+from rmtsym.laws.models.base import M, Z, number, value
+from rmtsym.laws.solvers.base import Number, Pairs, Point, Solver
 from rmtsym.laws.solvers.descent import System
 
 _DIGITS = 60
@@ -65,9 +66,9 @@ def _special(polynomial: sp.Expr, digits: int) -> list[Any]:
     return meeting + poles
 
 
-def curve(polynomial: sp.Expr) -> "Curve":
-    """The solver of a polynomial's physical branch."""
-    whole = Curve(polynomial)
+def curve(polynomial: sp.Expr, parts: Solver | None = None) -> "Curve":
+    """The solver of a polynomial's physical branch. `parts` is another for the same law, with a chart."""
+    whole = Curve(polynomial, parts)
     if sp.degree(polynomial, M) > 2 and whole.atoms:
         with precision(_DIGITS):
             atoms = [(_fraction(x), _fraction(mass)) for x, mass in whole.precise_atoms()]
@@ -85,8 +86,8 @@ def _fraction(x: Any) -> sp.Rational | None:
 
 
 class Curve(System):
-    def __init__(self, polynomial: sp.Expr) -> None:
-        self.polynomial = polynomial
+    def __init__(self, polynomial: sp.Expr, parts: Solver | None = None) -> None:
+        self.polynomial, self.parts, self.width = polynomial, parts, parts.width if parts else 1
         self._masses_seen: dict[float, float] = {}
         self._coefficients = _in_z(_rational(polynomial, _DIGITS))
         # As products of their roots, the coefficients keep their relative accuracy beside an atom.
@@ -101,6 +102,26 @@ class Curve(System):
     @cached_property
     def radius(self) -> float:
         return float(max(map(abs, self._special(_DIGITS)), default=0)) or 1.0
+
+    @cached_property
+    def _in_m(self) -> list[list[Number]]:
+        """If the equation is A z + B = 0, then m is a chart: the coefficients of A, -B and A - B m."""
+        if len(found := sp.Poly(self.polynomial, Z).all_coeffs()) != 2:
+            return []
+        A, B = found
+        return [[number(c) for c in sp.Poly(p, M).all_coeffs()] for p in (A, -B, A - B * M)]
+
+    def coordinates(self, z: Any) -> Any:
+        if self._in_m and not self.parts:
+            return self.stieltjes(z)[None]
+        return (self.parts or super()).coordinates(z)
+
+    def local(self, y: Sequence[Any]) -> Point:
+        if self._in_m and not self.parts:
+            (m,) = y
+            A, z, rest = (reduce(lambda p, c: p * m + c, (c(m) for c in p)) for p in self._in_m)
+            return Point(z / A, m, rest / A)
+        return (self.parts or super()).local(y)
 
     def start(self, z: Any) -> Any:
         return -1 / z[None]
@@ -178,9 +199,8 @@ class Curve(System):
         points = np.array(self._real_special(_DIGITS), dtype=float)
         return list(points[self.inside(points)].tolist())
 
-    def precise_support(self) -> Pairs:
-        points = self._real_special(max(mp.dps + 10, _DIGITS))
-        return [tuple(min(points, key=lambda x: abs(x - edge)) for edge in pair) for pair in self.support]
+    def precise_edge(self, edge: float) -> Any:
+        return min(self._real_special(max(mp.dps + 10, _DIGITS)), key=lambda x: abs(x - edge))
 
     @cached_property
     def atoms(self) -> Pairs:
@@ -222,7 +242,7 @@ class Deflated(Curve):
         top, bottom = sp.fraction(poles)
         p = sp.Poly(whole.polynomial, M)
         terms = (c * (M * bottom + top) ** j * bottom ** (p.degree() - j) for (j,), c in p.terms())
-        super().__init__(sp.expand(sp.Add(*terms)))
+        super().__init__(sp.expand(sp.Add(*terms)), whole.parts)
         self.whole, self.exact = whole, atoms
 
     def _special(self, digits: int) -> list[Any]:

@@ -13,7 +13,7 @@ from mpmath import mp
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.laws.solvers import polish
-from rmtsym.laws.solvers.base import FAR, Pairs, Solver
+from rmtsym.laws.solvers.base import FAR, Solver
 
 _STEP = 0.28  # in log h. The trapezoid rule errs by exp(-pi^2/step).
 _SHORT = 0.3  # the share of its height that a point keeps in one step
@@ -43,8 +43,8 @@ class System(Solver):
         F = self.residual(points.reshape(k, -1), np.tile(z, 2 * k + 1)).reshape(points.shape)
         return F[:, 0], (F[:, 1 : k + 1] - F[:, k + 1 :]) / (2 * steps)
 
-    def _newton(self, y: Any, z: Any, rounds: int, contraction: float) -> tuple[Any, Any, Any]:
-        """The solutions, where they converged steadily, and the Jacobians."""
+    def _newton(self, y: Any, z: Any, rounds: int, contraction: float, noise: Array) -> tuple[Any, Any, Any]:
+        """The solutions, where they converged steadily, and the Jacobians. Steps may stall below `noise`."""
         y, good, last = y.copy(), np.zeros(len(z), bool), np.full(len(z), np.inf)
         jacobian, active = np.zeros((len(y), *y.shape), complex), np.arange(len(z))
         for _ in range(rounds):
@@ -54,7 +54,7 @@ class System(Solver):
             size = np.abs(step / (np.abs(y[:, active]) + 1e-200)).max(axis=0)
             steady = size <= contraction * last[active]
             settled = (size < 1e-14) | ((size * size < 1e-17 * last[active]) & (last[active] < 1))
-            good[active] = settled | ((size < 1e-8) & (size > last[active] / 4))  # The last is rounding.
+            good[active] = settled | ((size < noise[active]) & (size > last[active] / 4))
             last[active] = size
             if not len(active := active[steady & ~good[active]]):
                 break
@@ -71,9 +71,7 @@ class System(Solver):
             is_settled = np.all(np.abs(rate) * h[k] < _SETTLED / 2 * np.abs(old), axis=0) | is_last
             share = np.where(is_settled, ratio[k] * (ratio[k] >= 2e-3), np.maximum(ratio[k], _SHORT))
             trial = np.maximum(h[k] * share, target[k])
-            new, good, slope = self._step(
-                old, rate * 1j * (trial - h[k]), x[k] + 1j * trial, 1 - trial / h[k]
-            )
+            new, good, slope = self._step(old, rate, z, x[k] + 1j * trial)
             if len(y) == 1:
                 good &= self._keeps_branch(old, rate, new, slope, z, trial) | is_last
             now = self.value(new, x[k] + 1j * trial)
@@ -99,41 +97,56 @@ class System(Solver):
         agrees = np.abs(chord**2 - rate * self._rate(new, jacobian, end)) < 0.25 * np.abs(chord) ** 2
         return (agrees | (np.abs(new - old) < 1e-5 * np.abs(new)))[0] | (height > 0.73 * z.imag)
 
-    def _rate(self, y: Any, jacobian: Any, z: Any) -> Any:
-        """dy/dz."""
+    def dependence(self, y: Any, z: Any) -> Any:
+        """dF/dz."""
         nudge = 1e-6j * np.abs(z)
         both = self.residual(np.tile(y, 2), np.append(z + nudge, z - nudge))
-        return _solve(jacobian, (both[:, len(z) :] - both[:, : len(z)]) / (2 * nudge))
+        return (both[:, : len(z)] - both[:, len(z) :]) / (2 * nudge)
 
-    def _step(self, old: Any, drift: Any, z: Any, fall: Array) -> tuple[Any, Any, Any]:
-        """`_newton` from a prediction, which must prove to have been a good one. h falls by this share."""
+    def _rate(self, y: Any, jacobian: Any, z: Any) -> Any:
+        """dy/dz."""
+        return -_solve(jacobian, self.dependence(y, z))
+
+    def _step(self, old: Any, rate: Any, start: Any, z: Any) -> tuple[Any, Any, Any]:
+        """`_newton` at z from a prediction, which must prove to have been a good one."""
+        drift, fall = rate * (z - start), 1 - z.imag / start.imag
+        # Rounding z moves an unknown too, and much so where that is close to 0 or to a pole.
+        noise = 1e-8 + np.minimum(4e-15 * np.abs(z * rate / old).max(axis=0), 1e-3)
         # An unknown that grows is taken for a pole, and one that shrinks for a straight line.
         guess = np.where((drift / old).real > 0, old / (1 - drift / old), old + drift)
         guess = np.where(np.isfinite(guess), guess, old)
-        new, good, slope = self._newton(guess, z, 8, 0.25)
+        new, good, slope = self._newton(guess, z, 8, 0.25, noise)
         # The second term admits the curvature where an unknown is stationary in z.
-        room = 0.3 * np.abs(new - old).max(axis=0) + 0.02 * fall * np.abs(new.imag) + 1e-7 * np.abs(new)
+        room = 0.3 * np.abs(new - old).max(axis=0) + 0.02 * fall * np.abs(new.imag) + 10 * noise * np.abs(new)
         return new, good & np.all(np.abs(new - guess) <= room, axis=0), slope
 
-    def _begin(self, x: Array) -> tuple[Any, Any, Array]:
-        h = np.full(len(x), 40 * self.radius)
-        y, good, jacobian = self._newton(self.start(x + 1j * h), x + 1j * h, 40, 2)
+    def _begin(self, z: Any) -> tuple[Any, Any, Array]:
+        """The unknowns and the Jacobian at a great height above z, and that height."""
+        above = z.real + 1j * np.maximum(z.imag, 40 * self.radius)
+        y, good, jacobian = self._newton(self.start(above), above, 40, 2, np.full(len(z), 1e-8))
         if not good.all():
-            raise _diverged((x + 1j * h)[~good][0])
-        return y, jacobian, h
+            raise _diverged(above[~good][0])
+        return y, jacobian, above.imag.copy()
 
     def unknowns(self, z: Any) -> Any:
-        """For Im z >= 0, within reach of the spectrum."""
+        """For Im z >= 0."""
         with np.errstate(all="ignore"):
-            y, jacobian, h = self._begin(z.real)
+            y, jacobian, h = self._begin(z)
             self._advance(y, jacobian, z.real, h, z.imag)
         return y
 
     def near(self, z: Any) -> Any:
         upper = z.real + 1j * np.abs(z.imag)
-        m = self.value(self.unknowns(upper), upper)
-        m = np.where((z.imag == 0) & (np.abs(m.imag) < _REAL * (np.abs(m) + 0.01 / self.radius)), m.real, m)
+        m = self._transform_from(self.unknowns(upper), upper)
         return np.where(z.imag < 0, m.conj(), m)
+
+    def _transform_from(self, y: Any, z: Any) -> Any:
+        """`value`, without the imaginary part that rounding leaves in a gap."""
+        m = self.value(y, z)
+        is_real = (z.imag == 0) & (np.abs(m.imag) < _REAL * (np.abs(m) + 0.01 / self.radius))
+        # Beside an atom its pole dwarfs the density, but that still shows in the unknowns.
+        is_real &= np.all(np.abs(y.imag) <= 1e-7 * np.abs(y), axis=0)
+        return m.real + 1j * np.where(is_real, 0, np.abs(m.imag))
 
     def stieltjes(self, z: Any) -> Any:
         self.refuse_atoms(z)
@@ -179,7 +192,7 @@ class System(Solver):
             return (m - (1 / (places - z[..., None])) @ masses).real * z.imag
 
         with np.errstate(all="ignore"):
-            y, jacobian, h = self._begin(x)
+            y, jacobian, h = self._begin(x + 0j)
             above = x + 1j * h[0] * np.exp(_STEP * np.arange(1, 125))[:, None]
             total, last = smooth(self.far(above), above).sum(axis=0), np.full(len(x), np.inf)
             rows: Any = np.arange(len(x))
@@ -215,11 +228,16 @@ class System(Solver):
         upper = [mp.conj(x) if mp.im(x) < 0 else x for x in z]
         self.refuse_atoms(np.array([complex(x) for x in upper if x == complex(x)]))
         rough = np.array([self._beside_edge(x) for x in upper], dtype=complex)
-        y, near = self.start(rough + (rough == 0)).astype(complex), np.abs(rough) <= 40 * self.radius
-        if near.any():
-            y[:, near] = self.unknowns(rough[near] + 1e-15j * np.abs(rough.real[near]))
+        y = self._rough_unknowns(rough)
         m = (self._precise_from(start, x) for start, x in zip(y.T, upper, strict=True))
         return np.array([mp.conj(a) if mp.im(x) < 0 else a for a, x in zip(m, z, strict=True)], dtype=object)
+
+    def _rough_unknowns(self, z: Any) -> Any:
+        z, is_far = z + 1e-15j * np.abs(z.real), np.abs(z) > 40 * self.radius
+        y = self.unknowns(np.where(is_far, 40j * self.radius, z))
+        if is_far.any():
+            y[:, is_far] = self.start(z[is_far])
+        return y
 
     def _precise_from(self, y: Any, z: Any) -> Any:
         with mp.extraprec(2 * int(max(mp.mag(z / self.radius), 0)) if z else 0):
@@ -234,25 +252,21 @@ class System(Solver):
         rough = complex(z)
         if mp.im(z) or not len(k := np.flatnonzero(np.abs(self.edges - rough) < 1e-10 * np.abs(self.edges))):
             return rough
-        edges = [e for pair in self.precise_support() for e in pair]
-        edge = min((edges[j] for j in k), key=lambda e: abs(e - z))
+        edge = min(map(self.precise_edge, self.edges[k].tolist()), key=lambda e: abs(e - z))
         return complex(edge + (1 if mp.re(z) > edge else -1) * 1e-10 * abs(edge))
 
-    def precise_support(self) -> Pairs:
-        if mp.prec not in self._precise_edges:
-            self._precise_edges[mp.prec] = [
-                tuple(map(self._precise_edge, pair, (-1, 1))) for pair in self.support
-            ]
-        return list(self._precise_edges[mp.prec])
+    def precise_edge(self, edge: float) -> Any:
+        if (edge, mp.prec) not in self._folds:
+            self._folds[edge, mp.prec] = self._fold(edge) if edge else mp.zero
+        return self._folds[edge, mp.prec]
 
     @cached_property
-    def _precise_edges(self) -> dict[int, Any]:
+    def _folds(self) -> dict[tuple[float, int], Any]:
         return {}
 
-    def _precise_edge(self, edge: float, outwards: int) -> Any:
+    def _fold(self, edge: float) -> Any:
         """Where the equations hold and their Jacobian is singular."""
-        if edge == 0:
-            return mp.zero
+        outwards = 1 if self.edges.searchsorted(edge) % 2 else -1
         y = self.unknowns(np.array([edge + outwards * 1e-13 * abs(edge) + 0j]))[:, 0].real
 
         def residual(*point: Any) -> list[Any]:

@@ -1,5 +1,6 @@
 """Solvers that rest on another: the population engine, and the images of a law under simple maps."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,14 +11,14 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.transcendental import precision
 from rmtsym.laws.population import SampleCovariance
-from rmtsym.laws.solvers import scanned
-from rmtsym.laws.solvers.base import FAR, Atomic, Pairs, Solver, merged
-from rmtsym.laws.solvers.scanned import Number
+from rmtsym.laws.solvers.atomic import Atomic
+from rmtsym.laws.solvers.base import FAR, Number, Pairs, Point, Solver, merged
+from rmtsym.laws.solvers.subordination import Covariance
 
 _FLOATS, _PRECISE = np.empty(0), np.empty(0, dtype=object)
 
 
-class Population(scanned.Covariance):
+class Population(Covariance):
     """A sample covariance of finitely many eigenvalues, solved on the real axis with no branch to follow."""
 
     def __init__(self, population: Atomic, c: Number, engine: SampleCovariance) -> None:
@@ -36,17 +37,6 @@ class Population(scanned.Covariance):
         return self.engine.stieltjes(z)
 
     near = stieltjes
-
-    def chart(self, u: Any) -> tuple[Any, Any]:
-        return self.local(u)[:2]
-
-    def local(self, u: Any) -> tuple[Any, Any, Any]:
-        _, m, rest = self.population.local(u)
-        z = u * (1 - self.c(u) * rest)
-        return z, u * m / z, rest
-
-    def coordinate(self, z: Any) -> Any:
-        return self.engine.u(z)
 
     def unknowns(self, z: Any) -> Any:
         return self.engine.u(z)[None]
@@ -82,19 +72,17 @@ class Image(Solver):
         """The preimage, and the slope of the inverse map."""
         raise NotImplementedError
 
-    def _pairs(self, pairs: Pairs, kind: Any) -> Pairs:
-        return sorted(tuple(sorted(self.forward(x, kind) for x in pair)) for pair in pairs)
-
     @cached_property
     def support(self) -> Pairs:
-        return self._pairs(self.law.support, _FLOATS)
+        return sorted(tuple(sorted(self.forward(x, _FLOATS) for x in pair)) for pair in self.law.support)
 
     @cached_property
     def atoms(self) -> Pairs:
         return sorted((self.forward(x, _FLOATS), mass) for x, mass in self.law.atoms)
 
-    def precise_support(self) -> Pairs:
-        return self._pairs(self.law.precise_support(), _PRECISE)
+    def precise_edge(self, edge: float) -> Any:
+        own = min(self.law.edges.tolist(), key=lambda x: abs(self.forward(x, _FLOATS) - edge))
+        return self.forward(self.law.precise_edge(own), _PRECISE)
 
     def precise_atoms(self) -> Pairs:
         return sorted((self.forward(x, _PRECISE), mass) for x, mass in self.law.precise_atoms())
@@ -130,7 +118,7 @@ class Affine(Image):
     """scale * x + shift."""
 
     def __init__(self, law: Solver, scale: Number, shift: Number) -> None:
-        self.law, self.scale, self.shift = law, scale, shift
+        self.law, self.scale, self.shift, self.width = law, scale, shift, law.width
 
     def forward(self, x: Any, kind: Any) -> Any:
         return self.scale(kind) * x + self.shift(kind)
@@ -138,15 +126,13 @@ class Affine(Image):
     def backward(self, y: Array) -> tuple[Array, Any]:
         return (y - self.shift(y)) / self.scale(y), 1 / self.scale(y)
 
-    def chart(self, y: Any) -> tuple[Any, Any]:
-        return self.local(y)[:2]
+    def local(self, y: Sequence[Any]) -> Point:
+        x, m, rest, constraints = self.law.local(y)
+        m = m / self.scale(x)
+        return Point(self.forward(x, x), m, rest + self.shift(x) * m, constraints)
 
-    def local(self, y: Any) -> tuple[Any, Any, Any]:
-        z, m, rest = self.law.local((y - self.shift(y)) / self.scale(y))
-        return self.forward(z, y), m / self.scale(y), rest + self.shift(y) * m / self.scale(y)
-
-    def coordinate(self, z: Any) -> Any:
-        return self.forward(self.law.coordinate((z - self.shift(z)) / self.scale(z)), z)
+    def coordinates(self, z: Any) -> Any:
+        return self.law.coordinates(self.backward(z)[0])
 
     def stieltjes(self, z: Any) -> Any:
         self.refuse_atoms(z)
@@ -167,7 +153,7 @@ class Reciprocal(Image):
                 f"the spectrum, from {law.ends[0]:.6g} to {law.ends[-1]:.6g}, holds 0, so it has no bounded "
                 "inverse; pass a larger shift"
             )
-        self.law = law
+        self.law, self.width = law, law.width
 
     def forward(self, x: Any, kind: Any) -> Any:
         return 1 / x
@@ -179,24 +165,18 @@ class Reciprocal(Image):
         return x, -x * x
 
     @cached_property
-    def _origin(self) -> tuple[float, float]:
-        """The coordinate of 0 in the law's chart, and roughly its slope in z."""
-        h = 1e-4 * min(map(abs, self.law.ends))
-        below, at, above = self.law.coordinate(np.array([-h, 0, h], dtype=complex)).real
-        return float(at), float(above - below) / (2 * h)
+    def _origin(self) -> float:
+        """The first coordinate of 0 in the law's chart."""
+        return float(self.law.coordinates(np.zeros(1, complex))[0, 0].real)
 
-    def chart(self, y: Any) -> tuple[Any, Any]:
-        return self.local(y)[:2]
-
-    def local(self, y: Any) -> tuple[Any, Any, Any]:
+    def local(self, y: Sequence[Any]) -> Point:
         """The law's own chart, with the image of 0 sent to infinity."""
-        at, slope = self._origin
-        x, m, rest = self.law.local(at + slope / y)
-        return 1 / x, -x * rest, -x * m
+        x, m, rest, constraints = self.law.local([self._origin + 1 / y[0], *y[1:]])
+        return Point(1 / x, -x * rest, -x * m, constraints)
 
-    def coordinate(self, z: Any) -> Any:
-        at, slope = self._origin
-        return slope / (self.law.coordinate(1 / z) - at)
+    def coordinates(self, z: Any) -> Any:
+        y = self.law.coordinates(1 / z)
+        return np.vstack([1 / (y[0] - self._origin), y[1:]])
 
     def _continuous(self, x: Array, slope: Any) -> Array:
         """1/x falls on each side of 0, and the negative eigenvalues come first."""
@@ -229,8 +209,8 @@ class Companion(Solver):
     def support(self) -> Pairs:
         return self.law.support
 
-    def precise_support(self) -> Pairs:
-        return self.law.precise_support()
+    def precise_edge(self, edge: float) -> Any:
+        return self.law.precise_edge(edge)
 
     def _atoms(self, atoms: Pairs, c: Any) -> Pairs:
         null = sum(mass for x, mass in atoms if x == 0)

@@ -1,0 +1,74 @@
+"""The solver of finitely many atoms."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from mpmath import mp
+
+from rmtsym.core.lowering.interpolate import Array
+from rmtsym.laws.population.sums import Panel
+from rmtsym.laws.solvers.base import Pairs, Point, Solver
+
+_FEW = 16  # atoms, up to which plain complex arithmetic is the quickest
+
+
+class Atomic(Solver):
+    """Finitely many atoms. `exact` gives them in mpmath."""
+
+    def __init__(self, places: Array, masses: Array, exact: Any) -> None:
+        self.places, self.masses, self.exact = places, masses, exact
+
+    @property
+    def support(self) -> Pairs:
+        return []
+
+    @cached_property
+    def atoms(self) -> Pairs:
+        return list(zip(self.places.tolist(), self.masses.tolist(), strict=True))
+
+    def stieltjes(self, z: Any) -> Any:
+        self.refuse_atoms(z)
+        with np.errstate(all="ignore"):
+            return self._with_slopes(z)[0]
+
+    def local(self, y: Sequence[Any]) -> Point:
+        if isinstance(z := y[0], np.ndarray) and z.dtype != object:
+            return Point(z, *self._with_slopes(z)[:2])
+        return super().local(y)
+
+    def _with_slopes(self, z: Any) -> Any:
+        """1 + z m is the sum of w t/(t - z), which does not cancel far out."""
+        size = np.abs(z)
+        if len(self.places) > _FEW and 1e-70 < size.min(initial=1) <= size.max(initial=1) < 1e70:
+            b = z.imag
+            D, dD, DD, dDD = self._panel.add(_inverse_powers, z.real, b * b).reshape(4, 2, -1)
+            return np.concatenate([1j * b * D - dD, D - 2 * b * (b * DD + 1j * dDD)])
+        parts = np.array_split(z, n) if (n := len(z) * len(self.places) // 2**16) > 1 else [z]
+        inverses = (1 / (self.places[:, None] - part) for part in parts)
+        return np.hstack([np.concatenate([self._weights @ x, self._weights @ (x * x)]) for x in inverses])
+
+    @cached_property
+    def _weights(self) -> Array:
+        return np.stack([self.masses, self.masses * self.places])
+
+    @cached_property
+    def _panel(self) -> Panel:
+        return Panel(self.places, self._weights)
+
+    def cdf(self, x: Array) -> Array:
+        return np.asarray(np.where(x >= self.places[-1], 1, self.atomic_mass(x)))
+
+    def precise(self, z: Any) -> Any:
+        return mp.fsum(w / (t - z) for t, w in self.precise_atoms())
+
+    def precise_atoms(self) -> Pairs:
+        return list(self.exact(mp.prec))
+
+
+def _inverse_powers(weights: Array, d: Array, s: Array) -> Array:
+    """With D = 1/(d^2 + s), the sums of D, d D, D^2 and d D^2."""
+    D = 1 / (d * d + s)
+    d *= D
+    return np.concatenate([weights @ D, weights @ d, weights @ (D * D), weights @ (d * D)])

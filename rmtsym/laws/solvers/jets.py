@@ -1,0 +1,57 @@
+"""Arrays that carry their derivatives, so that a Jacobian is exact however close a pole is."""
+
+from typing import Any
+
+import numpy as np
+
+
+class Jet:
+    """Values at n points, with their slopes in each of k unknowns as an array of shape (k, n)."""
+
+    __slots__ = ("slope", "value")
+    __array_ufunc__ = None  # so that an array on the left defers to these operators
+    dtype = np.dtype(complex)
+
+    def __init__(self, value: Any, slope: Any) -> None:
+        self.value, self.slope = value, slope
+
+    def __add__(self, other: Any) -> "Jet":
+        if isinstance(other, Jet):
+            return Jet(self.value + other.value, self.slope + other.slope)
+        return Jet(self.value + other, self.slope)
+
+    def __mul__(self, other: Any) -> "Jet":
+        if isinstance(other, Jet):
+            return Jet(self.value * other.value, self.slope * other.value + other.slope * self.value)
+        return Jet(self.value * other, self.slope * other)
+
+    def __truediv__(self, other: Any) -> "Jet":
+        if isinstance(other, Jet):
+            quotient = self.value / other.value
+            return Jet(quotient, (self.slope - other.slope * quotient) / other.value)
+        return Jet(self.value / other, self.slope / other)
+
+    def __rtruediv__(self, other: Any) -> "Jet":
+        quotient = other / self.value
+        return Jet(quotient, self.slope * (-quotient / self.value))
+
+    def __neg__(self) -> "Jet":
+        return Jet(-self.value, -self.slope)
+
+    def __sub__(self, other: Any) -> "Jet":
+        return self + -other
+
+    def __rsub__(self, other: Any) -> "Jet":
+        return Jet(other - self.value, -self.slope)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def composed(self, value: Any, derivative: Any) -> "Jet":
+        """f of this, given f and f' at its values."""
+        return Jet(value, self.slope * derivative)
+
+
+def variables(y: Any) -> list[Jet]:
+    """The rows of y, each as its own unknown."""
+    slopes = np.broadcast_to(np.eye(len(y))[..., None], (len(y), *y.shape))
+    return [Jet(value, slope) for value, slope in zip(y, slopes, strict=True)]

@@ -1,0 +1,162 @@
+"""Laws whose transform is that of other laws at subordinated arguments, which are the unknowns."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from mpmath import mp
+
+from rmtsym.laws.solvers.base import Number, Pairs, Point, Solver, merged
+from rmtsym.laws.solvers.jets import variables
+from rmtsym.laws.solvers.scanned import Scanned
+
+
+class Subordinated(Scanned):
+    """The unknowns are a point in the chart of each law. So however laws are nested, there is one system."""
+
+    def __init__(self, *laws: Solver) -> None:
+        self.laws = laws
+        self._bounds = list(pairwise(accumulate((law.width for law in laws), initial=0)))
+        self.width = 1 + self._bounds[-1][1]
+
+    def arguments(self, *points: Point) -> list[Any]:
+        """One expression for each law. All of them equal z."""
+        raise NotImplementedError
+
+    def point(self, z: Any, *points: Point) -> Point:
+        """This law at z, from the others at their subordinated arguments."""
+        raise NotImplementedError
+
+    def _points(self, y: Sequence[Any]) -> list[Point]:
+        return [law.local(y[i:j]) for law, (i, j) in zip(self.laws, self._bounds, strict=True)]
+
+    def _equations(self, points: list[Point], z: Any) -> list[Any]:
+        return [*(x - z for x in self.arguments(*points)), *(x for p in points for x in p.constraints)]
+
+    def residual(self, y: Any, z: Any) -> Any:
+        return np.stack(self._equations(self._points(y), z))
+
+    def linearised(self, y: Any, z: Any) -> tuple[Any, Any]:
+        F = self._equations(self._points(variables(y)), z)
+        return np.array([x.value for x in F]), np.array([x.slope for x in F])
+
+    def dependence(self, y: Any, z: Any) -> Any:
+        return np.broadcast_to(-1.0 * (np.arange(len(y)) < len(self.laws))[:, None], y.shape)
+
+    def value(self, y: Any, z: Any) -> Any:
+        return self.point(z, *self._points(y)).m
+
+    def rest(self, z: Any, m: Any) -> Any:
+        """From the parts where it is small, as it is everywhere if an atom at 0 has nearly all the mass."""
+        rest = 1 + z * m
+        if z.dtype != object and (is_small := np.abs(rest) < 1e-2).any():
+            rest[is_small] = self.local(self.coordinates(z[is_small])).rest
+        return rest
+
+    def local(self, y: Sequence[Any]) -> Point:
+        points = self._points(y[1:])
+        return self.point(y[0], *points)._replace(constraints=self._equations(points, y[0]))
+
+    def coordinates(self, z: Any) -> Any:
+        y = self.unknowns(z.real + 1j * np.abs(z.imag))
+        return np.vstack([z, np.where(z.imag < 0, y.conj(), y)])
+
+
+class FreeSum(Subordinated):
+    """m(z) = m_a(v) = m_b(w) with v + w = z - 1/m (Belinschi and Bercovici 2007)."""
+
+    @cached_property
+    def radius(self) -> float:
+        return sum(law.radius for law in self.laws)
+
+    def start(self, z: Any) -> Any:
+        return np.vstack([law.coordinates(z) for law in self.laws])
+
+    def arguments(self, *points: Point) -> list[Any]:
+        """v + 1/m_a(v) is taken as one term, since it stays bounded where v has a pole."""
+        a, b = points
+        return [b.z + a.rest / a.m, a.z + b.rest / b.m]
+
+    def point(self, z: Any, *points: Point) -> Point:
+        a, b = points
+        return Point(z, a.m, a.rest + b.rest)
+
+    def precise_atoms(self) -> Pairs:
+        """Bercovici and Voiculescu 1998."""
+        return merged([(s + t, mass) for s, t, mass in _overlaps(*self.laws)])
+
+
+def _overlaps(a: Solver, b: Solver) -> list[tuple[Any, Any, Any]]:
+    """The pairs of atoms that together may weigh over 1, with the excess."""
+    first, second = (
+        [(x, w) for x, w in law.precise_atoms() if w + other.masses.max(initial=0) > 1]
+        for law, other in ((a, b), (b, a))
+    )
+    return [(s, t, v + w - 1) for s, v in first for t, w in second]
+
+
+def _null(law: Solver) -> Any:
+    return sum(w for x, w in law.precise_atoms() if x == 0)
+
+
+class FreeProduct(Subordinated):
+    """psi(z) = psi_a(v) = psi_b(w) with v w = z (1 + psi)/psi and psi = -1 - z m, for b on [0, inf)."""
+
+    @cached_property
+    def radius(self) -> float:
+        return self.laws[0].radius * self.laws[1].radius
+
+    def start(self, z: Any) -> Any:
+        a, b = self.laws
+        mean = b.scaled_moments[1] * b.radius
+        first = a.coordinates(z / mean)
+        return np.vstack([first, b.coordinates(-mean / a.local(first).rest)])
+
+    def arguments(self, *points: Point) -> list[Any]:
+        a, b = points
+        return [b.z * a.rest / a.m, a.z * b.rest / b.m]
+
+    def point(self, z: Any, *points: Point) -> Point:
+        a, _ = points
+        return Point(z, a.z * a.m / z, a.rest)
+
+    def precise_atoms(self) -> Pairs:
+        """Belinschi 2003."""
+        others = [(s * t, mass) for s, t, mass in _overlaps(*self.laws) if s * t]
+        return merged([(mp.zero, max(map(_null, self.laws))), *others])
+
+
+class Covariance(Subordinated):
+    """z = u (1 - c - c u m_C(u)) and m = u m_C(u)/z, where u = -1/m~ (Silverstein and Bai 1995)."""
+
+    def __init__(self, population: Solver, c: Number) -> None:
+        super().__init__(population)
+        self.population, self.c, self.width = population, c, population.width
+
+    @cached_property
+    def radius(self) -> float:
+        return float(self.population.radius * (1 + self.c(np.empty(0)) ** 0.5) ** 2)
+
+    def start(self, z: Any) -> Any:
+        return self.population.coordinates(z)
+
+    def arguments(self, *points: Point) -> list[Any]:
+        (C,) = points
+        return [C.z * (1 - self.c(C.z) * C.rest)]
+
+    def point(self, z: Any, *points: Point) -> Point:
+        (C,) = points
+        return C._replace(z=z, m=C.z * C.m / z)
+
+    def local(self, y: Sequence[Any]) -> Point:
+        """z is explicit, so the population's chart is one for this law too."""
+        C = self.population.local(y)
+        return self.point(*self.arguments(C), C)
+
+    def coordinates(self, z: Any) -> Any:
+        return super().coordinates(z)[1:]
+
+    def precise_atoms(self) -> Pairs:
+        return merged([(mp.zero, max(_null(self.population), 1 - 1 / self.c(np.empty(0, dtype=object))))])
