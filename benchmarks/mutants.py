@@ -100,7 +100,7 @@ def is_equal(text: str, f: rs.Formula, rng: random.Random) -> bool | None:
     """None if the text has no value anywhere, as after a division by 0."""
     found = None
     with mp.workdps(90):
-        for _ in range(40):
+        for _ in range(600 if "Piecewise" in text else 40):  # Two conditions may differ on a small region.
             point = {
                 x.name: mp.mpf(4) ** rng.uniform(-1.5, 1.5) * (1 if x.is_nonnegative else rng.choice([1, -1]))
                 for x in f.symbols

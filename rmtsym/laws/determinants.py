@@ -14,6 +14,7 @@ from mpmath import mp
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.verification.means import plain
 from rmtsym.laws.models.base import M, Z, rounded, value
+from rmtsym.laws.population.bracket import increasing_root
 from rmtsym.laws.solvers.base import Solver
 
 ELL = sp.Symbol("ell", real=True)
@@ -88,36 +89,37 @@ class Spiked:
         pairs = zip([ends[0] - far, *ends], [*ends, ends[-1] + far], strict=True)
         return [(lo, hi) for lo, hi in pairs if not any(a <= lo and hi <= b for a, b in support)]
 
-    def _roots_in(self, lo: float, hi: float, ell: float, closest: float = 1e-15) -> list[float]:
-        """From a scan at points that crowd towards the ends."""
-        from scipy.optimize import brentq
+    def _roots_in(
+        self, stretches: list[tuple[float, float]], ell: float, closest: float = 1e-15
+    ) -> list[float]:
+        """In ascending order, from a scan at points that crowd towards the ends of each stretch."""
+        scans = [_crowding(lo, hi, closest) for lo, hi in stretches]
+        x, stretch = np.concatenate([[], *scans]), np.repeat(range(len(scans)), list(map(len, scans)))
+        values = self._determinant(x, ell)
+        if not len(k := np.flatnonzero(np.diff(values > 0) & (np.diff(stretch) == 0))):
+            return []
+        lo, hi, signs = x[k], x[k + 1], np.where(values[k] > 0, -1, 1)
 
-        steps = np.geomspace(closest, 0.5, round(-4 * np.log10(closest)))
-        x = np.unique([end + length * steps for end, length in ((lo, hi - lo), (hi, lo - hi))])
-        x = np.unique([*x, *(lo + abs(lo) * steps), *(hi - abs(hi) * steps)])
-        # Closer than this, the map of a shifted or inverted law could round a point onto its atom.
-        x = x[(lo + 9e-16 * abs(lo) < x) & (x < hi - 9e-16 * abs(hi))]
-        # Near an end the sign may be rounding, which a second evaluation need not repeat.
-        known = dict(zip(x.tolist(), values := self._determinant(x, ell), strict=True))
+        def rising(y: Any, index: Any) -> tuple[Any, Any]:
+            """D with the slope of a short chord inside the bracket."""
+            other = y + 1e-4 * (np.where(y < (lo + hi)[index] / 2, hi[index], lo[index]) - y)
+            here, there = self._determinant(np.append(y, other), ell).reshape(2, -1) * signs[index]
+            return here, (there - here) / (other - y)
 
-        def D(y: float) -> Any:
-            return known[y] if y in known else self._determinant([y], ell)[0]
-
-        return [
-            brentq(D, x[k], x[k + 1], xtol=1e-300, rtol=9e-16, maxiter=5000)
-            for k in np.flatnonzero(np.diff(np.sign(values)))
-        ]
+        start = lo + (hi - lo) * values[k] / (values[k] - values[k + 1])
+        with np.errstate(all="ignore"):
+            found = increasing_root(rising, start.clip(lo, hi), lo, hi, np.full(len(k), 2e-16))
+        return list(np.unique(found).tolist())
 
     def roots(self, ell: float) -> list[float]:
         """The outliers."""
-        return sorted({x for lo, hi in self._stretches(ell) for x in self._roots_in(lo, hi, ell)})
+        return self._roots_in(self._stretches(ell), ell)
 
     def _outside(self, ell: float) -> list[float]:
         """The outlier beyond the spectrum. Points close to an edge are costly, so they are tried last."""
         ends = self.solver.ends
         beyond = [x for x in self._stretches(ell) if (x[0] >= ends[-1] if ell >= 0 else x[1] <= ends[0])]
-        found = (self._roots_in(lo, hi, ell, closest) for closest in (1e-4, 1e-15) for lo, hi in beyond)
-        return next(filter(None, found), [])
+        return self._roots_in(beyond, ell, 1e-4) or self._roots_in(beyond, ell)
 
     def chosen(self, ell: float) -> tuple[float, bool]:
         """Where the spike's eigenvalue ends up, and whether that is apart from the rest."""
@@ -176,6 +178,19 @@ class Spiked:
                 return end + side * s * s
             other, there, s = s, here, s - here * (s - other) / (here - there)
         raise RmtsymError(f"the outlier near {float(x):.6g} could not be refined; ask for fewer digits")
+
+
+def _crowding(lo: float, hi: float, closest: float) -> Any:
+    """Points between the two, down to this share of the length or of the end itself from each end."""
+    steps = np.geomspace(closest, 0.5, round(-4 * np.log10(closest)))
+    x = np.unique(
+        [
+            end + length * steps
+            for end, length in ((lo, hi - lo), (hi, lo - hi), (lo, abs(lo)), (hi, -abs(hi)))
+        ]
+    )
+    # Closer than this, the map of a shifted or inverted law could round a point onto its atom.
+    return x[(lo + 9e-16 * abs(lo) < x) & (x < hi - 9e-16 * abs(hi))]
 
 
 def of_functions(expr: sp.Expr, z: sp.Expr) -> sp.Expr:

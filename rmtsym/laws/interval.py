@@ -22,7 +22,7 @@ from rmtsym.core.quadrature.nodes import halvings, tanh_sinh, tanh_sinh_reach
 from rmtsym.core.transcendental import precision
 from rmtsym.laws.models.base import Model, X, Z
 from rmtsym.laws.radical import radical
-from rmtsym.laws.solvers.integrals import FLOAT_DIGITS
+from rmtsym.laws.solvers.rules import FLOAT_DIGITS
 
 _FIRST_LEVEL = 4
 _LEVELS = 5  # and more as more digits are asked for

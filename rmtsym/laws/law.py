@@ -10,8 +10,9 @@ import sympy as sp
 
 from rmtsym.core import notation, parameters, printing
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.evaluate import precisely
 from rmtsym.core.formula import Formula
-from rmtsym.core.numeric import numerics
+from rmtsym.core.numeric import exact, numerics
 from rmtsym.core.parsing import read_function, read_number
 from rmtsym.core.result import Result
 from rmtsym.core.special import plain
@@ -96,6 +97,11 @@ class Law(Result):
     @property
     def branch(self) -> str:
         return functions.BRANCH
+
+    @property
+    def has_polynomial(self) -> bool:
+        """Whether `equation` is a polynomial of a size to print."""
+        return algebraic.polynomial(self.model) is not None
 
     def describe_equation(self) -> str:
         if (p := algebraic.polynomial(self.model)) is None:
@@ -243,7 +249,10 @@ class Law(Result):
         return float(self.moment(1))
 
     def var(self) -> float:
-        return float(self.free_cumulant(2))
+        if (f := self.free_cumulant(2)).body.has(Moment) and not self.symbols:
+            # Two moments by quadrature may cancel.
+            return float(precisely(LawMean(self.model, (X - exact(self.mean())) ** 2, X), (), 11))
+        return float(f)
 
     def std(self) -> float:
         return float(self.var() ** 0.5)

@@ -18,7 +18,7 @@ from rmtsym.laws import algebraic
 from rmtsym.laws.models.base import M, Model, Z, value
 from rmtsym.laws.solvers import integrals
 from rmtsym.laws.solvers.base import Solver
-from rmtsym.laws.solvers.integrals import FLOAT_DIGITS
+from rmtsym.laws.solvers.rules import FLOAT_DIGITS, Panel
 
 _PATIENCE = 60  # digits, after which a mean that may be exactly 0 is given up
 
@@ -154,7 +154,7 @@ class MassBelow(OfLaw):
             atoms = mp.fsum(mass for at, mass in solver.precise_atoms() if at - x <= 100 * mp.eps * abs(x))
             panels = [p for p in integrals.panels(solver, integrals.ONE, [], digits) if p.ends[0] < x]
             if panels and x < panels[-1].ends[1]:
-                panels[-1] = integrals.Panel((panels[-1].ends[0], x), (panels[-1].growth[0], 0.0))
+                panels[-1] = Panel((panels[-1].ends[0], x), (panels[-1].growth[0], 0.0))
             mass, error = integrals.integral(solver, integrals.ONE, panels, digits)
             return Estimate(atoms + mass, atoms * mp.eps + error)
 

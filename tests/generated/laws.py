@@ -58,9 +58,8 @@ def check_edge(law, pick, side):
 
 def _mass(ours, lo, hi):
     """The integral of the density, which `check_density` vouches for, by the tanh-sinh rule."""
-    cuts = np.array([lo, *(x for x in sorted({0, *(x for x, _ in ours.atoms())}) if lo < x < hi), hi])[
-        :, None
-    ]
+    marks = sorted({0, *(x for x, _ in ours.atoms()), *np.linspace(lo, hi, 6)})
+    cuts = np.array([lo, *(x for x in marks if lo < x < hi), hi])[:, None]
     k = np.arange(-32 * 4, 32 * 4 + 1) / 32
     near = 1 / (1 + np.exp(np.pi * np.abs(np.sinh(k))))
     x = np.where(k < 0, cuts[:-1] + np.diff(cuts, axis=0) * near, cuts[1:] - np.diff(cuts, axis=0) * near)

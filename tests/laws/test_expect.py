@@ -97,3 +97,15 @@ def test_a_mean_that_is_not_real_is_refused():
         rs.semicircle().expect("sqrt(x)")
     with pytest.raises(rs.RmtsymError, match="not real"):
         rs.inner_product_kernel("t").expect("log(x + a)")(c=0.25, a=0.5)
+
+
+def test_a_sweep_of_means_matches_the_transform_across_a_sharp_dip():
+    law, lam = rs.sample_covariance([1, 3, 7], 0.3), np.geomspace(1e-3, 10, 90)
+    np.testing.assert_allclose(law.expect("1/(x + lam)")(lam=lam), law.stieltjes(-lam), rtol=1e-10)
+
+
+def test_a_mean_beyond_the_range_of_float64_has_its_digits():
+    with mp.workdps(30):
+        # E[exp(k x)] is I_1(2k)/k for the semicircle; the absolute value keeps it from a closed form.
+        expected = mp.exp(1500) * mp.besseli(1, 1000) / 500
+        assert mp.almosteq(rs.semicircle().expect("exp(500 Abs(x + 3))").evalf(12), expected, 1e-11)

@@ -132,3 +132,39 @@ def test_an_interval_that_float64_cannot_resolve_is_refused():
     law = rs.sample_covariance(rs.discrete([1e-8, 1e4, 1e8], [1, 1, 2]), 0.1).inverse(2e7)
     with pytest.raises(rs.RmtsymError, match="too narrow for float64"):
         law.mean()
+
+
+@pytest.mark.parametrize(
+    ("values", "c"), [(1 / np.arange(1, 201) ** 2, 0.5), (np.delete(np.linspace(1, 2, 60), 31), 1e-3)]
+)
+def test_no_narrow_gap_of_a_product_is_missed(values, c):
+    """The sample covariance's own solver finds each gap from its two neighbouring eigenvalues."""
+    product, direct = rs.free_multiply(MP(c), rs.discrete(values)), rs.sample_covariance(values, c)
+    assert len(direct.support()) > 1
+    np.testing.assert_allclose(product.support(), direct.support(), rtol=1e-11)
+
+
+def test_a_wigner_matrix_spreads_each_of_many_far_atoms():
+    t = np.array([13.25, -8.75, 0.75, 5, 14, -12.5, 6, 3.25, -3.5, -6.5, 8.25, 5.75, -6.75, 1.25])
+    law, u = rs.free_add(rs.semicircle(0.5), rs.discrete(t)), np.linspace(-15, 16, 200_001) + 1e-7
+    # Biane 1997: the support is the image of the u at which 0.5 E[1/(u - t)^2] > 1.
+    u = u[np.flatnonzero(np.diff(0.5 * np.mean(1 / (u[:, None] - t) ** 2, axis=1) > 1))]
+    edges = u + 0.5 * np.mean(1 / (u[:, None] - t), axis=1)
+    np.testing.assert_allclose(np.ravel(law.support()), edges, atol=1e-6)
+    assert float(law.expect("Abs(x + 20)^2")) == pytest.approx(np.mean((t + 20) ** 2) + 0.5, rel=1e-11)
+
+
+def test_a_product_with_a_centred_law_keeps_its_branch_and_its_digits_at_zero():
+    """At 0 the subordinated arguments vanish, so the density is the semicircle's times E[1/b]."""
+    law = rs.free_multiply(rs.semicircle(), rs.discrete(range(1, 15)))
+    expected = np.mean(1 / np.arange(1, 15)) / np.pi
+    np.testing.assert_allclose(law.pdf([1e-9, -1e-14]), expected, rtol=1e-12)
+
+
+def test_nested_laws_are_solved_as_one_system():
+    A, B = rs.discrete([0, 1]), rs.discrete([0, 2, 3])
+    left = rs.free_add(rs.free_add(A, B), rs.semicircle(0.01))
+    right = rs.free_add(A, rs.free_add(B, rs.semicircle(0.01)))
+    np.testing.assert_allclose(left.support(), right.support(), rtol=1e-11)
+    variance = 0.25 + 14 / 9 + 0.01
+    assert float(left.expect("Abs(x + 1)^2")) == pytest.approx(variance + (19 / 6) ** 2, rel=1e-11)

@@ -176,3 +176,9 @@ def test_spikes_pickle_and_typeset(pdflatex):
     for s in tables:
         assert pickle.loads(pickle.dumps(s)).location.expr == s.location.expr
     pdflatex(rs.document("Spikes", *tables, tables[0].strength).latex())
+
+
+def test_a_strong_spike_keeps_its_digits_where_nearly_all_the_mass_is_at_zero():
+    c, ell = 1e8, 4e6
+    location = rs.spike(rs.sample_covariance([2, 2 + 1e-13], c), "multiplicative").location(ell=ell)
+    assert location == pytest.approx(2 * (1 + ell) * (1 + c / ell), rel=1e-11)

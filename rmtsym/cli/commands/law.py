@@ -52,14 +52,9 @@ def _table(law: rs.Law, moments: dict[str, rs.Formula]) -> rs.Table:
     return rs.Table({**transform, "pdf": law.pdf, **bare})
 
 
-def _has_equation(law: rs.Law) -> bool:
-    """Whether there is one of a size to print."""
-    return " solves " in law.describe_equation()
-
-
 def _typeset(law: rs.Law, sentences: list[str]) -> list[Any]:
     """The equation as displayed mathematics, unless the density's own notes state it."""
-    if not (sentences and _has_equation(law)):
+    if not (sentences and law.has_polynomial):
         return sentences
     return ["The transform solves", rs.Formula(law.equation, (), None, sp.S.Zero), law.branch]
 
@@ -104,7 +99,7 @@ def _facts(law: rs.Law, support: Any, atoms: Any, moments: dict[str, rs.Formula]
         return pairs and [[str(x) if isinstance(x, sp.Basic) else float(x) for x in pair] for pair in pairs]
 
     return {
-        "equation": str(law.equation) if _has_equation(law) else None,
+        "equation": str(law.equation) if law.has_polynomial else None,
         "branch": law.branch,
         "support": plain(support),
         "atoms": plain(atoms),

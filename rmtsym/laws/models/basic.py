@@ -18,7 +18,8 @@ from rmtsym.laws.models.base import PSI, M, Model, Numbers, X, Z, number, positi
 from rmtsym.laws.solvers import base, mixture
 from rmtsym.laws.solvers.atomic import Atomic
 from rmtsym.laws.solvers.curve import curve
-from rmtsym.laws.solvers.integrals import FLOAT_DIGITS, total_mass
+from rmtsym.laws.solvers.integrals import total_mass
+from rmtsym.laws.solvers.rules import FLOAT_DIGITS
 from rmtsym.laws.values import Moment
 from rmtsym.reference import ensembles
 

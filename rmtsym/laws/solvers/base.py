@@ -21,12 +21,16 @@ _TERMS = 22
 
 
 class Point(NamedTuple):
-    """z, m(z) and 1 + z m(z), which hold where the constraints on a chart's coordinates vanish."""
+    """z, m(z) and 1 + z m(z), from a chart's coordinates.
+
+    They hold if the `constraints` vanish, and each of the pairs in `alike` lies in one half-plane.
+    """
 
     z: Any
     m: Any
     rest: Any
     constraints: Sequence[Any] = ()
+    alike: Sequence[tuple[Any, Any]] = ()
 
 
 class Solver:
@@ -174,6 +178,11 @@ class Solver:
         """The intervals of the support, cut wherever the CDF may not be smooth."""
         pairs = np.array(list(pairwise(sorted({*self.ends, *self.breaks})))).reshape(-1, 2)
         return np.asarray(pairs[self.inside(pairs.mean(axis=1))])
+
+    @cached_property
+    def kept_nodes(self) -> dict[Any, Any]:
+        """Quadrature nodes with the density at them, by rule."""
+        return {}
 
     @cached_property
     def interpolant(self) -> Interpolant:

@@ -120,7 +120,7 @@ class Curve(System):
         if self._in_m and not self.parts:
             (m,) = y
             A, z, rest = (reduce(lambda p, c: p * m + c, (c(m) for c in p)) for p in self._in_m)
-            return Point(z / A, m, rest / A)
+            return Point(z := z / A, m, rest / A, (), [(z, m)])
         return (self.parts or super()).local(y)
 
     def start(self, z: Any) -> Any:

@@ -116,9 +116,10 @@ class System(Solver):
         guess = np.where((drift / old).real > 0, old / (1 - drift / old), old + drift)
         guess = np.where(np.isfinite(guess), guess, old)
         new, good, slope = self._newton(guess, z, 8, 0.25, noise)
-        # The second term admits the curvature where an unknown is stationary in z.
-        room = 0.3 * np.abs(new - old).max(axis=0) + 0.02 * fall * np.abs(new.imag) + 10 * noise * np.abs(new)
-        return new, good & np.all(np.abs(new - guess) <= room, axis=0), slope
+        # Each unknown is measured by its own size. The second term admits curvature where one is stationary.
+        size = np.maximum(np.abs(new), np.abs(old)) + 1e-300
+        room = 0.3 * (np.abs(new - old) / size).max(axis=0) * size + 0.02 * fall * np.abs(new.imag)
+        return new, good & np.all(np.abs(new - guess) <= room + 10 * noise * np.abs(new), axis=0), slope
 
     def _begin(self, z: Any) -> tuple[Any, Any, Array]:
         """The unknowns and the Jacobian at a great height above z, and that height."""
@@ -142,7 +143,8 @@ class System(Solver):
 
     def _transform_from(self, y: Any, z: Any) -> Any:
         """`value`, without the imaginary part that rounding leaves in a gap."""
-        m = self.value(y, z)
+        with np.errstate(all="ignore"):
+            m = self.value(y, z)
         is_real = (z.imag == 0) & (np.abs(m.imag) < _REAL * (np.abs(m) + 0.01 / self.radius))
         # Beside an atom its pole dwarfs the density, but that still shows in the unknowns.
         is_real &= np.all(np.abs(y.imag) <= 1e-7 * np.abs(y), axis=0)

@@ -1,7 +1,8 @@
-"""Integrals of a function against a solver's density, by the tanh-sinh rule between its singular points."""
+"""Integrals of a function against a solver's density, on panels between its singular points."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,13 +11,12 @@ from mpmath import mp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.numeric import Estimate
-from rmtsym.core.quadrature.nodes import halvings, tanh_sinh
 from rmtsym.laws.solvers.base import Solver
+from rmtsym.laws.solvers.rules import FLOAT_DIGITS, Nodes, Panel, Rule
 
-FLOAT_DIGITS = 15
-_FIRST_LEVEL, _MAX_LEVEL = 4, 9
+_MAX_LEVEL = 9
 _MAX_SPLITS = 24  # for each panel, on average
-_MAX_DECADES = 250  # from a singular end, since every solver starts in float64
+_MAX_KEPT = 5000
 
 
 class Integrand(NamedTuple):
@@ -33,13 +33,6 @@ class Integrand(NamedTuple):
 ONE = Integrand("1", lambda x: mp.one, lambda x: (np.ones_like(x), np.zeros_like(x)))
 
 
-class Panel(NamedTuple):
-    """An interval, and the powers of the distance that the integrand grows like at its two ends."""
-
-    ends: tuple[Any, Any]
-    growth: tuple[float, float]
-
-
 def panels(solver: Solver, f: Integrand, kinks: Iterable[Any], digits: int) -> list[Panel]:
     """The support, cut at the kinks of f and of the density. Refuses an integral that does not exist."""
     cuts = sorted({*kinks, *solver.breaks})
@@ -51,9 +44,14 @@ def panels(solver: Solver, f: Integrand, kinks: Iterable[Any], digits: int) -> l
     ]
     sides = [side for a, b in pairs for side in ((a, b), (b, a))]
     points = np.reshape([_beside(*side) for side in sides], (-1, 2))
-    densities = solver.pdf(points.ravel()).reshape(-1, 2)
+    densities = _densities(solver, tuple(points.flat)).reshape(-1, 2)
     growth = [_growth(f, *side, x, y) for side, x, y in zip(sides, points, densities, strict=True)]
     return [Panel(pair, (growth[2 * k], growth[2 * k + 1])) for k, pair in enumerate(pairs)]
+
+
+@lru_cache(maxsize=8)
+def _densities(solver: Solver, points: tuple[float, ...]) -> Any:
+    return solver.pdf(np.array(points))
 
 
 def _beside(end: Any, other: Any) -> list[float]:
@@ -71,64 +69,7 @@ def _growth(f: Integrand, end: Any, other: Any, points: Any, densities: Any) -> 
     growth = float(mp.log10(near / far)) / 3 if far and near else 0.0
     if not growth < 0.96:
         raise f.refusal(f"diverges at {float(end):.6g}")
-    return growth
-
-
-class _Rule:
-    """The tanh-sinh rule on one panel, a level at a time."""
-
-    def __init__(self, f: Integrand, panel: Panel, digits: int) -> None:
-        decades = [(digits + 5) / (1 - max(growth, -0.5)) for growth in panel.growth]
-        if (
-            digits > FLOAT_DIGITS
-            and max(panel.growth) > 0
-            and max(decades) > max(_MAX_DECADES, 1.1 * digits + 6)
-        ):
-            raise f.refusal(f"is too singular at an edge to be had to {digits} digits")
-        self.panel, self.digits = panel, digits
-        self.reaches = [
-            math.asinh(min(x, max(_MAX_DECADES, digits)) * math.log(10) / math.pi) for x in decades
-        ]
-        self.levels = halvings(max(self.reaches), _FIRST_LEVEL)
-        self.total, self.rounding, self.tails = mp.zero, mp.zero, [mp.inf, mp.inf]
-
-    def next_points(self) -> Any:
-        self.level, js = next(self.levels)
-        halves = [list(_nodes(self.panel, k, self.reaches[k], self.level, js, self.digits)) for k in (0, 1)]
-        if not all(halves):
-            raise RmtsymError(
-                f"the part of the support at {float(self.panel.ends[0]):.6g} is too narrow for float64 to "
-                "integrate over; bring the law's scales closer together"
-            )
-        self.middle = len(halves[0])
-        self.weights, points = map(np.array, zip(*halves[0], *halves[1], strict=True))
-        return points
-
-    def add(self, values: Any) -> None:
-        """Given the integrand and its errors at those points."""
-        terms, errors = values * self.weights
-        halves = np.split(terms, [self.middle])
-        self.tails = [min(x, abs(half[-1])) for x, half in zip(self.tails, halves, strict=True)]
-        new, rounding = (_sum(x) / 2**self.level for x in (terms, errors))
-        if self.level == _FIRST_LEVEL:  # Every other node belongs to the level before.
-            self.total = sum(_sum(half[::2]) for half in halves) / 2 ** (self.level - 1)
-            new -= self.total / 2
-        self.difference, self.total = abs(new - self.total / 2), self.total / 2 + new
-        self.rounding = self.rounding / 2 + rounding
-
-    @property
-    def floor(self) -> Any:
-        """The error that more levels do not lessen."""
-        return self.rounding + 30 * sum(self.tails)
-
-    def halves(self) -> list[Panel]:
-        (lo, hi), (left, right) = self.panel
-        middle = 0.53 * lo + 0.47 * hi
-        return [Panel((lo, middle), (left, 0.0)), Panel((middle, hi), (0.0, right))]
-
-
-def _sum(x: Any) -> Any:
-    return mp.fsum(x) if x.dtype == object else mp.mpf(x.sum())
+    return round(growth, 2)
 
 
 def integral(solver: Solver, f: Integrand, parts: list[Panel], digits: int) -> Estimate:
@@ -136,23 +77,28 @@ def integral(solver: Solver, f: Integrand, parts: list[Panel], digits: int) -> E
 
     Where two intervals have only just merged the density has a sharp dip, so a slow panel is split.
     """
-    active, done = [_Rule(f, panel, digits) for panel in parts], list[_Rule]()
-    splits, patience = _MAX_SPLITS * len(parts), math.log2(digits) + 1
+    active = [_Sum(Rule.first(panel, digits), f) for panel in parts]
+    done, splits = list[_Sum](), _MAX_SPLITS * len(parts)
     tolerance = mp.mpf(10) ** -digits if digits > FLOAT_DIGITS else 3e-14
     while active:
-        points = [rule.next_points() for rule in active]
-        values = _values(solver, f, np.concatenate(points), digits)
-        for rule, own in zip(active, np.hsplit(values, np.cumsum(list(map(len, points)))), strict=False):
-            rule.add(own)
-        enough = abs(mp.fsum(x.total for x in (*done, *active))) * tolerance / len(parts)
-        rules, active = active, []
-        for rule in rules:
-            if rule.difference <= rule.floor + enough:
-                done.append(rule)
-            elif rule.level >= patience and (splits := splits - 1) >= 0:
-                active += [_Rule(f, half, digits) for half in rule.halves()]
+        nodes = _weighted(solver, [x.rule for x in active])
+        values = _values(f, np.concatenate([x.points for x in nodes]), digits)
+        if values.dtype != object and np.any(np.abs(values[0]) > 1e290):
+            return Estimate(mp.zero, mp.inf)  # It takes mpmath, which has no overflow.
+        for x, own, y in zip(
+            active, nodes, np.hsplit(values, np.cumsum([len(x.points) for x in nodes])), strict=False
+        ):
+            x.add(own, y)
+        enough = abs(sum(x.total for x in (*done, *active))) * tolerance / len(parts)
+        sums, active = active, []
+        for x in sums:
+            if x.difference <= x.floor + enough or x.rule.level == _MAX_LEVEL + x.rule.is_periodic * 4:
+                done.append(x)
+            elif x.rule.is_slow and (splits := splits - 1) >= 0:
+                active += [_Sum(rule, f) for rule in x.rule.halves()]
             else:
-                (active if rule.level < _MAX_LEVEL else done).append(rule)
+                x.rule = x.rule._replace(level=x.rule.level + 1)
+                active.append(x)
     total, difference, floor = (
         mp.fsum(getattr(x, name) for x in done) for name in ("total", "difference", "floor")
     )
@@ -161,31 +107,56 @@ def integral(solver: Solver, f: Integrand, parts: list[Panel], digits: int) -> E
     return Estimate(total, difference + floor)
 
 
-def _values(solver: Solver, f: Integrand, points: Any, digits: int) -> Any:
-    """f times the density, and below it the errors."""
+class _Sum:
+    """The integral over one panel, as far as its levels have gone."""
+
+    def __init__(self, rule: Rule, f: Integrand) -> None:
+        if not rule.is_within_reach:
+            raise f.refusal(f"is too singular at an edge to be had to {rule.digits} digits")
+        self.rule, self.total, self.rounding, self.tails = rule, 0.0, 0.0, [math.inf] * 2
+
+    def add(self, nodes: Nodes, values: Any) -> None:
+        with np.errstate(invalid="ignore"):
+            terms, errors = np.where(nodes.weights == 0, 0, values * nodes.weights)
+        halves, step = np.split(terms, [nodes.middle]), 0.5**self.rule.level
+        self.tails = [min(x, abs(half[-1])) for x, half in zip(self.tails, halves, strict=True)]
+        new = terms.sum() * step
+        if self.rule.is_first:  # Every other node belongs to the level before.
+            self.total = sum(half[::2].sum() for half in halves) * 2 * step
+            new -= self.total / 2
+        self.difference, self.total = abs(new - self.total / 2), self.total / 2 + new
+        self.rounding = self.rounding / 2 + errors.sum() * step
+
+    @property
+    def floor(self) -> Any:
+        """The error that more levels do not lessen."""
+        return self.rounding + 30 * sum(self.tails) * (not self.rule.is_periodic)
+
+
+def _weighted(solver: Solver, rules: list[Rule]) -> list[Nodes]:
+    """With the density in the weights. It is kept, for the next value of a sweep."""
+    kept = solver.kept_nodes
+    if len(kept) > _MAX_KEPT:
+        kept.clear()
+    if new := {rule: rule.nodes() for rule in rules if rule not in kept}:
+        x = np.concatenate([nodes.points for nodes in new.values()])
+        if x.dtype == object:
+            density = np.array([mp.im(m) / mp.pi for m in solver.transform(x)])
+        else:
+            density = np.nan_to_num(solver.pdf(x), nan=np.nan, posinf=0)
+        for rule, nodes in new.items():
+            own, density = np.split(density, [len(nodes.points)])
+            kept[rule] = nodes._replace(weights=nodes.weights * own)
+    return [kept[rule] for rule in rules]
+
+
+def _values(f: Integrand, points: Any, digits: int) -> Any:
+    """f, and below it the errors, with that of the density."""
     if digits > FLOAT_DIGITS:
-        m = solver.transform(points.astype(object))
-        y = np.array([f.precise(x) * mp.im(each) / mp.pi for x, each in zip(points, m, strict=True)])
+        y = np.array([f.precise(x) for x in points])
         return np.stack([y, abs(y) * mp.eps * 1000])
-    y, error = f.rough(points := points.astype(float))
-    return np.nan_to_num(
-        np.stack([y, error + 1e-14 * abs(y)]) * solver.pdf(points), nan=np.nan, posinf=0, neginf=0
-    )
-
-
-def _nodes(panel: Panel, side: int, reach: float, level: int, js: range, digits: int) -> Iterator[Any]:
-    """Weights and points in one half of the panel, for as long as a point can be told from its end.
-
-    If the integrand is bounded there, the nearest such point stands in for those beyond.
-    """
-    end, length = panel.ends[side], panel.ends[1 - side] - panel.ends[side]
-    is_float = digits <= FLOAT_DIGITS
-    least = (1e-15 if is_float else 1e3 * mp.eps) * abs(end / length)
-    for j in js:
-        distance, weight = tanh_sinh(j / 2**level, np) if is_float else tanh_sinh(mp.ldexp(j, -level), mp)
-        if j > reach * 2**level or (distance <= least and (panel.growth[side] > 1e-6 or least > 1e-7)):
-            return
-        yield abs(length) * (weight if j else weight / 2), end + length * max(distance, least)
+    y, error = f.rough(points)
+    return np.stack([y, error + 1e-14 * abs(y)])
 
 
 def total_mass(solver: Solver) -> Estimate:

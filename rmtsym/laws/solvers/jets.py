@@ -55,3 +55,12 @@ def variables(y: Any) -> list[Jet]:
     """The rows of y, each as its own unknown."""
     slopes = np.broadcast_to(np.eye(len(y))[..., None], (len(y), *y.shape))
     return [Jet(value, slope) for value, slope in zip(y, slopes, strict=True)]
+
+
+def where_small(x: Any, then: Any, otherwise: Any) -> Any:
+    """A choice between two equal forms, of which the first keeps its digits where |x| < 0.1."""
+    if not isinstance(x, Jet):
+        return np.where(np.abs(x) < 0.1, then, otherwise)
+    return Jet(
+        where_small(x.value, then.value, otherwise.value), where_small(x.value, then.slope, otherwise.slope)
+    )

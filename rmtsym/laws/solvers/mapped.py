@@ -127,9 +127,9 @@ class Affine(Image):
         return (y - self.shift(y)) / self.scale(y), 1 / self.scale(y)
 
     def local(self, y: Sequence[Any]) -> Point:
-        x, m, rest, constraints = self.law.local(y)
+        x, m, rest, *conditions = self.law.local(y)
         m = m / self.scale(x)
-        return Point(self.forward(x, x), m, rest + self.shift(x) * m, constraints)
+        return Point(self.forward(x, x), m, rest + self.shift(x) * m, *conditions)
 
     def coordinates(self, z: Any) -> Any:
         return self.law.coordinates(self.backward(z)[0])
@@ -171,8 +171,8 @@ class Reciprocal(Image):
 
     def local(self, y: Sequence[Any]) -> Point:
         """The law's own chart, with the image of 0 sent to infinity."""
-        x, m, rest, constraints = self.law.local([self._origin + 1 / y[0], *y[1:]])
-        return Point(1 / x, -x * rest, -x * m, constraints)
+        x, m, rest, *conditions = self.law.local([self._origin + 1 / y[0], *y[1:]])
+        return Point(1 / x, -x * rest, -x * m, *conditions)
 
     def coordinates(self, z: Any) -> Any:
         y = self.law.coordinates(1 / z)

@@ -102,8 +102,12 @@ class Scanned(System):
             m = rows[-1]
             with np.errstate(all="ignore"):
                 extra = np.append(self._towards_edges(x, m.imag), _within(x, self._rough_cells(x, m), 4))
-            if not len(extra) and not len(extra := _within(x, self._cells_with_mass(x, m.imag > 0), 16)):
-                return x, rows
+            if not len(extra):
+                if not len(cells := self._cells_with_mass(x, m.imag > 0)):
+                    return x, rows
+                extra = _within(x, cells, 16)
+                if np.any(np.diff(x)[cells] < 1e-9 * np.abs(x[cells])):
+                    break
             if not 0 < len(new := np.setdiff1d(extra, [0, *self.places, *x])) < MAX_POINTS - len(x):
                 break
             rows = np.hstack([rows, self._on_axis(new, _interpolated(new, x, rows))])

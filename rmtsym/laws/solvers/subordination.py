@@ -9,7 +9,7 @@ import numpy as np
 from mpmath import mp
 
 from rmtsym.laws.solvers.base import Number, Pairs, Point, Solver, merged
-from rmtsym.laws.solvers.jets import variables
+from rmtsym.laws.solvers.jets import variables, where_small
 from rmtsym.laws.solvers.scanned import Scanned
 
 
@@ -35,6 +35,9 @@ class Subordinated(Scanned):
     def _equations(self, points: list[Point], z: Any) -> list[Any]:
         return [*(x - z for x in self.arguments(*points)), *(x for p in points for x in p.constraints)]
 
+    def _alike(self, points: list[Point], z: Any) -> list[tuple[Any, Any]]:
+        return [(z, points[0].z), *(pair for p in points for pair in p.alike)]
+
     def residual(self, y: Any, z: Any) -> Any:
         return np.stack(self._equations(self._points(y), z))
 
@@ -46,7 +49,13 @@ class Subordinated(Scanned):
         return np.broadcast_to(-1.0 * (np.arange(len(y)) < len(self.laws))[:, None], y.shape)
 
     def value(self, y: Any, z: Any) -> Any:
-        return self.point(z, *self._points(y)).m
+        """NaN off the physical branch, which alone keeps its arguments in their half-planes."""
+        points = self._points(y)
+        m = self.point(z, *points).m
+        for pair in self._alike(points, z) if z.dtype != object else ():
+            p, q = (np.sign(x.imag) * (np.abs(x.imag) > 1e-9 * np.abs(x)) for x in pair)
+            m = np.where((p * q < 0) & (z.imag > 1e-7 * self.radius), np.nan, m)
+        return m
 
     def rest(self, z: Any, m: Any) -> Any:
         """From the parts where it is small, as it is everywhere if an atom at 0 has nearly all the mass."""
@@ -57,7 +66,7 @@ class Subordinated(Scanned):
 
     def local(self, y: Sequence[Any]) -> Point:
         points = self._points(y[1:])
-        return self.point(y[0], *points)._replace(constraints=self._equations(points, y[0]))
+        return Point(*self.point(y[0], *points)[:3], self._equations(points, y[0]), self._alike(points, y[0]))
 
     def coordinates(self, z: Any) -> Any:
         y = self.unknowns(z.real + 1j * np.abs(z.imag))
@@ -119,8 +128,9 @@ class FreeProduct(Subordinated):
         return [b.z * a.rest / a.m, a.z * b.rest / b.m]
 
     def point(self, z: Any, *points: Point) -> Point:
-        a, _ = points
-        return Point(z, a.z * a.m / z, a.rest)
+        """Near z = 0 a chart gives v only to an absolute accuracy, so m is then taken without it."""
+        a, b = points
+        return Point(z, where_small(a.z * a.m, a.m * b.m / b.rest, a.z * a.m / z), a.rest)
 
     def precise_atoms(self) -> Pairs:
         """Belinschi 2003."""
@@ -148,12 +158,14 @@ class Covariance(Subordinated):
 
     def point(self, z: Any, *points: Point) -> Point:
         (C,) = points
-        return C._replace(z=z, m=C.z * C.m / z)
+        ratio = 1 - self.c(z) * C.rest  # z/u
+        return C._replace(z=z, m=where_small(ratio, C.z * C.m / z, C.m / ratio))
 
     def local(self, y: Sequence[Any]) -> Point:
         """z is explicit, so the population's chart is one for this law too."""
         C = self.population.local(y)
-        return self.point(*self.arguments(C), C)
+        (z,) = self.arguments(C)
+        return self.point(z, C)._replace(alike=self._alike([C], z))
 
     def coordinates(self, z: Any) -> Any:
         return super().coordinates(z)[1:]
