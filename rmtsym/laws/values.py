@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -98,7 +97,6 @@ class LawMean(OfLaw):
     def remark(self) -> str:
         return "No closed form found for E[·], the mean over the law; it is evaluated by quadrature."
 
-    @lru_cache(maxsize=64)  # noqa: B019 - a law's `expect` tries the mean before it is asked for
     def estimate(self, values: Values, digits: int) -> Estimate:
         _, f, x = self.args
         solver = self.solver(values)

@@ -83,7 +83,7 @@ def test_activations_are_ranked(run) -> None:
         ("random-features relu", "needs samples"),
         ("ridge --data train.npz", "takes no --data"),
         ("erm square --data train.npz --test-data test.npz", "takes no --test-data"),
-        ("lssvm t --means 0,1 1,0 --covariances 1 1 --sizes 5,5 --standardise", "takes no --standardise"),
+        ("lssvm t --means 0,1 1,0 --covariances 1 1 --standardise", "takes no --standardise"),
         ("ridge --covariances 1 2 3", "one or two entries"),
         ("ridge --set c=1 --set c=2", "both 1 and 2"),
         ("ridge --snr 2", "no parameter called snr"),

@@ -1,5 +1,6 @@
 """Means of functions against a law."""
 
+import numpy as np
 import pytest
 from mpmath import mp
 

@@ -112,16 +112,18 @@ class Curve(System):
         return [[number(c) for c in sp.Poly(p, M).all_coeffs()] for p in (A, -B, A - B * M)]
 
     def coordinates(self, z: Any) -> Any:
-        if self._in_m and not self.parts:
-            return self.stieltjes(z)[None]
-        return (self.parts or super()).coordinates(z)
+        if self.parts:
+            return self.parts.coordinates(z)
+        return self.stieltjes(z)[None] if self._in_m else z[None]
 
     def local(self, y: Sequence[Any]) -> Point:
-        if self._in_m and not self.parts:
-            (m,) = y
-            A, z, rest = (reduce(lambda p, c: p * m + c, (c(m) for c in p)) for p in self._in_m)
-            return Point(z := z / A, m, rest / A, (), [(z, m)])
-        return (self.parts or super()).local(y)
+        if self.parts:
+            return self.parts.local(y)
+        if not self._in_m:
+            return super().local(y)
+        (m,) = y
+        A, z, rest = (reduce(lambda p, c: p * m + c, (c(m) for c in p)) for p in self._in_m)
+        return Point(z := z / A, m, rest / A, (), [(z, m)])
 
     def start(self, z: Any) -> Any:
         return -1 / z[None]

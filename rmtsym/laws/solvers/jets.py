@@ -39,7 +39,7 @@ class Jet:
         return Jet(-self.value, -self.slope)
 
     def __sub__(self, other: Any) -> "Jet":
-        return self + -other
+        return self.__add__(-other)
 
     def __rsub__(self, other: Any) -> "Jet":
         return Jet(other - self.value, -self.slope)
