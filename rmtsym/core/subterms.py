@@ -65,10 +65,10 @@ def name_repeats(
     expr: sp.Expr, taken: Iterable[sp.Symbol]
 ) -> tuple[sp.Expr, tuple[tuple[sp.Expr, sp.Expr], ...]]:
     """The expression in named subterms, and their definitions, each using only those before it."""
-    taken = list(taken)
+    names = {x.name.replace("_", "") for x in taken}
     named: list[tuple[sp.Expr, sp.Expr]] = []
     # A subterm of one case may be undefined in another.
-    for letter in () if isinstance(expr, sp.Piecewise) else _LETTERS:
+    for letter in () if isinstance(expr, sp.Piecewise) else (x for x in _LETTERS if x not in names):
         counts = Counter(part for x in (expr, *(value for _, value in named)) for part in _parts(x))
         saving = {
             part: (n - 1) * length(part) - n
@@ -79,7 +79,7 @@ def name_repeats(
         if best < _WORTHWHILE:
             break
         part = min((x for x in saving if saving[x] == best), key=sp.default_sort_key)
-        symbol = fresh(sp.Symbol(letter, real=True), taken)
+        symbol = sp.Symbol(letter, real=True)
         first_user = next((j for j, (_, value) in enumerate(named) if value.has(part)), len(named))
         expr = expr.xreplace({part: symbol})
         named = [(name, value.xreplace({part: symbol})) for name, value in named]

@@ -249,7 +249,8 @@ class Law(Result):
         return float(self.moment(1))
 
     def var(self) -> float:
-        if (f := self.free_cumulant(2)).body.has(Moment) and not self.symbols:
+        f = self.free_cumulant(2)
+        if not self.symbols and Moment in map(type, numerics(f.body)):
             # Two moments by quadrature may cancel.
             return float(precisely(LawMean(self.model, (X - exact(self.mean())) ** 2, X), (), 11))
         return float(f)

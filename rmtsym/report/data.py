@@ -50,6 +50,7 @@ def as_data(result: Formula | Table | Report, steps: bool = False) -> dict[str, 
         } | ({"runs": [run._asdict() for run in result.runs]} if hasattr(result, "runs") else {})
     return {
         "expr": str(result.expr),
+        "relation": result.relation,
         "text": display.text([result]),
         "latex": result.latex(),
         "form": result.form,

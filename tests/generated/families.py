@@ -2,7 +2,7 @@
 
 import random
 
-from . import activations, expressions, kernels, laws, ridges, text
+from . import activations, expressions, gaps, kernels, laws, nested, ridges, text
 
 FAMILIES = {
     "activations": (activations.cases, 250),
@@ -10,6 +10,8 @@ FAMILIES = {
     "matrices": (kernels.matrices, 60),
     "networks": (kernels.networks, 30),
     "laws": (laws.laws, 330),
+    "gaps": (gaps.gaps, 40),
+    "nested": (nested.nested, 60),
     "spikes": (laws.spikes, 150),
     "ridges": (ridges.cases, 160),
     "expressions": (expressions.cases, 100),

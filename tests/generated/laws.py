@@ -68,6 +68,8 @@ def _mass(ours, lo, hi):
     )
     lost = 3 * max(terms[:, np.abs(k) > 2.3].sum() / 32 * (np.abs(terms[:, np.abs(k) > 2.3]).max() > 1e-9), 0)
     fine, middle, coarse = (step * terms[:, ::step].sum() / 32 for step in (1, 2, 4))
+    # Floats come no closer to a hard edge than their spacing.
+    lost += sum(2 * fine * (np.spacing(abs(x)) / (hi - lo)) ** 0.5 for x in (lo, hi) if ours.pdf(x) == np.inf)
     # Near a cusp the rule is slow, and two passes may agree by chance.
     return fine, abs(fine - middle) + lost + abs(middle - coarse) * (abs(middle - coarse) > 1e-5)
 
