@@ -75,3 +75,23 @@ def test_an_atom_that_cannot_be_told_from_an_edge_is_not_dropped_in_silence():
 def test_an_atom_that_many_branches_share_has_the_larger_mass_of_the_two_factors():
     law = rs.free_multiply(rs.discrete([0, 7]), rs.discrete([3, 0, 0.5, 2, 7, 1], [1, 5, 1, 1, 1, 1]))
     assert law.atoms() == [(0, 0.5)]
+
+
+def test_the_density_keeps_its_digits_beside_an_atom_inside_the_support():
+    """np.arange(-1, 1, 0.01) holds 9e-16 in place of 0."""
+    t = [k - 6.5 for k in range(16)]
+    law = rs.free_multiply(rs.discrete(t), rs.marchenko_pastur(1.25))
+    with mp.workdps(50):
+        # Silverstein and Bai 1995: the density is Im u/(pi c |u|^2), for the root u of this at x = 0.
+        u = mp.findroot(lambda u: 1 + 1.25 * mp.fsum(x / (u - x) for x in t) / 16, 1j)
+        expected = float(u.imag / (mp.pi * 1.25 * abs(u) ** 2))
+    np.testing.assert_allclose(law.pdf([9e-16, -1e-19, 1e-12]), expected, rtol=1e-9)
+
+
+def test_a_faint_density_keeps_its_digits():
+    law, x = rs.inner_product_kernel("-2*t + (t^2 - 1)/sqrt(8)", 1e-8), -199990400
+    with mp.workdps(50):
+        c = mp.mpf("1e-8")  # Cheng and Singer's cubic, with a1 = -2 and nu - a1^2 = 1/4
+        roots = mp.polyroots([-0.5 / c, 4.25 - 2 * x, c * x - 2, c], maxsteps=500, extraprec=400)
+        expected = float(max(mp.im(m) for m in roots) / mp.pi)
+    assert law.pdf(x) == pytest.approx(expected, rel=1e-11, abs=0)

@@ -12,6 +12,7 @@ import sympy as sp
 from mpmath import mp
 
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.numeric import exact
 from rmtsym.core.transcendental import precision
 from rmtsym.laws.models.base import M, Z, number, value
@@ -147,6 +148,20 @@ class Curve(System):
             return super().unknowns(z)
         with np.errstate(all="ignore"):
             return self._quadratic_formula(z, self._sign)[None]
+
+    def pdf(self, x: Array) -> Array:
+        """Where m is nearly real, its conjugate is a second root close by, and float64 blurs the two."""
+        density = super().pdf(x)
+        if len(self._factored) > 3 and len(
+            k := np.flatnonzero((density > 0) & (density < 1e-3 / self.radius))
+        ):
+            y, gaps = self.unknowns(x[k] + 0j), np.abs(x[k, None] - self.edges).min(axis=1)
+            # Near an edge, the rounding of x itself does as much.
+            is_blurred = np.abs(y[0] / y[0].imag) ** 2 > np.maximum(1e5, 100 * np.abs(x[k]) / gaps)
+            with precision(20):
+                for j, start in zip(k[is_blurred], y.T[is_blurred], strict=True):
+                    density[j] = abs(mp.im(self._precise_from(start, mp.mpf(x[j])))) / mp.pi
+        return density
 
     def _quadratic_formula(self, z: Any, sign: int) -> Any:
         A, B, C = (lead * math.prod(z - r for r in roots) for lead, roots in self._factored)

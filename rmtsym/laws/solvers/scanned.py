@@ -17,6 +17,7 @@ from rmtsym.laws.solvers.descent import System
 _SMOOTH = 1e-3  # of Im m. It shows a gap that is about this share of a cell.
 _ROUNDS = 60
 MAX_POINTS = 400_000
+_BESIDE_ATOM = np.array([1e-4, 1e-5, 1e-6, 1e-7])  # shares of the radius
 _CLOSER = np.array([0.3, 0.1, 1e-2, 1e-3, 1e-4])
 
 
@@ -50,6 +51,36 @@ class Scanned(System):
 
     def _density(self, x: Array) -> Array:
         return np.asarray(np.abs(self._on_axis(x)[-1].imag) / np.pi)
+
+    def near(self, z: Any) -> Any:
+        """Beside an atom at 0, its pole drowns the rest of m in rounding. That rest is then interpolated."""
+        is_close = np.abs(z) < _BESIDE_ATOM[0] * self.radius
+        if not (is_close.any() and self._round_zero and (is_close := np.abs(z) < self._round_zero[0]).any()):
+            return super().near(z)
+        m, upper = np.empty(len(z), complex), z.real[is_close] + 1j * np.abs(z.imag[is_close])
+        found = np.polyval(self._round_zero[1], upper / self._round_zero[0])
+        m[is_close] = np.where(z.imag[is_close] < 0, found.conj(), found) - self._null / z[is_close]
+        m[~is_close] = super().near(z[~is_close])
+        return m
+
+    @property
+    def _null(self) -> float:
+        return float(self.masses[self.places == 0].sum())
+
+    @cached_property
+    def _round_zero(self) -> tuple[float, Any] | None:
+        """A reach, and within it m less its pole as a cubic, if 0 is an atom amid a smooth density."""
+        if not self._null:
+            return None
+        u, reaches = np.array([-2, -1, 1, 2, 1.5]), self.radius * _BESIDE_ATOM
+        x = np.outer(reaches, u)
+        for reach, rest in zip(
+            reaches, self._on_axis(x.ravel())[-1].reshape(x.shape) + self._null / x, strict=True
+        ):
+            cubic = np.linalg.solve(np.vander(u[:4]), rest[:4])
+            if abs(np.polyval(cubic, u[4]) - rest[4]) < 1e-9 * rest.imag.min():
+                return reach, cubic
+        return None
 
     def unknowns(self, z: Any) -> Any:
         """Inside a known support, the scan gives a start."""
@@ -95,6 +126,7 @@ class Scanned(System):
     def _scan(self) -> tuple[Array, Any]:
         """Points and `_on_axis` at them, with a narrow cell round each edge."""
         steps = np.geomspace(1e-15, 0.02, 36)
+        steps = steps[steps * self.radius > self._round_zero[0]] if self._round_zero else steps
         extra = self.radius * np.concatenate([np.linspace(-1.013, 1.012, 402), -steps, steps])
         x = np.setdiff1d(extra, self.places)
         rows = self._on_axis(x)
