@@ -25,6 +25,7 @@ from rmtsym.core.quadrature.precise import panels, precise_sums
 _ORDERS = (2, 3, 6, 11, 20, 34)  # of the Gauss-Hermite rules
 _BOX = 3  # standard deviations on each side of the centre
 _HALVINGS = 12  # of a box, far out in a tail
+_SCALES = tuple(0.13**k for k in range(24))  # at which the mass of a feature is sought, as shares of sd
 _LOWEST = -1e6  # The logarithm of the least mean that is computed. Lower ones are only bounded.
 
 
@@ -41,10 +42,10 @@ class _Smoothed:
         self.expr, self.t, self.values, self.sd, self.digits = g, t, values, sd, digits
         self.g, self._box = precise_function(g, t, values), cache(self._series)
         self.features = [x.point for x in landmarks(g, t, values, 0.0, float(spread)) if x.width < 2 * sd]
-        self._heights = [self._height(x, (-1, -0.11, 0.11, 1)) for x in self.features]
+        self._heights = [max(self._height(x, (-h, h)) * h for h in _SCALES) for x in self.features]
 
     def _height(self, m: Any, steps: tuple[float, ...]) -> Any:
-        return max(filter(mp.isfinite, (abs(self.g(m + self.sd * x)) for x in steps)), default=mp.inf)
+        return max(filter(mp.isfinite, (abs(self.g(m + self.sd * x)) for x in steps)), default=mp.zero)
 
     def _unseen(self, m: Any) -> Any:
         """What the nearest kinks and narrow features add to G, which a rule for smooth functions misses."""

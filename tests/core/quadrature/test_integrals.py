@@ -86,6 +86,7 @@ def test_a_coefficient_that_cancels_up_to_a_distant_kink_has_its_digits():
         ("exp(-abs(t/2 + 1/2))", "25/16", 25600, "-199.95"),
         ("relu(t - 1)", 1, 1, "-0.99"),  # 4e-52
         ("sin", 100, 100, 99),
+        ("exp(-t^2)", "1/10000", 10**8, -93),
     ],
 )
 def test_a_kernel_by_quadrature_has_the_digits_of_its_closed_form(source, q1, q2, q12):
