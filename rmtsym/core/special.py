@@ -30,6 +30,11 @@ class RealFunction(sp.Function):  # type: ignore[misc]
     is_real = True
     _imp_: Callable[..., Any]
 
+    def __new__(cls, *args: Any, **options: Any) -> Any:
+        """SymPy gives 1/0 and -1/0 one name, so two values at them would cancel as if they were equal."""
+        value = super().__new__(cls, *args, **options)
+        return sp.nan if value.has(sp.zoo, sp.nan) else value
+
     def _eval_mpmath(self) -> tuple[Callable[..., Any], tuple[sp.Expr, ...]]:
         return self._imp_, self.args
 

@@ -55,8 +55,8 @@ class Profile:
             np.nan_to_num(np.abs(x))
             for x in float_function(self.expr, self.t, self.values)(np.stack([t, -t]))
         )
-        size = np.maximum.accumulate(y.max(axis=0))  # Where it is still 0, a kink off 0 is yet to come.
-        lossy = (size > 0) & (np.broadcast_to(error, y.shape).max(axis=0) > 3e-14 * size + 1e-250)
+        size = np.maximum.accumulate(y.max(axis=0))
+        lossy = np.where(y, error, 0).max(axis=0) > 3e-14 * size + 1e-250  # An exact 0 is a flat piece.
         return float(t[lossy].max(initial=0))
 
     def require_variance(self, largest: float) -> None:

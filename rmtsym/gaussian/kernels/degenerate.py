@@ -9,7 +9,7 @@ import sympy as sp
 from rmtsym.core import display, parameters
 from rmtsym.core.formula import Formula
 from rmtsym.core.mean import Mean
-from rmtsym.core.special import Phi2
+from rmtsym.core.special import Phi, Phi2
 from rmtsym.core.steps import Step
 from rmtsym.gaussian.derive import derive
 
@@ -20,7 +20,8 @@ class KernelFormula(Formula):
     def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> Formula:
         general = super().substituted(values)
         node = general.check.expr
-        if not (isinstance(node, Mean) and (general.definitions or general.body.has(Mean, Phi2))):
+        is_delicate = general.definitions or general.body.has(Mean) or self.body.has(Phi2, Phi, sp.erf)
+        if not (isinstance(node, Mean) and is_delicate):
             return general
         if (found := _in_one_variable(node)) is None:
             return general

@@ -131,5 +131,16 @@ def test_a_variance_of_zero_may_sit_exactly_on_a_jump():
     assert rs.activation("hardshrink(t - 1, 1)*atan(t + 1)").kernel(q1=0, q2=0, q12=0) == 0
 
 
-def test_a_kink_at_a_round_number_is_not_taken_for_cancellation():
-    assert rs.activation("exp(-abs(2t))*hardswish(-2t - 1)").numeric_kernel({}).profile._cancels_below == 0
+def test_opposite_poles_do_not_cancel_at_a_correlation_of_minus_one():
+    kernel, point = (
+        rs.activation("relu6(t - 1)").kernel_with("hardswish(-2t)"),
+        {"q1": 100, "q2": 0.25, "q12": -5},
+    )
+    right = normal_mean(lambda x: min(max(10 * x - 1, 0), 6) * x * min(max(x + 3, 0), 6) / 6, [0.1, 0.7, 3])
+    for found in (kernel(**point), kernel.evalf(**point), kernel.subs(**point)):
+        assert float(found) == pytest.approx(right, rel=1e-10)
+
+
+@pytest.mark.parametrize("source", ["exp(-abs(2t))*hardswish(-2t - 1)", "relu(-t)*silu(2t + 0.5)"])
+def test_a_kink_or_a_flat_piece_is_not_taken_for_cancellation(source):
+    assert rs.activation(source).numeric_kernel({}).profile._cancels_below == 0
