@@ -116,7 +116,8 @@ def check_network(s, depth, w, b, seed, i):
         tangent = [q + slope * last for q, slope, last in zip(K, slopes, tangent, strict=True)]
     for name, found, right in zip(("NNGP", "NTK"), ours, (K, tangent), strict=True):
         for entry, value in zip([(0, 0), (1, 1), (0, 1)], right, strict=True):
-            agree(f"{name}{entry}", found[entry], value, 0, 1e-8 * math.sqrt(right[0] * right[1]) + 1e-25)
+            scale = math.sqrt(right[entry[0]] * right[entry[1]])
+            agree(f"{name}{entry}", found[entry], value, 0, 1e-8 * scale + 1e-25)
 
 
 def networks(rng):
