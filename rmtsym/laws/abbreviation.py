@@ -8,8 +8,8 @@ import sympy as sp
 from rmtsym.core.numeric import Equations
 from rmtsym.core.subterms import fresh
 from rmtsym.laws.models.base import Model
-from rmtsym.laws.models.basic import OfActivation
 from rmtsym.laws.models.composite import Reciprocal
+from rmtsym.laws.models.nonlinear import OfActivation
 from rmtsym.laws.radical import Radical, radical
 
 _A1, _NU = sp.Symbol("a1", real=True), sp.Symbol("nu", positive=True)

@@ -11,7 +11,7 @@ from rmtsym.core.parsing import read_expression
 from rmtsym.laws import algebraic
 from rmtsym.laws.arguments import positive, read_atoms, read_population, stacked, taken_positive
 from rmtsym.laws.law import Law, checked
-from rmtsym.laws.models import basic, composite
+from rmtsym.laws.models import basic, composite, nonlinear
 from rmtsym.laws.models.base import M, Model, Numbers, Z
 
 MAX_CLASSES = 10
@@ -117,13 +117,13 @@ def _statistics(function: Any) -> tuple[sp.Expr, ...]:
 
 def inner_product_kernel(function: Any, c: Any = None) -> Law:
     """The spectrum of f(x_i.x_j/sqrt(p))/sqrt(p) with a zero diagonal, for f centred and p/n = c."""
-    return checked(basic.InnerProductKernel(*_statistics(function), positive(c, "c")))
+    return checked(nonlinear.InnerProductKernel(*_statistics(function), positive(c, "c")))
 
 
 def random_feature_spectrum(function: Any, c: Any = None, width: Any = None) -> Law:
     """The spectrum of YY'/n for Y = f(WX), f centred, with W of size N by p, p/n = c and N/p = width."""
     return checked(
-        basic.RandomFeatures(*_statistics(function)[:4], positive(c, "c"), positive(width, "width"))
+        nonlinear.RandomFeatures(*_statistics(function)[:4], positive(c, "c"), positive(width, "width"))
     )
 
 

@@ -17,7 +17,7 @@ from rmtsym.core import evaluate, notation, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.arithmetic import Ball, Floats, GuardedFloats, Precise
 from rmtsym.core.lowering.run import exact_balls, run
-from rmtsym.core.numeric import Equations, Estimate, Named, Passage, Values, restricted
+from rmtsym.core.numeric import Estimate, Named, Passage, Values, restricted
 from rmtsym.core.quadrature.nodes import halvings, tanh_sinh, tanh_sinh_reach
 from rmtsym.core.transcendental import precision
 from rmtsym.laws.models.base import Model, X, Z
@@ -60,10 +60,6 @@ class IntervalMean(Named, evaluate.Vectorised):
         if any(X in getattr(rule[x], "free_symbols", ()) for x in self.free_symbols if x in rule):
             raise RmtsymError("x is the variable of the means in this formula; choose another name")
         return super()._xreplace(rule)
-
-    @property
-    def equations(self) -> Equations:
-        return ()
 
     @property
     def remark(self) -> str:

@@ -30,7 +30,7 @@ from rmtsym.laws.determinants import (
 )
 from rmtsym.laws.law import Law
 from rmtsym.laws.models.base import Model, Z, rounded
-from rmtsym.laws.models.basic import InnerProductKernel
+from rmtsym.laws.models.nonlinear import InnerProductKernel
 from rmtsym.laws.outliers import Outlier, outlier, place
 from rmtsym.laws.radical import radical
 from rmtsym.laws.spike_checks import SpikeCheck

@@ -10,7 +10,7 @@ from mpmath import mp
 from rmtsym.core import notation, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.run import float_function, precise_function
-from rmtsym.core.numeric import Equations, Estimate, Named, Passage, Values
+from rmtsym.core.numeric import Estimate, Named, Passage, Values
 from rmtsym.core.quadrature.landmarks import landmarks
 from rmtsym.core.transcendental import precision
 from rmtsym.laws import algebraic
@@ -32,10 +32,6 @@ class OfLaw(Named):
 
     def solver(self, values: Values) -> Solver:
         return algebraic.solve(self.model.xreplace(dict(values)))
-
-    @property
-    def equations(self) -> Equations:
-        return ()
 
 
 class Edge(OfLaw):

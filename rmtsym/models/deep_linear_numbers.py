@@ -10,7 +10,7 @@ import sympy as sp
 from mpmath import mp
 
 from rmtsym.core.lowering.interpolate import Array
-from rmtsym.core.numeric import Equations, Estimate, Named, Values
+from rmtsym.core.numeric import Estimate, Named, Values
 from rmtsym.core.transcendental import precision
 from rmtsym.laws.models.base import Numbers, value
 from rmtsym.reference import flows
@@ -58,10 +58,6 @@ class OfWeights(Named):
     @property
     def free_symbols(self) -> set[sp.Symbol]:
         return set()
-
-    @property
-    def equations(self) -> Equations:
-        return ()
 
     @property
     def remark(self) -> str:

@@ -13,7 +13,7 @@ import sympy as sp
 from mpmath import mp
 
 from rmtsym.core import evaluate, notation
-from rmtsym.core.numeric import Equations, Estimate, Named, Passage, Values
+from rmtsym.core.numeric import Estimate, Named, Passage, Values
 from rmtsym.core.roots import Branch, Residual, Root
 from rmtsym.laws.catalogue import law, marchenko_pastur
 from rmtsym.laws.expect import mean_of_function
@@ -216,10 +216,6 @@ class BestRatio(Named):
     @property
     def symbol(self) -> sp.Symbol:
         return sp.Symbol("R_opt", positive=True)
-
-    @property
-    def equations(self) -> Equations:
-        return ()
 
     @property
     def remark(self) -> str:

@@ -11,12 +11,12 @@ import sympy as sp
 from rmtsym.core import evaluate, parameters, printing
 from rmtsym.core.algebra import express
 from rmtsym.core.algebra.convert import tidy
+from rmtsym.core.algebra.pieces import Case, NoRule, Undecided, pieces
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.arithmetic import Raw
 from rmtsym.core.lowering.run import run
 from rmtsym.core.steps import Condition, conditions_of
 from rmtsym.gaussian.activation import Activation
-from rmtsym.gaussian.pieces import Case, NoRule, Undecided, pieces
 from rmtsym.gaussian.slopes import BRANCHED, is_branched
 
 

@@ -8,7 +8,7 @@ from mpmath import mp
 import rmtsym as rs
 
 from . import spectra
-from .harness import Case, Wrong, agree
+from .harness import Case, NoReference, Wrong, agree
 
 DIGITS = 90
 
@@ -32,6 +32,11 @@ def _interval(law, pick):
     support = built(law.call).support()
     if not support:
         raise Wrong("there is no continuous part")
+    atoms = [x for x, _ in built(law.call).atoms() if x]
+    if any(abs(x - edge) < 1e-13 * abs(x) for x in atoms for edge in np.ravel(support) if x != edge) or any(
+        lo == hi for lo, hi in support
+    ):
+        raise NoReference  # The checks take floats, which cannot come between these ends.
     return support[int(pick * len(support))]
 
 

@@ -95,3 +95,32 @@ def test_a_faint_density_keeps_its_digits():
         roots = mp.polyroots([-0.5 / c, 4.25 - 2 * x, c * x - 2, c], maxsteps=500, extraprec=400)
         expected = float(max(mp.im(m) for m in roots) / mp.pi)
     assert law.pdf(x) == pytest.approx(expected, rel=1e-11, abs=0)
+
+
+def test_a_product_of_three_square_wishart_matrices_is_right_at_its_hard_edge():
+    """The Fuss-Catalan law of order 3: z = (1 + psi)^4/psi, with moments binomial(4k, k)/(3k + 1)."""
+    white = rs.marchenko_pastur(1)
+    law = rs.free_multiply(rs.free_multiply(white, white), white)
+    assert law.pdf(1e-60) == pytest.approx(1e45 * np.sin(np.pi / 4) / np.pi, rel=1e-10)
+    with mp.workdps(30):
+        mean = mp.fsum((-1) ** k * mp.binomial(4 * k, k) / (3 * k + 1) / mp.factorial(k) for k in range(90))
+    assert float(law.expect("exp(-x)")) == pytest.approx(float(mean), rel=1e-10)
+
+
+def test_factors_of_equal_rank_leave_a_hard_edge_beside_their_atom():
+    """S-transforms give z = (1 + psi)(1 + 2 psi)^2 (1 + psi/2)/psi, so psi + 1/2 ~ i sqrt(z/3) near 0."""
+    wide = rs.marchenko_pastur(2)
+    law = rs.free_multiply(rs.free_multiply(wide, wide), rs.marchenko_pastur(0.5))
+    assert law.pdf(1e-40) == pytest.approx(1e20 / (np.pi * 3**0.5), rel=1e-10)
+
+
+def test_far_more_random_features_than_samples_leave_an_atom_at_zero():
+    law = rs.random_feature_spectrum("-2*t + (t^2 - 1)/sqrt(8)", c=1, width=100)
+    assert law.atoms() == [(0, pytest.approx(0.99))]
+    assert float(law.expect("Abs(x)")) == pytest.approx(4.25, rel=1e-10)  # the activation's variance
+
+
+def test_two_atoms_that_add_up_to_zero_do_not_stall_the_search_for_edges():
+    law = rs.free_add(rs.discrete([-7, -0.5]), rs.discrete([7, -3, 0, 1, 2], [5, 1, 1, 1, 0.01]))
+    assert [x for x, _ in law.atoms()] == [0, 6.5]
+    assert float(law.expect("Abs(x + 20)")) == pytest.approx(16.25 + 33.02 / 8.01, rel=1e-10)

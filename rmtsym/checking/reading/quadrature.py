@@ -12,7 +12,7 @@ from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.run import number, precise_function
 from rmtsym.core.mean import Mean
-from rmtsym.core.numeric import Equations, Estimate, Named, Numeric, Values, restricted
+from rmtsym.core.numeric import Estimate, Named, Numeric, Values, restricted
 from rmtsym.core.quadrature.landmarks import landmarks
 from rmtsym.core.quadrature.nodes import tanh_sinh
 from rmtsym.core.transcendental import precision
@@ -43,10 +43,6 @@ class Definite(Named):
     @property
     def free_symbols(self) -> set[sp.Symbol]:
         return set(self.symbol.free_symbols)
-
-    @property
-    def equations(self) -> Equations:
-        return ()
 
     @property
     def remark(self) -> str:

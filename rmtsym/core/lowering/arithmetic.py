@@ -246,6 +246,10 @@ class Precise(Balls):
         return self.plain.power(x, p, q)
 
     def call(self, name: str, *args: Ball) -> Ball:
+        if name in ("Max", "Min"):  # The rounding of the side that plainly loses does not count.
+            x, y = args
+            if abs(x.value - y.value) > (x.error(1) + y.error(1)) * self.unit:
+                return x if (x.value > y.value) == (name == "Max") else y
         try:
             return super().call(name, *args)
         except (ZeroDivisionError, TypeError):  # A slope that is infinite, or not real.

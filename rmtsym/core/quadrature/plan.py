@@ -121,20 +121,9 @@ def _reach(heights: dict[float, float], floor: float, top: int) -> float:
     return max(end(heights[last], abs(last)), min(following, end(heights[following], abs(last))))
 
 
-class _Decisive(Precise):
-    """The rounding of the side that plainly loses a max or a min does not count."""
-
-    def call(self, name: str, *args: Ball) -> Ball:
-        if name in ("Max", "Min"):
-            x, y = args
-            if abs(x.value - y.value) > (x.error(1) + y.error(1)) * self.unit:
-                return x if (x.value > y.value) == (name == "Max") else y
-        return super().call(name, *args)
-
-
 def noise(body: sp.Expr, t: sp.Symbol, values: Values, plan: Plan) -> Any:
     """What cancellation inside f costs. A function that cancels to exactly 0 would look converged."""
-    arithmetic = _Decisive()
+    arithmetic = Precise()
     inputs = exact_balls(values, arithmetic)
     worst = mp.zero
     for a, b in pairwise(plan.cuts):

@@ -9,7 +9,7 @@ from mpmath import mp
 
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.laws.population.sums import Panel
-from rmtsym.laws.solvers.base import Pairs, Point, Solver
+from rmtsym.laws.solvers.base import FLOATS, PRECISE, Pairs, Point, Solver
 
 _FEW = 16  # atoms, up to which plain complex arithmetic is the quickest
 
@@ -35,9 +35,23 @@ class Atomic(Solver):
             return self._with_slopes(z)[0]
 
     def local(self, y: Sequence[Any]) -> Point:
-        if isinstance(z := y[0], np.ndarray) and z.dtype != object:
-            return Point(z, *self._with_slopes(z)[:2])
-        return super().local(y)
+        (z,) = y
+        if not self.null(FLOATS) or len(self.places) == 1:
+            is_plain = isinstance(z, np.ndarray) and z.dtype != object
+            return Point(z, *self._with_slopes(z)[:2]) if is_plain else super().local(y)
+        _, m, rest, *_ = self._others.local(y)
+        share = 1 - self.null(z) if z.dtype == object else self.masses[self.places != 0].sum()
+        return Point(z, m * share - self.null(z) / z, rest * share, excess=z * m * share)
+
+    @cached_property
+    def _others(self) -> "Atomic":
+        """The law of the atoms that are not at 0."""
+
+        def exact(prec: int) -> Pairs:
+            return [(x, w / (1 - self.null(PRECISE))) for x, w in self.exact(prec) if x]
+
+        masses = self.masses[self.places != 0]
+        return Atomic(self.places[self.places != 0], masses / masses.sum(), exact)
 
     def _with_slopes(self, z: Any) -> Any:
         """1 + z m is the sum of w t/(t - z), which does not cancel far out."""

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from mpmath import mp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
@@ -16,6 +17,7 @@ from rmtsym.laws.solvers.jets import Jet
 Pairs = list[tuple[Any, Any]]
 Number = Callable[[Any], Any]  # a parameter, as a float or in mpmath to suit the array that is passed
 
+FLOATS, PRECISE = np.empty(0), np.empty(0, dtype=object)  # for asking a `Number`
 FAR = 8  # radii, beyond which the transform is its series in 1/z
 _TERMS = 22
 
@@ -31,6 +33,7 @@ class Point(NamedTuple):
     rest: Any
     constraints: Sequence[Any] = ()
     alike: Sequence[tuple[Any, Any]] = ()
+    excess: Any = None  # z m(z) plus the mass at 0, if the chart has that without cancellation
 
 
 class Solver:
@@ -112,6 +115,23 @@ class Solver:
         m = self.transform(z)
         return Point(z, m, self.rest(z, m))
 
+    def null(self, kind: Any) -> Any:
+        """The mass at 0, as a `Number`."""
+        if kind.dtype != object:
+            return self._nulls[None]
+        if mp.prec not in self._nulls:
+            self._nulls[mp.prec] = (
+                sum(w for x, w in self.precise_atoms() if x == 0) if self._nulls[None] else 0
+            )
+        return self._nulls[mp.prec]
+
+    @cached_property
+    def _nulls(self) -> dict[int | None, Any]:
+        return {None: float(self.masses[self.places == 0].sum())}
+
+    def excess(self, point: Point) -> Any:
+        return point.z * point.m + self.null(point.z) if point.excess is None else point.excess
+
     def _with_slopes(self, z: Any) -> Any:
         """m, 1 + z m and their derivatives, by differences that cross neither a cut nor an end."""
         distance = np.abs(z[:, None] - self.ends).min(axis=1)
@@ -168,7 +188,10 @@ class Solver:
     def _table(self) -> tuple[Array, Array]:
         """Points that crowd towards each edge, with the CDF at them and just before each atom."""
         share = (1 - np.cos(np.linspace(0, np.pi, 65))) / 2
-        x = np.unique(np.concatenate([self.ends, *(lo + (hi - lo) * share[1:-1] for lo, hi in self.support)]))
+        inner = [lo + (hi - lo) * share[1:-1] for lo, hi in self.support]
+        if not self.null(FLOATS):  # An edge at 0 may hold much mass very close to it.
+            inner += [(lo + hi) * np.geomspace(1e-16, 1e-4, 13) for lo, hi in self.support if not lo * hi]
+        x = np.unique(np.concatenate([self.ends, *inner]))
         F, places, masses = self.cdf(x), self.places, self.masses
         at = x.searchsorted(places)
         return np.insert(x, at, places), np.maximum.accumulate(np.insert(F, at, F[at] - masses))

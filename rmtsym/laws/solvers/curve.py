@@ -16,7 +16,7 @@ from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.numeric import exact
 from rmtsym.core.transcendental import precision
 from rmtsym.laws.models.base import M, Z, number, value
-from rmtsym.laws.solvers.base import Number, Pairs, Point, Solver
+from rmtsym.laws.solvers.base import Number, Pairs, Point
 from rmtsym.laws.solvers.descent import System
 
 _DIGITS = 60
@@ -67,7 +67,7 @@ def _special(polynomial: sp.Expr, digits: int) -> list[Any]:
     return meeting + poles
 
 
-def curve(polynomial: sp.Expr, parts: Solver | None = None) -> "Curve":
+def curve(polynomial: sp.Expr, parts: System | None = None) -> "Curve":
     """The solver of a polynomial's physical branch. `parts` is another for the same law, with a chart."""
     whole = Curve(polynomial, parts)
     if sp.degree(polynomial, M) > 2 and whole.atoms:
@@ -87,7 +87,7 @@ def _fraction(x: Any) -> sp.Rational | None:
 
 
 class Curve(System):
-    def __init__(self, polynomial: sp.Expr, parts: Solver | None = None) -> None:
+    def __init__(self, polynomial: sp.Expr, parts: System | None = None) -> None:
         self.polynomial, self.parts, self.width = polynomial, parts, parts.width if parts else 1
         self._masses_seen: dict[float, float] = {}
         self._coefficients = _in_z(_rational(polynomial, _DIGITS))
@@ -145,9 +145,26 @@ class Curve(System):
     def unknowns(self, z: Any) -> Any:
         """A quadratic needs no descent: one principal root for each branch point fixes the sign."""
         if len(self._factored) != 3 or self._discriminant is None:
-            return super().unknowns(z)
+            return self._descended(z)
         with np.errstate(all="ignore"):
             return self._quadratic_formula(z, self._sign)[None]
+
+    def _descended(self, z: Any) -> Any:
+        """Where roots of the polynomial crowd, the law's own equations still tell them apart."""
+        try:
+            return super().unknowns(z)
+        except RmtsymError:
+            if not self.parts:
+                raise
+            return (self.parts.near(z) - self.value(0 * z[None], z))[None]
+
+    def continuous_mass(self, x: Array) -> Array:
+        try:
+            return super().continuous_mass(x)
+        except RmtsymError:
+            if not self.parts:
+                raise
+            return self.parts.continuous_mass(x)
 
     def pdf(self, x: Array) -> Array:
         """Where m is nearly real, its conjugate is a second root close by, and float64 blurs the two."""
@@ -226,6 +243,8 @@ class Curve(System):
 
     def precise_atoms(self) -> Pairs:
         """The mass is -lim i h m(x + i h). The polynomial gives what it may be, and the branch says which."""
+        if self.parts:
+            return self.parts.precise_atoms()
         digits, found = max(mp.dps + 10, _DIGITS), []
         with precision(digits):
             coefficients = _precise_coefficients(self.polynomial, digits)[::-1]

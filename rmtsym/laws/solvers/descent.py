@@ -81,7 +81,8 @@ class System(Solver):
             ratio[k] = np.where(good, ratio[k] ** 2, np.sqrt(np.maximum(trial / h[k], 2.5e-3)))
             h[k[good]] = trial[good]
             # At an edge itself the root is double, and float64 can come no closer.
-            close = 1e-11 * reach + np.minimum(1e-15 * self.radius, 1e-8 * reach) + 1e-30 * self.radius
+            close = 1e-11 * reach + np.minimum(1e-15 * self.radius, 1e-8 * reach)
+            close += 1e-30 * self.radius * (reach == 0)
             spent = ~good & (is_last | (ratio[k] > np.where(h[k] > close, 0.997, 0.98)))
             if np.any(lost := spent & (h[k] > close)):
                 raise _diverged(z[lost][0])

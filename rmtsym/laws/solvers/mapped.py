@@ -12,10 +12,8 @@ from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.transcendental import precision
 from rmtsym.laws.population import SampleCovariance
 from rmtsym.laws.solvers.atomic import Atomic
-from rmtsym.laws.solvers.base import FAR, Number, Pairs, Point, Solver, merged
+from rmtsym.laws.solvers.base import FAR, FLOATS, PRECISE, Number, Pairs, Point, Solver, merged
 from rmtsym.laws.solvers.subordination import Covariance
-
-_FLOATS, _PRECISE = np.empty(0), np.empty(0, dtype=object)
 
 
 class Population(Covariance):
@@ -74,28 +72,28 @@ class Image(Solver):
 
     @cached_property
     def support(self) -> Pairs:
-        return sorted(tuple(sorted(self.forward(x, _FLOATS) for x in pair)) for pair in self.law.support)
+        return sorted(tuple(sorted(self.forward(x, FLOATS) for x in pair)) for pair in self.law.support)
 
     @cached_property
     def atoms(self) -> Pairs:
-        return sorted((self.forward(x, _FLOATS), mass) for x, mass in self.law.atoms)
+        return sorted((self.forward(x, FLOATS), mass) for x, mass in self.law.atoms)
 
     def precise_edge(self, edge: float) -> Any:
-        own = min(self.law.edges.tolist(), key=lambda x: abs(self.forward(x, _FLOATS) - edge))
-        return self.forward(self.law.precise_edge(own), _PRECISE)
+        own = min(self.law.edges.tolist(), key=lambda x: abs(self.forward(x, FLOATS) - edge))
+        return self.forward(self.law.precise_edge(own), PRECISE)
 
     def precise_atoms(self) -> Pairs:
-        return sorted((self.forward(x, _PRECISE), mass) for x, mass in self.law.precise_atoms())
+        return sorted((self.forward(x, PRECISE), mass) for x, mass in self.law.precise_atoms())
 
     @property
     def breaks(self) -> list[float]:
-        return sorted(self.forward(x, _FLOATS) for x in self.law.breaks)
+        return sorted(self.forward(x, FLOATS) for x in self.law.breaks)
 
     def _within(self, y: Array) -> tuple[Array, Any]:
         """`backward`, with each edge taken to its own preimage whatever the rounding."""
         x, slope = self.backward(np.clip(y, self.ends[0], self.ends[-1]))
         for edge in self.law.edges:
-            x[y == self.forward(edge, _FLOATS)] = edge
+            x[y == self.forward(edge, FLOATS)] = edge
         return x, slope
 
     def pdf(self, y: Array) -> Array:
@@ -127,9 +125,9 @@ class Affine(Image):
         return (y - self.shift(y)) / self.scale(y), 1 / self.scale(y)
 
     def local(self, y: Sequence[Any]) -> Point:
-        x, m, rest, *conditions = self.law.local(y)
-        m = m / self.scale(x)
-        return Point(self.forward(x, x), m, rest + self.shift(x) * m, *conditions)
+        x, m, rest, *conditions, excess = self.law.local(y)
+        m, shift = m / self.scale(x), self.shift(x)
+        return Point(self.forward(x, x), m, rest + shift * m, *conditions, None if shift else excess)
 
     def coordinates(self, z: Any) -> Any:
         return self.law.coordinates(self.backward(z)[0])
@@ -140,7 +138,7 @@ class Affine(Image):
         return np.where(z.imag == 0, m.real + 1j * np.abs(m.imag), m)
 
     def precise(self, z: Any) -> Any:
-        m = self.law.precise((z - self.shift(_PRECISE)) / self.scale(_PRECISE)) / self.scale(_PRECISE)
+        m = self.law.precise((z - self.shift(PRECISE)) / self.scale(PRECISE)) / self.scale(PRECISE)
         return mp.conj(m) if not mp.im(z) and mp.im(m) < 0 else m
 
 
@@ -171,7 +169,7 @@ class Reciprocal(Image):
 
     def local(self, y: Sequence[Any]) -> Point:
         """The law's own chart, with the image of 0 sent to infinity."""
-        x, m, rest, *conditions = self.law.local([self._origin + 1 / y[0], *y[1:]])
+        x, m, rest, *conditions, _ = self.law.local([self._origin + 1 / y[0], *y[1:]])
         return Point(1 / x, -x * rest, -x * m, *conditions)
 
     def coordinates(self, z: Any) -> Any:
@@ -222,7 +220,7 @@ class Companion(Solver):
             return [(float(x), float(mass)) for x, mass in self.precise_atoms()]
 
     def precise_atoms(self) -> Pairs:
-        return self._atoms(self.law.precise_atoms(), self.c(_PRECISE))
+        return self._atoms(self.law.precise_atoms(), self.c(PRECISE))
 
     def stieltjes(self, z: Any) -> Any:
         self.refuse_atoms(z)
@@ -240,7 +238,7 @@ class Companion(Solver):
             self.stieltjes(np.zeros(1, complex))  # refuses an atom or a hard edge
             z = mp.eps * self.ends[0]
         with mp.extraprec(60 + max(-mp.mag(z / self.radius), 0)):
-            return self.law.companion(np.array([z], dtype=object), self.c(_PRECISE))[0]
+            return self.law.companion(np.array([z], dtype=object), self.c(PRECISE))[0]
 
     @property
     def breaks(self) -> list[float]:

@@ -9,7 +9,7 @@ from mpmath import mp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
-from rmtsym.laws.solvers.base import Number, Pairs, merged
+from rmtsym.laws.solvers.base import FLOATS, PRECISE, Number, Pairs, merged
 from rmtsym.laws.solvers.scanned import Scanned
 
 
@@ -40,7 +40,7 @@ class Mixture(Scanned):
     @cached_property
     def radius(self) -> float:
         sizes = self.covariances if self.covariances.ndim == 2 else np.linalg.eigvalsh(self.covariances)
-        return float(sizes.max() * (1 + self.c(np.empty(0)) ** 0.5) ** 2) or 1.0
+        return float(sizes.max() * (1 + self.c(FLOATS) ** 0.5) ** 2) or 1.0
 
     def start(self, z: Any) -> Any:
         return np.ones((len(self.shares), len(z)), complex)
@@ -119,7 +119,7 @@ class Mixture(Scanned):
 
     def precise_atoms(self) -> Pairs:
         """The rank of X is the least, over sets of classes, of their joint rank plus the others' samples."""
-        C, exact = self.covariances, np.empty(0, dtype=object)
+        C, exact = self.covariances, PRECISE
         ranks = []
         for chosen in map(np.array, np.ndindex(*(2,) * len(C))):
             total = np.tensordot(chosen, C, 1)

@@ -11,7 +11,7 @@ import numpy as np
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
-from rmtsym.laws.solvers.base import Pairs
+from rmtsym.laws.solvers.base import FLOATS, Pairs
 from rmtsym.laws.solvers.descent import System
 
 _SMOOTH = 1e-3  # of Im m. It shows a gap that is about this share of a cell.
@@ -22,6 +22,8 @@ _CLOSER = np.array([0.3, 0.1, 1e-2, 1e-3, 1e-4])
 
 
 class Scanned(System):
+    is_additive = False  # Then x is a sum, and rounds like its terms even where it is near 0.
+
     @cached_property
     def atoms(self) -> Pairs:
         return [(float(x), float(mass)) for x, mass in self.precise_atoms()]
@@ -59,23 +61,19 @@ class Scanned(System):
             return super().near(z)
         m, upper = np.empty(len(z), complex), z.real[is_close] + 1j * np.abs(z.imag[is_close])
         found = np.polyval(self._round_zero[1], upper / self._round_zero[0])
-        m[is_close] = np.where(z.imag[is_close] < 0, found.conj(), found) - self._null / z[is_close]
+        m[is_close] = np.where(z.imag[is_close] < 0, found.conj(), found) - self.null(z) / z[is_close]
         m[~is_close] = super().near(z[~is_close])
         return m
-
-    @property
-    def _null(self) -> float:
-        return float(self.masses[self.places == 0].sum())
 
     @cached_property
     def _round_zero(self) -> tuple[float, Any] | None:
         """A reach, and within it m less its pole as a cubic, if 0 is an atom amid a smooth density."""
-        if not self._null:
+        if not self.null(FLOATS):
             return None
         u, reaches = np.array([-2, -1, 1, 2, 1.5]), self.radius * _BESIDE_ATOM
         x = np.outer(reaches, u)
         for reach, rest in zip(
-            reaches, self._on_axis(x.ravel())[-1].reshape(x.shape) + self._null / x, strict=True
+            reaches, self._on_axis(x.ravel())[-1].reshape(x.shape) + self.null(x) / x, strict=True
         ):
             cubic = np.linalg.solve(np.vander(u[:4]), rest[:4])
             if abs(np.polyval(cubic, u[4]) - rest[4]) < 1e-9 * rest.imag.min():
@@ -158,7 +156,8 @@ class Scanned(System):
     def _rough_cells(self, x: Array, m: Any) -> Any:
         """Where neither is m a parabola in x, nor x one in m, as it is at an edge."""
         poles = self.masses[:, None] / (self.places[:, None] - x)
-        noise = 1e-11 * np.abs(m) + 1e-14 * np.abs(x * (poles * poles / self.masses[:, None]).sum(axis=0))
+        slope = (poles * poles / self.masses[:, None]).sum(axis=0)
+        noise = 1e-11 * np.abs(m) + 1e-14 * (np.abs(x) + self.radius * self.is_additive) * slope
         m, is_dense = m - poles.sum(axis=0), m.imag > 0
         dx, dm = np.diff(x), np.abs(np.diff(m))
         direct, inverse = _cubic_term(x, m) * dx**3, _cubic_term(m, x) * dm**4 / dx

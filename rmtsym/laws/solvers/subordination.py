@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from mpmath import mp
 
-from rmtsym.laws.solvers.base import Number, Pairs, Point, Solver, merged
+from rmtsym.core.transcendental import precision
+from rmtsym.laws.solvers.base import FLOATS, PRECISE, Number, Pairs, Point, Solver, merged
 from rmtsym.laws.solvers.jets import variables, where_small
 from rmtsym.laws.solvers.scanned import Scanned
+
+_EQUAL = 1e-14  # for two masses
 
 
 class Subordinated(Scanned):
@@ -66,7 +69,8 @@ class Subordinated(Scanned):
 
     def local(self, y: Sequence[Any]) -> Point:
         points = self._points(y[1:])
-        return Point(*self.point(y[0], *points)[:3], self._equations(points, y[0]), self._alike(points, y[0]))
+        conditions = {"constraints": self._equations(points, y[0]), "alike": self._alike(points, y[0])}
+        return self.point(y[0], *points)._replace(**conditions)
 
     def coordinates(self, z: Any) -> Any:
         y = self.unknowns(z.real + 1j * np.abs(z.imag))
@@ -75,6 +79,8 @@ class Subordinated(Scanned):
 
 class FreeSum(Subordinated):
     """m(z) = m_a(v) = m_b(w) with v + w = z - 1/m (Belinschi and Bercovici 2007)."""
+
+    is_additive = True
 
     @cached_property
     def radius(self) -> float:
@@ -106,10 +112,6 @@ def _overlaps(a: Solver, b: Solver) -> list[tuple[Any, Any, Any]]:
     return [(s, t, v + w - 1) for s, v in first for t, w in second]
 
 
-def _null(law: Solver) -> Any:
-    return sum(w for x, w in law.precise_atoms() if x == 0)
-
-
 class FreeProduct(Subordinated):
     """psi(z) = psi_a(v) = psi_b(w) with v w = z (1 + psi)/psi and psi = -1 - z m, for b on [0, inf)."""
 
@@ -124,18 +126,29 @@ class FreeProduct(Subordinated):
         return np.vstack([first, b.coordinates(-mean / a.local(first).rest)])
 
     def arguments(self, *points: Point) -> list[Any]:
+        """With equal masses at 0, the second differs from the first only in what those masses drown."""
         a, b = points
-        return [b.z * a.rest / a.m, a.z * b.rest / b.m]
+        first, second = b.z * a.rest / a.m, a.z * b.rest / b.m
+        if (null := self.null(FLOATS)) and abs(
+            self.laws[0].null(FLOATS) - self.laws[1].null(FLOATS)
+        ) < _EQUAL:
+            own, other = map(Solver.excess, self.laws, points)
+            second = where_small(own / (1 - null), first * other / own, second)
+        return [first, second]
 
     def point(self, z: Any, *points: Point) -> Point:
-        """Near z = 0 a chart gives v only to an absolute accuracy, so m is then taken without it."""
+        """Near z = 0 a chart may give v only to an absolute accuracy, so m is then taken without it."""
         a, b = points
-        return Point(z, where_small(a.z * a.m, a.m * b.m / b.rest, a.z * a.m / z), a.rest)
+        if not self.null(FLOATS):
+            return Point(z, where_small(a.z * a.m, a.m * b.m / b.rest, a.z * a.m / z), a.rest)
+        k = int(self.laws[1].null(FLOATS) > self.laws[0].null(FLOATS))
+        excess = self.laws[k].excess(points[k])
+        return Point(z, (excess - self.null(z)) / z, a.rest, excess=excess)
 
     def precise_atoms(self) -> Pairs:
         """Belinschi 2003."""
         others = [(s * t, mass) for s, t, mass in _overlaps(*self.laws) if s * t]
-        return merged([(mp.zero, max(map(_null, self.laws))), *others])
+        return merged([(mp.zero, max(law.null(PRECISE) for law in self.laws)), *others])
 
 
 class Covariance(Subordinated):
@@ -143,32 +156,56 @@ class Covariance(Subordinated):
 
     def __init__(self, population: Solver, c: Number) -> None:
         super().__init__(population)
-        self.population, self.c, self.width = population, c, population.width
+        self.population, self.c = population, c
+        with precision(40):
+            slack = 1 - c(PRECISE) * (1 - population.null(PRECISE))
+        # z/u at u = 0. If it is negative, there are too few samples for the population's rank.
+        self._slack = float(slack) if abs(slack) > 1e-30 else 0.0
+        self.width = population.width + (self._slack < 0)
+
+    def _ratio(self, C: Point) -> Any:
+        """z/u."""
+        c, excess, rank = self.c(C.z), self.population.excess(C), 1 - self.population.null(FLOATS)
+        slack = (
+            1 - c * (1 - self.population.null(C.z)) if self._slack and C.z.dtype == object else self._slack
+        )
+        return where_small(excess / (rank or 1), slack - c * excess, 1 - c * C.rest)
 
     @cached_property
     def radius(self) -> float:
-        return float(self.population.radius * (1 + self.c(np.empty(0)) ** 0.5) ** 2)
+        return float(self.population.radius * (1 + self.c(FLOATS) ** 0.5) ** 2)
 
     def start(self, z: Any) -> Any:
         return self.population.coordinates(z)
 
     def arguments(self, *points: Point) -> list[Any]:
         (C,) = points
-        return [C.z * (1 - self.c(C.z) * C.rest)]
+        return [C.z * self._ratio(C)]
 
     def point(self, z: Any, *points: Point) -> Point:
         (C,) = points
-        ratio = 1 - self.c(z) * C.rest  # z/u
-        return C._replace(z=z, m=where_small(ratio, C.z * C.m / z, C.m / ratio))
+        ratio = self._ratio(C)
+        if null := self.population.null(z):
+            m = self.population.excess(C) / z - null / z
+        else:
+            m = where_small(ratio, C.z * C.m / z, C.m / ratio)
+        return C._replace(z=z, m=m)
 
     def local(self, y: Sequence[Any]) -> Point:
-        """z is explicit, so the population's chart is one for this law too."""
-        C = self.population.local(y)
-        (z,) = self.arguments(C)
-        return self.point(z, C)._replace(alike=self._alike([C], z))
+        """z is explicit, so the population's chart is one for this law too.
+
+        Where z/u vanishes away from u = 0 it cancels, and so it is then one more coordinate.
+        """
+        C = self.population.local(y[: self.population.width])
+        if len(y) == self.population.width:
+            (z,) = self.arguments(C)
+            return self.point(z, C)._replace(alike=self._alike([C], z))
+        z, constraints = C.z * y[-1], [*C.constraints, y[-1] - self._ratio(C)]
+        return Point(z, C.m / y[-1], C.rest, constraints, self._alike([C], z), y[-1] / -self.c(z))
 
     def coordinates(self, z: Any) -> Any:
-        return super().coordinates(z)[1:]
+        y = super().coordinates(z)[1:]
+        return y if len(y) == self.width else np.vstack([y, z / self.population.local(y).z])
 
     def precise_atoms(self) -> Pairs:
-        return merged([(mp.zero, max(_null(self.population), 1 - 1 / self.c(np.empty(0, dtype=object))))])
+        return merged([(mp.zero, max(self.population.null(PRECISE), 1 - 1 / self.c(PRECISE)))])
