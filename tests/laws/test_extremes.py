@@ -123,4 +123,5 @@ def test_far_more_random_features_than_samples_leave_an_atom_at_zero():
 def test_two_atoms_that_add_up_to_zero_do_not_stall_the_search_for_edges():
     law = rs.free_add(rs.discrete([-7, -0.5]), rs.discrete([7, -3, 0, 1, 2], [5, 1, 1, 1, 0.01]))
     assert [x for x, _ in law.atoms()] == [0, 6.5]
+    assert not law.pdf([9e-16, -1e-13, 6.5 + 1e-14]).any()
     assert float(law.expect("Abs(x + 20)")) == pytest.approx(16.25 + 33.02 / 8.01, rel=1e-10)

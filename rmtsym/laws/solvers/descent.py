@@ -24,6 +24,8 @@ _REAL = 1e-12  # A smaller share of imaginary part is rounding.
 class System(Solver):
     """Unknowns y have shape (k, points). `residual` and `value` must also take mpmath numbers."""
 
+    is_additive = False  # Then x is a sum, and rounds like its terms even where it is near 0.
+
     def start(self, z: Any) -> Any:
         """The unknowns, roughly, at a large z."""
         raise NotImplementedError
@@ -82,7 +84,7 @@ class System(Solver):
             h[k[good]] = trial[good]
             # At an edge itself the root is double, and float64 can come no closer.
             close = 1e-11 * reach + np.minimum(1e-15 * self.radius, 1e-8 * reach)
-            close += 1e-30 * self.radius * (reach == 0)
+            close += self.radius * (1e-14 if self.is_additive else 1e-30 * (reach == 0))
             spent = ~good & (is_last | (ratio[k] > np.where(h[k] > close, 0.997, 0.98)))
             if np.any(lost := spent & (h[k] > close)):
                 raise _diverged(z[lost][0])
@@ -146,9 +148,10 @@ class System(Solver):
         """`value`, without the imaginary part that rounding leaves in a gap."""
         with np.errstate(all="ignore"):
             m = self.value(y, z)
-        is_real = (z.imag == 0) & (np.abs(m.imag) < _REAL * (np.abs(m) + 0.01 / self.radius))
-        # Beside an atom its pole dwarfs the density, but that still shows in the unknowns.
-        is_real &= np.all(np.abs(y.imag) <= 1e-7 * np.abs(y), axis=0)
+            # Beside an atom its pole dwarfs a density, and magnifies rounding. The unknowns show which it is.
+            tilt = np.nan_to_num(np.abs(y.imag) / np.abs(y)).max(axis=0)
+        is_faint = np.abs(m.imag) < _REAL * (np.abs(m) + 0.01 / self.radius)
+        is_real = (z.imag == 0) & (tilt <= np.where(is_faint, 1e-7, 3e-14))
         return m.real + 1j * np.where(is_real, 0, np.abs(m.imag))
 
     def stieltjes(self, z: Any) -> Any:

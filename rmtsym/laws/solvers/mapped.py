@@ -125,9 +125,9 @@ class Affine(Image):
         return (y - self.shift(y)) / self.scale(y), 1 / self.scale(y)
 
     def local(self, y: Sequence[Any]) -> Point:
-        x, m, rest, *conditions, excess = self.law.local(y)
+        x, m, rest, constraints, alike, excess = self.law.local(y)
         m, shift = m / self.scale(x), self.shift(x)
-        return Point(self.forward(x, x), m, rest + shift * m, *conditions, None if shift else excess)
+        return Point(self.forward(x, x), m, rest + shift * m, constraints, alike, None if shift else excess)
 
     def coordinates(self, z: Any) -> Any:
         return self.law.coordinates(self.backward(z)[0])

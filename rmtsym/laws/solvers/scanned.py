@@ -22,8 +22,6 @@ _CLOSER = np.array([0.3, 0.1, 1e-2, 1e-3, 1e-4])
 
 
 class Scanned(System):
-    is_additive = False  # Then x is a sum, and rounds like its terms even where it is near 0.
-
     @cached_property
     def atoms(self) -> Pairs:
         return [(float(x), float(mass)) for x, mass in self.precise_atoms()]
@@ -108,9 +106,10 @@ class Scanned(System):
         """Straight from the transform, so that a density does not pay for the search for edges."""
         if "support" in vars(self):
             return super().pdf(x)
-        density, rows = np.zeros(len(x)), (np.abs(x) <= self.radius) & ~np.isin(x, [0, *self.places])
+        is_special = (x == 0) | np.any(np.abs(x[:, None] - self.places) < 1e-9 * self.radius, axis=1)
+        density, rows = np.zeros(len(x)), (np.abs(x) <= self.radius) & ~is_special
         density[rows] = np.abs(self.stieltjes(x[rows].astype(complex)).imag) / np.pi
-        density[x == 0] = super().pdf(x[x == 0]) if (x == 0).any() else 0
+        density[is_special] = super().pdf(x[is_special]) if is_special.any() else 0
         return density
 
     @cached_property
@@ -124,7 +123,8 @@ class Scanned(System):
     def _scan(self) -> tuple[Array, Any]:
         """Points and `_on_axis` at them, with a narrow cell round each edge."""
         steps = np.geomspace(1e-15, 0.02, 36)
-        steps = steps[steps * self.radius > self._round_zero[0]] if self._round_zero else steps
+        if self._round_zero or (self.is_additive and self.null(FLOATS)):
+            steps = steps[steps > (self._round_zero[0] / self.radius if self._round_zero else 1e-12)]
         extra = self.radius * np.concatenate([np.linspace(-1.013, 1.012, 402), -steps, steps])
         x = np.setdiff1d(extra, self.places)
         rows = self._on_axis(x)
