@@ -252,7 +252,7 @@ class Law(Result):
         f = self.free_cumulant(2)
         if not self.symbols and Moment in map(type, numerics(f.body)):
             # Two moments by quadrature may cancel.
-            return float(precisely(LawMean(self.model, (X - exact(self.mean())) ** 2, X), (), 11))
+            return float(precisely(Moment(self.model, (X - exact(self.mean())) ** 2, X), (), 11))
         return float(f)
 
     def std(self) -> float:

@@ -122,6 +122,13 @@ class LawMean(OfLaw):
 class Moment(LawMean):
     """A moment of a law that has neither a polynomial nor a series: a part of another law's moments."""
 
+    def estimate(self, values: Values, digits: int) -> Estimate:
+        """Over the law that an image comes from: the map may squeeze an interval, or move a hard edge."""
+        model, f, x = self.args
+        if model.image is None:
+            return super().estimate(values, digits)
+        return Moment(model.args[0], f.xreplace({x: model.image}), x).estimate(values, digits)
+
     @property
     def symbol(self) -> sp.Expr:
         letter = sp.Symbol(f"mu{sp.degree(self.args[1])}")

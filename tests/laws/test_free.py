@@ -131,7 +131,7 @@ def test_rounding_in_a_gap_adds_no_interval_to_the_support():
 def test_an_interval_that_float64_cannot_resolve_is_refused():
     law = rs.sample_covariance(rs.discrete([1e-8, 1e4, 1e8], [1, 1, 2]), 0.1).inverse(2e7)
     with pytest.raises(rs.RmtsymError, match="too narrow for float64"):
-        law.mean()
+        law.expect("sqrt(x)")
 
 
 @pytest.mark.parametrize(

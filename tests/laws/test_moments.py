@@ -83,3 +83,8 @@ def test_the_series_of_moments_agrees_with_the_integral_of_the_density(law):
         x = lo + (hi - lo) * np.sin(angle / 2) ** 2
         total += (hi - lo) * np.pi / 4 * (weights * np.sin(angle)) @ (x**3 * law.pdf(x))
     assert float(law.moment(3)) == pytest.approx(total, rel=1e-8)
+
+
+def test_the_moments_of_an_inverse_keep_their_digits_at_a_hard_edge():
+    law = rs.sample_covariance(range(1, 15), 1)
+    assert law.inverse(1e-6).mean() == pytest.approx(law.stieltjes(-1e-6), rel=1e-11)

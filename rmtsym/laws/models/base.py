@@ -79,6 +79,11 @@ class Model(sp.Basic):  # type: ignore[misc]
         return self.ratio is not None
 
     @property
+    def image(self) -> sp.Expr | None:
+        """The eigenvalue in terms of X, that of the one operand, if the model merely maps it."""
+        return None
+
+    @property
     def operands(self) -> list["Model"]:
         return [x for x in self.args if isinstance(x, Model)]
 

@@ -218,8 +218,11 @@ class Affine(Mapped):
         return self.args[0].clear_of_zero if self.args[1].is_positive and self.args[2] == 0 else None
 
     def describe(self) -> str:
-        law, scale, shift = self.args
-        return f"the image under {printing.text(scale * X + shift)} of {law.describe()}"
+        return f"the image under {printing.text(self.image)} of {self.args[0].describe()}"
+
+    @property
+    def image(self) -> sp.Expr:
+        return self.args[1] * X + self.args[2]
 
     @property
     def ratio(self) -> sp.Expr | None:
@@ -246,7 +249,7 @@ class Affine(Mapped):
 
 
 class Reciprocal(Mapped):
-    has_quick_moments = False
+    has_quick_moments, image = False, 1 / X
     needs = "its spectrum must keep clear of 0"
 
     @property
