@@ -10,7 +10,7 @@ import sympy as sp
 
 from rmtsym.core import notation, parameters, printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.evaluate import precisely
+from rmtsym.core.evaluate import attempt, precisely
 from rmtsym.core.formula import Formula
 from rmtsym.core.numeric import exact, numerics
 from rmtsym.core.parsing import read_function, read_number
@@ -18,7 +18,6 @@ from rmtsym.core.result import Result
 from rmtsym.core.special import plain
 from rmtsym.core.steps import Condition, Step, conditions_of
 from rmtsym.core.table import Table
-from rmtsym.core.transcendental import precision
 from rmtsym.laws import algebraic, checks, functions, results
 from rmtsym.laws.abbreviation import abbreviated, named_radical
 from rmtsym.laws.expect import mean_of_function
@@ -189,8 +188,8 @@ class Law(Result):
     # Means
 
     def expect(self, function: Any) -> Formula:
-        """The mean of a function of the eigenvalues: the limit of tr f(M)/p."""
-        f, x = read_function(function)
+        """The mean of a function of the eigenvalue x: the limit of tr f(M)/p."""
+        f, x = read_function(function, ("x", "t"))
         by_name = {s.name: s for s in self.symbols}
         f = f.xreplace({s: by_name[s.name] for s in f.free_symbols - {x} if s.name in by_name})
         others = frozenset(f.free_symbols - {x})
@@ -240,11 +239,10 @@ class Law(Result):
         return results.formula(self.model, name, body, checks.MeanCheck(definition), (step,))
 
     def mean(self) -> float:
-        if isinstance(node := self.moment(1).body, Moment) and not node.free_symbols:
-            with precision(20):
-                found, error = node.estimate((), 15)
+        if not self.symbols and (body := self.moment(1).unfolded).has(Moment):
+            found, error = attempt(body, (), 15)
             # More digits would never settle on an exact 0.
-            if abs(found) <= error < 1e-6 * node.solver(()).radius:
+            if abs(found) <= error < 1e-6 * self.solver.radius:
                 return 0.0
         return float(self.moment(1))
 

@@ -22,13 +22,14 @@ class Radical(NamedTuple):
     lower: sp.Expr
     upper: sp.Expr
     discriminant: sp.Expr  # factor^2 (z - lower)(z - upper)
+    model: Model
 
     def with_root(self, root: sp.Expr) -> sp.Expr:
         return (self.constant + self.factor * root) / self.denominator
 
     def beside(self, x: sp.Expr, side: int) -> sp.Expr:
         """m at a real x above (1) or below (-1) the interval. Below it both roots are imaginary."""
-        constant, factor, denominator, _, _, square = (y.xreplace({Z: x}) for y in self)
+        constant, factor, denominator, _, _, square = (y.xreplace({Z: x}) for y in self[:6])
         if sp.sign(factor).is_number and factor != 0:
             factor = sp.sign(factor)
         else:
@@ -42,7 +43,19 @@ class Radical(NamedTuple):
         places = linear_roots(self.denominator, Z)
         if len(places) != sp.degree(self.denominator, Z):
             return None
-        return [(x, short((-2 * self.constant / self.denominator.diff(Z)).xreplace({Z: x}))) for x in places]
+        slope = self.denominator.diff(Z)
+        # The law's branch has the pole where its root has the sign of the constant, and so doubles it.
+        root = -(2 * Z - self.lower - self.upper) * self.factor / slope
+        signs = (self._sign(sp.factor(root.xreplace({Z: x}))) for x in places)
+        masses = ((-2 * self.constant / slope).xreplace({Z: x}) for x in places)
+        return [(x, short(mass * sign)) for x, mass, sign in zip(places, masses, signs, strict=True)]
+
+    def _sign(self, x: sp.Expr) -> sp.Expr:
+        """No pole can cross the support, so a sign that holds at some parameters holds at those between."""
+        if (sign := sp.sign(x)).is_number:
+            return sign or sp.S.One
+        seen = {sp.sign(x.xreplace(values)) for values, _ in algebraic.instances(self.model, 6)} - {0}
+        return seen.pop() if len(seen) == 1 else sign
 
 
 @lru_cache(maxsize=128)
@@ -69,7 +82,7 @@ def radical(model: Model) -> Radical | None:
         return None
     centre, half = sp.factor(-b / (2 * a)), _square_root((b * b - 4 * a * c) / (4 * a * a))
     lower, upper = short(centre - half), short(centre + half)
-    return Radical(short(-B), square * lead, sp.factor(2 * A), lower, upper, B * B - 4 * A * C)
+    return Radical(short(-B), square * lead, sp.factor(2 * A), lower, upper, B * B - 4 * A * C, model)
 
 
 def _square_root(x: sp.Expr) -> sp.Expr:

@@ -156,8 +156,8 @@ def _cases(node: Outlier, closed: Closed, top: Side) -> sp.Expr:
     cases = [past_atom, (apart, past)]
     if kind == "information-plus-noise":
         return _piecewise([*cases, (stuck(top.edge), sp.true)])
-    has_gaps = kind == "population" and radical(model) is None
-    if has_gaps or not (kind == "additive" or model.is_positive_law):
+    is_plain = (found := radical(model)) is not None and found.atoms() is not None
+    if (kind == "population" and not is_plain) or not (kind == "additive" or model.is_positive_law):
         rest = node.func(*node.args[:4], sp.Symbol(f"{node.symbol}_0", real=True))
         return _piecewise([*cases, (rest, sp.true)])
     bottom = side(model, kind, "lower_threshold")

@@ -33,7 +33,7 @@ def _interval(law, pick):
     if not support:
         raise Wrong("there is no continuous part")
     atoms = [x for x, _ in built(law.call).atoms() if x]
-    if any(abs(x - edge) < 1e-13 * abs(x) for x in atoms for edge in np.ravel(support) if x != edge) or any(
+    if any(abs(x - edge) < 1e-13 * abs(x) for x in atoms for edge in np.ravel(support)) or any(
         lo == hi for lo, hi in support
     ):
         raise NoReference  # The checks take floats, which cannot come between these ends.
@@ -142,6 +142,8 @@ def check_spike(law, kind, distance):
         alignment = slope * {"additive": 1, "information-plus-noise": -m * ell}.get(kind, (1 + ell) / z)
         slack = 1e-13 * (abs(ell) * slope + abs(z)) / (z - top)
         moved = abs((float(ell) - ell) * slope)  # by rounding the strength, which may lie just above -1
+    if moved > (z - top) / 10:
+        raise NoReference  # That rounding takes it a good part of the way to the threshold.
     agree("the location", spike.location(ell=float(ell)), z, 1e-9, 1e-12 * width + moved)
     agree("the alignment", spike.alignment(ell=float(ell)), alignment, 1e-8 + slack)
     agree(

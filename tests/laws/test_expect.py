@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+import sympy as sp
 from mpmath import mp
 
 import rmtsym as rs
+from rmtsym.laws.models.base import X
+from rmtsym.laws.values import LawMean
 
 MP = rs.marchenko_pastur
 
@@ -110,3 +113,24 @@ def test_a_mean_beyond_the_range_of_float64_has_its_digits():
         # E[exp(k x)] is I_1(2k)/k for the semicircle; the absolute value keeps it from a closed form.
         expected = mp.exp(1500) * mp.besseli(1, 1000) / 500
         assert mp.almosteq(rs.semicircle().expect("exp(500 Abs(x + 3))").evalf(12), expected, 1e-11)
+
+
+def test_x_is_the_eigenvalue_even_beside_a_parameter_called_t():
+    expected = (
+        (1 - 0.25 - 3 + ((3 - 0.25) * (3 - 2.25)) ** 0.5) / (2 * 0.25 * 3)  # m(3)
+    )
+    assert rs.marchenko_pastur(0.25).expect("1/(x - t)")(t=3) == pytest.approx(expected)
+
+
+def test_the_indicator_of_a_short_interval_has_its_mass():
+    with mp.workdps(20):
+        mass = mp.quad(lambda x: mp.sqrt(4 - x * x), [0.7, 0.9]) / (2 * mp.pi)
+    assert float(rs.semicircle().expect("step(x - 0.7)*step(0.9 - x)")) == pytest.approx(
+        float(mass), rel=1e-10
+    )
+
+
+def test_a_mean_keeps_its_digits_at_hard_edges_away_from_zero():
+    """The arcsine law has E[exp(x)] = I_0(2)."""
+    found, error = LawMean(rs.kesten_mckay(2).model, sp.exp(X), X).estimate((), 15)
+    assert abs(found - mp.besseli(0, 2)) < error < 1e-11

@@ -168,3 +168,22 @@ def test_nested_laws_are_solved_as_one_system():
     np.testing.assert_allclose(left.support(), right.support(), rtol=1e-11)
     variance = 0.25 + 14 / 9 + 0.01
     assert float(left.expect("Abs(x + 1)^2")) == pytest.approx(variance + (19 / 6) ** 2, rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    "operand",
+    [
+        rs.covariance_mixture([[1, 1], [1, 1]], 0.5),
+        (2 * rs.sample_covariance([1, 1 + 1e-14], 2)).companion() / 4,
+    ],
+    ids=["mixture", "companion"],
+)
+def test_any_law_can_be_an_operand(operand):
+    """Both are Marchenko-Pastur with c = 1/2, and R-transforms add."""
+    edges = 3 * (1 - 6**-0.5) ** 2, 3 * (1 + 6**-0.5) ** 2
+    np.testing.assert_allclose(rs.free_add(operand, 2 * MP(0.25)).support(), [edges], rtol=1e-10)
+
+
+def test_a_sum_of_three_wishart_matrices_of_low_rank_has_one_interval():
+    law = rs.free_add(rs.free_add(MP(4), MP(4)), MP(4))
+    np.testing.assert_allclose(law.support(), [(7 - 4 * 3**0.5, 7 + 4 * 3**0.5)], rtol=1e-12)

@@ -182,3 +182,18 @@ def test_a_strong_spike_keeps_its_digits_where_nearly_all_the_mass_is_at_zero():
     c, ell = 1e8, 4e6
     location = rs.spike(rs.sample_covariance([2, 2 + 1e-13], c), "multiplicative").location(ell=ell)
     assert location == pytest.approx(2 * (1 + ell) * (1 + c / ell), rel=1e-11)
+
+
+def test_a_pole_of_the_other_branch_is_no_atom_of_a_fisher_matrix():
+    """At ratios of 1/2 its support is 7 -+ 4 sqrt(3), and -1/m at the lower edge is 5 - 3 sqrt(3)."""
+    fisher = rs.sample_covariance(rs.marchenko_pastur(0.5).inverse(), 0.5)
+    assert rs.spike(fisher, "multiplicative").location(ell=-0.4) == pytest.approx(7 - 4 * 3**0.5)
+    assert float(rs.spike(-fisher).threshold) == pytest.approx(3 * 3**0.5 - 5)
+    general = rs.sample_covariance(rs.marchenko_pastur("a").inverse(), "c")
+    assert [x for x, mass in general.atoms() if mass != 0] == [0]
+
+
+def test_a_population_spike_below_the_bulk_is_not_lost_to_an_atom_at_zero():
+    """Half of the population is 0, so the formulas of Marchenko-Pastur hold with c = 1/4."""
+    found = rs.spike(rs.sample_covariance([0, 1], 0.5), "population").location(ell=[-0.8, -0.4])
+    assert found == pytest.approx([0.2 * (1 - 0.25 / 0.8), 0.25])

@@ -1,7 +1,7 @@
 """The entry points: whatever a user passes as a function, an expression or a number."""
 
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import sympy as sp
 
@@ -29,8 +29,8 @@ def parse(text: str) -> sp.Expr:
         return meaning(_completed(read_statement(text), wants_function=False))
 
 
-def read_function(source: object) -> tuple[sp.Expr, sp.Symbol]:
-    """A function of one real variable, as its expression and its variable.
+def read_function(source: object, letters: Sequence[str] = VARIABLES) -> tuple[sp.Expr, sp.Symbol]:
+    """An expression and its real variable: unless declared, the first of `letters` in it.
 
     >>> read_function("GELU"), read_function(lambda x, a: a * abs(x))
     ((t*Phi(t), t), (a*Abs(x), x))
@@ -39,9 +39,9 @@ def read_function(source: object) -> tuple[sp.Expr, sp.Symbol]:
         if isinstance(source, str):
             statement = _completed(read_statement(source), wants_function=True)
             expr, names = meaning(statement), set(statement.body.names()) - {"e", "pi", "True", "False"}
-            return expr, symbol(_variable(statement.variable, names))
+            return expr, symbol(_variable(statement.variable, names, letters))
         raw, declared = _unwrap(source)
-        variable = _variable(declared, symbol_names(raw))
+        variable = _variable(declared, symbol_names(raw), letters)
         return adopt(raw, variable), symbol(variable)
 
 
@@ -99,12 +99,12 @@ def _completed(statement: Statement, wants_function: bool) -> Statement:
     return statement._replace(body=body)
 
 
-def _variable(declared: str | None, names: Collection[str]) -> str:
+def _variable(declared: str | None, names: Collection[str], letters: Sequence[str]) -> str:
     if declared in ("tau", "e", "pi"):
         raise RmtsymError(
             f"{declared} has a fixed meaning, so it cannot be the variable. Call the variable t."
         )
-    variable = declared or next((name for name in VARIABLES if name in names), None)
+    variable = declared or next((name for name in letters if name in names), None)
     if declared and declared not in names and (others := [name for name in VARIABLES if name in names]):
         raise RmtsymError(
             f"The function is declared in {declared} but written in {others[0]}. Use one letter for both."

@@ -14,6 +14,7 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.laws.solvers import polish
 from rmtsym.laws.solvers.base import FAR, Solver
+from rmtsym.laws.solvers.jets import differences
 
 _STEP = 0.28  # in log h. The trapezoid rule errs by exp(-pi^2/step).
 _SHORT = 0.3  # the share of its height that a point keeps in one step
@@ -38,12 +39,8 @@ class System(Solver):
         raise NotImplementedError
 
     def linearised(self, y: Any, z: Any) -> tuple[Any, Any]:
-        """The residual, and its Jacobian by central differences, which are sound since F is analytic."""
-        k, steps = len(y), 1e-6 * y + 1e-200
-        moves = np.eye(k)[:, :, None] * steps[:, None]
-        points = y[:, None] + np.concatenate([np.zeros_like(y)[:, None], moves, -moves], axis=1)
-        F = self.residual(points.reshape(k, -1), np.tile(z, 2 * k + 1)).reshape(points.shape)
-        return F[:, 0], (F[:, 1 : k + 1] - F[:, k + 1 :]) / (2 * steps)
+        """The residual and its Jacobian."""
+        return differences(lambda x: self.residual(x, np.tile(z, 2 * len(y) + 1)), y)
 
     def _newton(self, y: Any, z: Any, rounds: int, contraction: float, noise: Array) -> tuple[Any, Any, Any]:
         """The solutions, where they converged steadily, and the Jacobians. Steps may stall below `noise`."""
@@ -154,14 +151,16 @@ class System(Solver):
         is_real = (z.imag == 0) & (tilt <= np.where(is_faint, 1e-7, 3e-14))
         return m.real + 1j * np.where(is_real, 0, np.abs(m.imag))
 
+    def on_near_points(self, z: Any) -> Any:
+        """`near`, in blocks of bounded size."""
+        return np.concatenate([z[:0], *(self.near(z[k : k + 8192]) for k in range(0, len(z), 8192))])
+
     def stieltjes(self, z: Any) -> Any:
         self.refuse_atoms(z)
         m, is_far = np.empty(len(z), complex), np.abs(z) > FAR * self.radius
         if is_far.any():
             m[is_far] = self.far(z[is_far])
-        for k in np.array_split(np.flatnonzero(~is_far), len(z) // 8192 + 1):
-            if len(k):
-                m[k] = self.near(z[k])
+        m[~is_far] = self.on_near_points(z[~is_far])
         for x in np.unique(z.real[(z.imag == 0) & ~(np.abs(m) * self.radius < 1e6)]):
             if (x in self.edges or x in self.breaks) and self.is_unbounded_at(x):
                 raise RmtsymError(f"m(z) is infinite at z = {x:g}, where the density is too; use another z")

@@ -77,8 +77,11 @@ def integral(solver: Solver, f: Integrand, parts: list[Panel], digits: int) -> E
 
     Where two intervals have only just merged the density has a sharp dip, so a slow panel is split.
     """
-    active = [_Sum(Rule.first(panel, digits), f) for panel in parts]
-    done, splits = list[_Sum](), _MAX_SPLITS * len(parts)
+    active, done, splits = list[_Sum](), list[_Sum](), _MAX_SPLITS * len(parts)
+    for panel in parts:
+        active += _sums(solver, f, panel, digits)
+    known = sum(x.offset * _mass(solver, x.rule.panel) for x in active if x.offset)
+    doubt = 1e-13 * sum(abs(x.offset) for x in active)
     tolerance = mp.mpf(10) ** -digits if digits > FLOAT_DIGITS else 3e-14
     while active:
         nodes = _weighted(solver, [x.rule for x in active])
@@ -89,35 +92,56 @@ def integral(solver: Solver, f: Integrand, parts: list[Panel], digits: int) -> E
             active, nodes, np.hsplit(values, np.cumsum([len(x.points) for x in nodes])), strict=False
         ):
             x.add(own, y)
-        enough = abs(sum(x.total for x in (*done, *active))) * tolerance / len(parts)
+        enough = abs(known + sum(x.total for x in (*done, *active))) * tolerance / len(parts)
         sums, active = active, []
         for x in sums:
             if x.difference <= x.floor + enough or x.rule.level == _MAX_LEVEL + x.rule.is_periodic * 4:
                 done.append(x)
             elif x.rule.is_slow and (splits := splits - 1) >= 0:
-                active += [_Sum(rule, f) for rule in x.rule.halves()]
+                active += [_Sum(rule, f, x.offset) for rule in x.rule.halves()]
             else:
                 x.rule = x.rule._replace(level=x.rule.level + 1)
                 active.append(x)
     total, difference, floor = (
         mp.fsum(getattr(x, name) for x in done) for name in ("total", "difference", "floor")
     )
-    if not difference <= 1e-6 * abs(total) + 1e3 * floor:
+    if not difference <= 1e-6 * abs(known + total) + 1e3 * floor:
         raise f.refusal("did not converge: it oscillates, or is singular or not real inside the support")
-    return Estimate(total, difference + floor)
+    return Estimate(known + total, difference + floor + doubt)
+
+
+def _sums(solver: Solver, f: Integrand, panel: Panel, digits: int) -> list["_Sum"]:
+    """Floats come no closer to a hard edge than 1e-16 of it, which leaves out 1e-8 of the mass.
+
+    So beside such an edge the CDF takes care of f's value there, and only the rest of f is integrated.
+    """
+    ends, growth, sums = list(panel.ends), list(panel.growth), []
+    for k, end in enumerate(panel.ends):
+        if growth[k] == 0.5 and end and digits <= FLOAT_DIGITS and f is not ONE:
+            ends[k], growth[k] = end + (panel.ends[1 - k] - end) / 64, 0
+            piece = Panel((end, ends[k]), (0.5, 0)) if k == 0 else Panel((ends[k], end), (0, 0.5))
+            value = f.rough(np.array([_beside(end, ends[k])[1]]))[0][0]
+            sums.append(_Sum(Rule.first(piece, digits), f, value))
+    return [*sums, _Sum(Rule.first(Panel((ends[0], ends[1]), (growth[0], growth[1])), digits), f)]
+
+
+def _mass(solver: Solver, panel: Panel) -> float:
+    x = np.array(panel.ends, dtype=float)
+    return float(np.diff(solver.cdf(x) - solver.atomic_mass(x))[0])
 
 
 class _Sum:
-    """The integral over one panel, as far as its levels have gone."""
+    """The integral of f - offset over one panel, as far as its levels have gone."""
 
-    def __init__(self, rule: Rule, f: Integrand) -> None:
+    def __init__(self, rule: Rule, f: Integrand, offset: float = 0) -> None:
         if not rule.is_within_reach:
             raise f.refusal(f"is too singular at an edge to be had to {rule.digits} digits")
         self.rule, self.total, self.rounding, self.tails = rule, 0.0, 0.0, [math.inf] * 2
+        self.offset = offset
 
     def add(self, nodes: Nodes, values: Any) -> None:
         with np.errstate(invalid="ignore"):
-            terms, errors = np.where(nodes.weights == 0, 0, values * nodes.weights)
+            terms, errors = np.where(nodes.weights == 0, 0, (values - [[self.offset], [0]]) * nodes.weights)
         halves, step = np.split(terms, [nodes.middle]), 0.5**self.rule.level
         self.tails = [min(x, abs(half[-1])) for x, half in zip(self.tails, halves, strict=True)]
         new = terms.sum() * step
@@ -156,7 +180,8 @@ def _values(f: Integrand, points: Any, digits: int) -> Any:
         y = np.array([f.precise(x) for x in points])
         return np.stack([y, abs(y) * mp.eps * 1000])
     y, error = f.rough(points)
-    return np.stack([y, error + 1e-14 * abs(y)])
+    # Within rounding of a jump, f has no digit. It is still no larger there than elsewhere.
+    return np.stack([y, np.fmin(error, 2 * np.abs(y).max() + 1e-290) + 1e-14 * abs(y)])
 
 
 def total_mass(solver: Solver) -> Estimate:

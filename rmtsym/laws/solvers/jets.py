@@ -1,5 +1,6 @@
 """Arrays that carry their derivatives, so that a Jacobian is exact however close a pole is."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,22 @@ def variables(y: Any) -> list[Jet]:
     """The rows of y, each as its own unknown."""
     slopes = np.broadcast_to(np.eye(len(y))[..., None], (len(y), *y.shape))
     return [Jet(value, slope) for value, slope in zip(y, slopes, strict=True)]
+
+
+def differences(f: Callable[[Any], Any], y: Any) -> tuple[Any, Any]:
+    """An analytic function of the rows of y, and its Jacobian by central differences."""
+    k, steps = len(y), 1e-6 * y + 1e-200
+    moves = np.eye(k)[:, :, None] * steps[:, None]
+    points = y[:, None] + np.concatenate([np.zeros_like(y)[:, None], moves, -moves], axis=1)
+    F = f(points.reshape(k, -1))
+    F = F.reshape(len(F), *points.shape[1:])
+    return F[:, 0], (F[:, 1 : k + 1] - F[:, k + 1 :]) / (2 * steps)
+
+
+def by_differences(f: Callable[[Any], Any], y: Sequence[Jet]) -> list[Jet]:
+    """For an f that takes only plain arrays."""
+    values, jacobian = differences(f, np.array([x.value for x in y]))
+    return list(map(Jet, values, np.einsum("ijn,jkn->ikn", jacobian, np.array([x.slope for x in y]))))
 
 
 def where_small(x: Any, then: Any, otherwise: Any) -> Any:

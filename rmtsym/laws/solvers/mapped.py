@@ -201,7 +201,16 @@ class Companion(Solver):
     """X'X/n for XX'/n: the same non-zero eigenvalues, weighing c times as much."""
 
     def __init__(self, law: Solver, c: Number) -> None:
-        self.law, self.c = law, c
+        self.law, self.c, self.width = law, c, law.width
+
+    def local(self, y: Sequence[Any]) -> Point:
+        own = self.law.local(y)
+        c = self.c(own.z)
+        excess = c * self.law.excess(own)
+        return own._replace(m=(excess - self.null(own.z)) / own.z, rest=c * own.rest, excess=excess)
+
+    def coordinates(self, z: Any) -> Any:
+        return self.law.coordinates(z)
 
     @property
     def support(self) -> Pairs:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from mpmath import mp
 
 Residual = Callable[[list[list[Any]]], Any]  # a row of residuals for each point
@@ -14,7 +15,10 @@ def root(residual: Residual, y: list[Any]) -> list[Any] | None:
     with mp.extraprec(mp.prec):
         h = mp.cbrt(mp.eps)
         for _ in range(50 + 2 * mp.prec):
-            step = step_of(residual, y, h)
+            try:
+                step = step_of(residual, y, h)
+            except ZeroDivisionError:  # a singular Jacobian
+                return None
             y = [x - dx for x, dx in zip(y, step, strict=True)]
             if max(map(abs, step)) <= tolerance * max(*map(abs, y), tolerance):
                 return y
@@ -34,8 +38,11 @@ def _parabola_step(residual: Residual, y: list[Any], h: Any) -> list[Any]:
 def _newton_step(residual: Residual, y: list[Any], h: Any) -> list[Any]:
     steps = [h * (x or 1) for x in y]
     f, *moved = residual([y, *([*y[:k], y[k] + dx, *y[k + 1 :]] for k, dx in enumerate(steps))])
-    jacobian = mp.matrix([list((g - f) / dx) for g, dx in zip(moved, steps, strict=True)]).T
-    return list(mp.lu_solve(jacobian, mp.matrix(list(f))))
+    # In units of the steps and of each equation, since at a hard edge their sizes lie far apart.
+    changes = np.transpose(moved) - f[:, None]
+    sizes = np.abs(changes).max(axis=1)
+    shares = mp.lu_solve(mp.matrix((changes / sizes[:, None]).tolist()), mp.matrix(list(f / sizes)))
+    return [share * dx for share, dx in zip(shares, steps, strict=True)]
 
 
 def fold(residual: Callable[..., list[Any]], start: list[Any]) -> Any:

@@ -4,6 +4,7 @@ A gap or an interval that falls between two points still bends Re m at them, lik
 cell of the scan is split until m is smooth across it, and the CDF confirms that the gaps hold no mass.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +12,9 @@ import numpy as np
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
-from rmtsym.laws.solvers.base import FLOATS, Pairs
+from rmtsym.laws.solvers.base import FLOATS, Pairs, Point
 from rmtsym.laws.solvers.descent import System
+from rmtsym.laws.solvers.jets import Jet, by_differences
 
 _SMOOTH = 1e-3  # of Im m. It shows a gap that is about this share of a cell.
 _ROUNDS = 60
@@ -29,6 +31,23 @@ class Scanned(System):
     @property
     def breaks(self) -> list[float]:
         return [x for x in sorted({0.0, *self.places.tolist()}) if self.inside(np.array([x]))[0]]
+
+    @cached_property
+    def width(self) -> int:  # type: ignore[override]
+        return 1 + len(self.start(np.array([40j * self.radius])))
+
+    def coordinates(self, z: Any) -> Any:
+        y = self.unknowns(z.real + 1j * np.abs(z.imag))
+        return np.vstack([z, np.where(z.imag < 0, y.conj(), y)])
+
+    def local(self, y: Sequence[Any]) -> Point:
+        """The coordinates are z and the unknowns, so a law that is built on this one solves both at once."""
+
+        def both(x: Any) -> Any:
+            return np.vstack([self.value(x[1:], x[0]), self.residual(x[1:], x[0])])
+
+        m, *constraints = by_differences(both, y) if isinstance(y[0], Jet) else both(np.array(y))
+        return Point(y[0], m, 1 + y[0] * m, constraints, [(y[0], m)])
 
     def _on_axis(self, x: Array, guess: Any = None) -> Any:
         """The unknowns, and below them m."""
@@ -108,7 +127,8 @@ class Scanned(System):
             return super().pdf(x)
         is_special = (x == 0) | np.any(np.abs(x[:, None] - self.places) < 1e-9 * self.radius, axis=1)
         density, rows = np.zeros(len(x)), (np.abs(x) <= self.radius) & ~is_special
-        density[rows] = np.abs(self.stieltjes(x[rows].astype(complex)).imag) / np.pi
+        density[rows] = np.abs(self.on_near_points(x[rows] + 0j).imag) / np.pi
+        is_special |= density * self.radius > 1e4  # It may be a point where the density has no bound.
         density[is_special] = super().pdf(x[is_special]) if is_special.any() else 0
         return density
 

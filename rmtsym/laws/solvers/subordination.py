@@ -72,10 +72,6 @@ class Subordinated(Scanned):
         conditions = {"constraints": self._equations(points, y[0]), "alike": self._alike(points, y[0])}
         return self.point(y[0], *points)._replace(**conditions)
 
-    def coordinates(self, z: Any) -> Any:
-        y = self.unknowns(z.real + 1j * np.abs(z.imag))
-        return np.vstack([z, np.where(z.imag < 0, y.conj(), y)])
-
 
 class FreeSum(Subordinated):
     """m(z) = m_a(v) = m_b(w) with v + w = z - 1/m (Belinschi and Bercovici 2007)."""
