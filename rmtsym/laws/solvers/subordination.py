@@ -22,7 +22,10 @@ class Subordinated(Scanned):
     def __init__(self, *laws: Solver) -> None:
         self.laws = laws
         self._bounds = list(pairwise(accumulate((law.width for law in laws), initial=0)))
-        self.width = 1 + self._bounds[-1][1]
+
+    @cached_property
+    def width(self) -> int:  # type: ignore[override]
+        return 1 + self._bounds[-1][1]
 
     def arguments(self, *points: Point) -> list[Any]:
         """One expression for each law. All of them equal z."""
@@ -153,11 +156,17 @@ class Covariance(Subordinated):
     def __init__(self, population: Solver, c: Number) -> None:
         super().__init__(population)
         self.population, self.c = population, c
+
+    @cached_property
+    def width(self) -> int:  # type: ignore[override]
+        return self.population.width + (self._slack < 0)
+
+    @cached_property
+    def _slack(self) -> float:
+        """z/u at u = 0. If it is negative, there are too few samples for the population's rank."""
         with precision(40):
-            slack = 1 - c(PRECISE) * (1 - population.null(PRECISE))
-        # z/u at u = 0. If it is negative, there are too few samples for the population's rank.
-        self._slack = float(slack) if abs(slack) > 1e-30 else 0.0
-        self.width = population.width + (self._slack < 0)
+            slack = 1 - self.c(PRECISE) * (1 - self.population.null(PRECISE))
+        return float(slack) if abs(slack) > 1e-30 else 0.0
 
     def _ratio(self, C: Point) -> Any:
         """z/u."""
