@@ -116,9 +116,11 @@ def _solved(p: sp.Poly, at: dict[sp.Symbol, float], is_regular: bool) -> tuple[s
 
 def _analytic_root(discriminant: sp.Expr) -> sp.Expr:
     """The root of (a - 1)^2 is a - 1 here: the solution is analytic at a = 1, and |a - 1| is not."""
-    square = sp.Mul(*(x ** (k // 2) for x, k in sp.factor_list(discriminant.expand())[1]))
+    plain = Reader()(discriminant)
+    factors = [] if discriminant.is_number else sp.Poly(build(plain)).sqf_list()[1]
+    square = sp.Mul(*(x.as_expr() ** (k // 2) for x, k in factors if k > 1))
     if square.is_positive:
-        return sp.sqrt(min(discriminant, express(Reader()(discriminant)), key=length))
+        return sp.sqrt(min(discriminant, express(plain), key=length))
     return square * sp.sqrt(express(Reader()(sp.cancel(discriminant / square**2))))
 
 
