@@ -1,6 +1,7 @@
 """A model's polynomial in m and z, and what follows from it by algebra."""
 
-from collections.abc import Callable, Iterator
+import random
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
@@ -47,8 +48,22 @@ def instances(
 
 
 def domain(model: Model) -> list[sp.Basic]:
-    """What the parameters must meet."""
-    return [*model.requirements, *(x for operand in model.operands for x in domain(operand))]
+    """What the parameters must meet. That of the operands comes first, since the rest may rely on it."""
+    return [*(x for operand in model.operands for x in domain(operand)), *model.requirements]
+
+
+def spread(symbols: Iterable[sp.Symbol], relations: list[sp.Basic]) -> Iterator[dict[sp.Symbol, sp.Expr]]:
+    """Seeded values that meet the relations, of either sign and over six decades."""
+    rng, symbols = random.Random(0), parameters.ordered(symbols)
+    for _ in range(200):
+        sizes = (sp.Rational(f"{10 ** rng.uniform(-3, 3):.3g}") for _ in symbols)
+        values = {
+            x: y if x.is_nonnegative or (not x.is_nonpositive and rng.random() < 0.5) else -y
+            for x, y in zip(symbols, sizes, strict=True)
+        }
+        with suppress(TypeError):  # SymPy will not compare what is not real.
+            if all(x.xreplace(values) is sp.true for x in relations):
+                yield values
 
 
 @lru_cache(maxsize=128)

@@ -62,6 +62,12 @@ def mean_of_function(model: Model, f: sp.Expr, x: sp.Symbol) -> Found:
         value = value if value.has(sp.log) else in_surd(value)
         steps.append(Step("collect the terms", name, value))
     conditions = dict.fromkeys(c for part in parts for c in part.conditions)
+    # The side of a pole was a guess, which the law's own parameters may rule out.
+    relations = [*algebraic.domain(model), *(c.relation for c in conditions)]
+    if f.free_symbols & model.free_symbols and not any(
+        algebraic.spread((f.free_symbols - {x}) | model.free_symbols, relations)
+    ):
+        return Found(LawMean(model, f, x))
     definitions = dict.fromkeys(pair for part in parts for pair in part.definitions)
     return Found(value, tuple(conditions), tuple(dict.fromkeys(steps)), tuple(definitions))
 

@@ -27,7 +27,7 @@ from rmtsym.laws.models.base import Model, X, in_one_ring
 from rmtsym.laws.models.basic import Discrete
 from rmtsym.laws.moments import MAX_MOMENT, MAX_SYMBOLIC_MOMENT, moments
 from rmtsym.laws.radical import radical
-from rmtsym.laws.shorten import short
+from rmtsym.laws.shorten import factors, short
 from rmtsym.laws.solvers.base import Solver
 from rmtsym.laws.spike_checks import EdgeCheck
 from rmtsym.laws.tracy_widom import TracyWidom
@@ -204,6 +204,10 @@ class Law(Result):
         found = results.formula(self.model, name, body, checks.MeanCheck(node), steps, needs, others)
         # The closed form may be 0/0 where the mean is finite: at a hard edge, or a pole of another branch.
         has_holes = body != node and conditions and (f.has(sp.log) or not self.model.is_positive_law)
+        # And where two poles meet.
+        has_holes = has_holes or (
+            body != node and bool(others) and len(factors(sp.denom(sp.together(f)), x)) > 1
+        )
         definitions = found.definitions + definitions
         return replace(found, definitions=definitions, equal_to=node if has_holes else None)
 

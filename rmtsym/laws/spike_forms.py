@@ -1,6 +1,7 @@
 """Closed forms for a spike: its outlier by elimination, and the strengths at which there is one."""
 
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import sympy as sp
@@ -158,11 +159,14 @@ def _of_radical(model: Model, kind: str, found: Radical, index: int) -> Side | N
     if critical.has(sp.nan, sp.zoo):
         return None
     # The turning points of rho hold the same number, often in a shorter form.
-    points = [values for values, _ in algebraic.instances(model, _SAMPLES)]
+    # An absolute value that is lost shows only on the far side of its corner, so none is dropped.
+    points = list(islice(algebraic.spread(model.free_symbols, algebraic.domain(model)), 12))
     same = (
         r
         for r in _turning_points(model, kind)
-        if all(_is(r - critical, x, 0, 1e-20) for x in points) and not r.has(sp.Abs)
+        if points
+        and not sp.Tuple(r, critical).has(sp.Abs)
+        and all(_is(r - critical, x, 0, 1e-20) for x in points)
     )
     return Side(edge, min([*same, short(critical)], key=length), *atom)
 

@@ -35,7 +35,9 @@ from rmtsym.laws.outliers import Outlier, outlier, place
 from rmtsym.laws.radical import radical
 from rmtsym.laws.spike_checks import SpikeCheck
 from rmtsym.laws.spike_forms import THRESHOLD_NAMES, Closed, Side, closed_form, inverse_map, side
+from rmtsym.laws.values import End
 
+_NONE_POSITIVE = "a multiplicative spike needs a law with some positive eigenvalues; negate the law"
 _NAMES = {
     "location": RHO,
     "alignment": sp.Symbol("A", real=True),
@@ -114,7 +116,7 @@ def spike(law: Law, kind: str = "additive", ell: Any = None, fourth_moment: Any 
         and not law.symbols
         and law.solver.ends[-1] <= 0
     ):
-        raise RmtsymError("a multiplicative spike needs a law with some positive eigenvalues; negate the law")
+        raise RmtsymError(_NONE_POSITIVE)
     found = Spike(_entries(model, kind), law, kind)
     return found if ell is None else found.subs(ell=ell)
 
@@ -124,11 +126,12 @@ def _entries(model: Model, kind: str) -> dict[str, Formula]:
     critical = sp.Piecewise((0, top.has_atom), (top.threshold, True))
     check = SpikeCheck(outlier(model, kind, "threshold", sp.S.Zero, name))
     steps = (*_steps(kind, None), Step("an outlier leaves the spectrum at its top edge", name, critical))
-    threshold = results.formula(model, name, critical, check, steps)
+    valid = _some_positive(top) if kind == "multiplicative" and not model.is_positive_law else ()
+    threshold = results.formula(model, name, critical, check, steps, valid)
     entries = {"threshold": replace(threshold, equal_to=check.node if critical.free_symbols else None)}
     least = LEAST.get(kind)
     reason = "the matrix is not a covariance"
-    valid = () if least is None else (Condition(sp.Gt(ELL, least) if least else ELL >= 0, reason),)
+    valid += () if least is None else (Condition(sp.Gt(ELL, least) if least else ELL >= 0, reason),)
     remarks = (
         results.setting(model),
         f"The spiked matrix is {KINDS[kind].setting}; alignments are squared.",
@@ -141,6 +144,19 @@ def _entries(model: Model, kind: str) -> dict[str, Formula]:
         )
         entries[key] = replace(f, remarks=remarks, equal_to=None if closed is None else node)
     return entries
+
+
+def _some_positive(top: Side) -> tuple[Condition, ...]:
+    """A scaling lifts the top of the spectrum only if that is above 0."""
+    relation = _is_above_zero(top)
+    if relation is sp.false:
+        raise RmtsymError(_NONE_POSITIVE)
+    is_stated = relation is not sp.true and not relation.has(End)
+    return (Condition(relation, "the law has no positive eigenvalue"),) * is_stated
+
+
+def _is_above_zero(top: Side) -> sp.Basic:
+    return (top.edge > 0) | (top.has_atom & (top.atom is not None and top.atom > 0))
 
 
 def _cases(node: Outlier, closed: Closed, top: Side) -> sp.Expr:
@@ -159,6 +175,8 @@ def _cases(node: Outlier, closed: Closed, top: Side) -> sp.Expr:
     is_plain = (found := radical(model)) is not None and found.atoms() is not None
     if (kind == "population" and not is_plain) or not (kind == "additive" or model.is_positive_law):
         rest = node.func(*node.args[:4], sp.Symbol(f"{node.symbol}_0", real=True))
+        if kind == "multiplicative":  # Only a strength above 0 lifts the top, and only a top above 0.
+            cases = [(value, where & (ELL > 0) & _is_above_zero(top)) for value, where in cases]
         return _piecewise([*cases, (rest, sp.true)])
     bottom = side(model, kind, "lower_threshold")
     if kind == "population":  # The atom at 0 is none of the spike's, which sticks to the nearer edge.

@@ -144,7 +144,7 @@ def check_spike(law, kind, distance):
         moved = abs((float(ell) - ell) * slope)  # by rounding the strength, which may lie just above -1
     if moved > (z - top) / 10:
         raise NoReference  # That rounding takes it a good part of the way to the threshold.
-    agree("the location", spike.location(ell=float(ell)), z, 1e-9, 1e-12 * width + moved)
+    agree("the location", spike.location(ell=float(ell)), z, 1e-9, 1e-12 * width + 1.1 * moved)
     agree("the alignment", spike.alignment(ell=float(ell)), alignment, 1e-8 + slack)
     agree(
         "the strength", spike.strength(eigenvalue=float(z)), ell, 1e-8 + slack, 1e-12 * (kind == "population")

@@ -134,3 +134,19 @@ def test_a_mean_keeps_its_digits_at_hard_edges_away_from_zero():
     """The arcsine law has E[exp(x)] = I_0(2)."""
     found, error = LawMean(rs.kesten_mckay(2).model, sp.exp(X), X).estimate((), 15)
     assert abs(found - mp.besseli(0, 2)) < error < 1e-11
+
+
+def test_a_pole_that_moves_with_the_law_is_not_put_on_a_side_that_it_never_reaches():
+    found = rs.marchenko_pastur().expect("1/(x - c)")(c=0.1)
+    assert found == pytest.approx(
+        (0.8 - 0.6**0.5) / 0.02, rel=1e-10
+    )  # the quadratic's root below the support
+
+
+def test_two_poles_may_meet():
+    with mp.workdps(20):
+        expected = mp.quad(
+            lambda x: mp.sqrt((x - 0.25) * (2.25 - x)) / (0.5 * mp.pi * x * (x + 1) ** 2), [0.25, 2.25]
+        )
+    found = rs.marchenko_pastur().expect("1/((x + g)*(x + 1))")(c=0.25, g=1)
+    assert found == pytest.approx(float(expected), rel=1e-10)

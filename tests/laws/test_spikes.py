@@ -197,3 +197,31 @@ def test_a_population_spike_below_the_bulk_is_not_lost_to_an_atom_at_zero():
     """Half of the population is 0, so the formulas of Marchenko-Pastur hold with c = 1/4."""
     found = rs.spike(rs.sample_covariance([0, 1], 0.5), "population").location(ell=[-0.8, -0.4])
     assert found == pytest.approx([0.2 * (1 - 0.25 / 0.8), 0.25])
+
+
+def test_rounding_beside_the_atom_at_zero_gives_no_outlier():
+    """An outlier of a population spike a lies at a (1 + c E[t/(a - t)]) (Bai and Yao 2012)."""
+    lo, hi = (1 - 0.2**0.5) ** 2, (1 + 0.2**0.5) ** 2
+    mean = mp.quad(lambda t: mp.sqrt((t - lo) * (hi - t)) / (0.4 * mp.pi * (31 - t)), [lo, hi]).real
+    spike = rs.spike(rs.sample_covariance(rs.marchenko_pastur(0.2), 5), "population")
+    assert spike.location(ell=30) == pytest.approx(float(31 * (1 + 5 * mean)), rel=1e-9)
+    assert len(spike.outliers(30)) == 1
+
+
+def test_a_threshold_keeps_the_absolute_value_of_a_scale():
+    assert rs.spike(rs.semicircle() * "50 + t").threshold(t=[-52, -48]) == pytest.approx([2, 2])
+    assert rs.spike(rs.semicircle("(10 - t)^2")).threshold(t=13) == pytest.approx(3)
+
+
+def test_a_multiplicative_spike_states_that_its_law_must_reach_above_zero():
+    spike = rs.spike(rs.marchenko_pastur() * "s", "multiplicative")
+    assert spike.location(s=2, c=0.5, ell=2) == pytest.approx(7.5)
+    with pytest.raises(rs.RmtsymError, match="no positive eigenvalue"):
+        spike.location(s=-1, c=0.5, ell=0.3)
+
+
+def test_the_inverse_of_a_law_is_tried_only_where_that_law_exists():
+    """At the top edge 1/x, m is -x (1 + x m_0), and the 3-regular law has m_0 = sqrt(2) at its own edge."""
+    x = 5 - 8**0.5
+    threshold = rs.spike(rs.kesten_mckay("d").inverse(5)).threshold(d=3)
+    assert threshold == pytest.approx(1 / (x * (1 + x * 2**0.5)))

@@ -150,7 +150,12 @@ class Solver:
 
     def companion(self, z: Any, c: Any) -> Any:
         """The transform of X'X/n, where this is the law of XX'/n and c = p/n."""
-        return c * self.transform(z) - (1 - c) / z
+        m = c * self.transform(z) - (1 - c) / z
+        # Without an atom of its own at 0, its two terms cancel there. The chart has what is left.
+        is_regular = z.dtype != object and c > 1 and abs(c * self.null(z) + 1 - c) < 1e-14 * c
+        if is_regular and (is_close := np.abs(z) < 1e-3 * self.radius).any():
+            m[is_close] = c * self.excess(self.local(self.coordinates(z[is_close]))) / z[is_close]
+        return m
 
     @property
     def breaks(self) -> list[float]:

@@ -1,6 +1,6 @@
 """The sample covariance of several classes, each with a covariance of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ from mpmath import mp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
-from rmtsym.laws.solvers.base import FLOATS, PRECISE, Number, Pairs, merged
+from rmtsym.laws.solvers.base import FLOATS, PRECISE, Number, Pairs, Point, merged
 from rmtsym.laws.solvers.scanned import Scanned
 
 
@@ -116,6 +116,15 @@ class Mixture(Scanned):
     def value(self, y: Any, z: Any) -> Any:
         unused = self.p - self.covariances.shape[1]
         return self._traces(y, z)[-1] - (unused / (self.p * z) if unused else 0)
+
+    def local(self, y: Sequence[Any]) -> Point:
+        """1 + z m is (1 - E[y])/c, in which nothing cancels beside the atom that few samples leave at 0."""
+        point, c = super().local(y), self.c(y[0])
+        if abs(self.c(FLOATS) * (1 - self.null(FLOATS)) - 1) > 1e-12:
+            return point
+        return point._replace(
+            excess=-sum(share(y[0]) * x for share, x in zip(self.shares, y[1:], strict=True)) / c
+        )
 
     def precise_atoms(self) -> Pairs:
         """The rank of X is the least, over sets of classes, of their joint rank plus the others' samples."""
