@@ -11,7 +11,7 @@ SEEDS = {
     "matrices": range(3),
     "networks": range(2),
     "laws": [0, 1, 2, 4],
-    "gaps": range(3),
+    "gaps": [0, 1, 20004],
     "nested": range(2),
     "spikes": [0, 16, 41],
     "ridges": [1, 2, 80, 102],

@@ -181,6 +181,9 @@ class Scanned(System):
         m, is_dense = m - poles.sum(axis=0), m.imag > 0
         dx, dm = np.diff(x), np.abs(np.diff(m))
         direct, inverse = _cubic_term(x, m) * dx**3, _cubic_term(m, x) * dm**4 / dx
+        # A cell in which m returns to where it was would pass as a parabola, but is flatter than both sides.
+        chord = np.pad(dm / dx, 1)
+        inverse[chord[1:-1] < 0.8 * np.minimum(chord[:-2], chord[2:])] = np.inf
         allowed = np.where(is_dense[1:], _SMOOTH * np.minimum(m.imag[1:], m.imag[:-1]), 0.1 * dm)
         is_rough = np.fmin(direct, inverse) > allowed + noise[1:] + noise[:-1]
         return np.flatnonzero(is_rough & ~np.diff(is_dense) & self._is_wide(x, 1e-9))
