@@ -17,7 +17,7 @@ from rmtsym.laws import algebraic
 from rmtsym.laws.models.base import M, Model, Z, value
 from rmtsym.laws.solvers import integrals
 from rmtsym.laws.solvers.base import Solver
-from rmtsym.laws.solvers.rules import FLOAT_DIGITS, Panel
+from rmtsym.laws.solvers.rules import FLOAT_DIGITS
 
 _PATIENCE = 60  # digits, after which a mean that may be exactly 0 is given up
 
@@ -153,10 +153,7 @@ class MassBelow(OfLaw):
         with precision(digits + 10):
             x = value(self.args[1])
             atoms = mp.fsum(mass for at, mass in solver.precise_atoms() if at - x <= 100 * mp.eps * abs(x))
-            panels = [p for p in integrals.panels(solver, integrals.ONE, [], digits) if p.ends[0] < x]
-            if panels and x < panels[-1].ends[1]:
-                panels[-1] = Panel((panels[-1].ends[0], x), (panels[-1].growth[0], 0.0))
-            mass, error = integrals.integral(solver, integrals.ONE, panels, digits)
+            mass, error = integrals.mass_below(solver, x, digits)
             return Estimate(atoms + mass, atoms * mp.eps + error)
 
 

@@ -125,3 +125,19 @@ def test_two_atoms_that_add_up_to_zero_do_not_stall_the_search_for_edges():
     assert [x for x, _ in law.atoms()] == [0, 6.5]
     assert not law.pdf([9e-16, -1e-13, 6.5 + 1e-14]).any()
     assert float(law.expect("Abs(x + 20)")) == pytest.approx(16.25 + 33.02 / 8.01, rel=1e-10)
+
+
+def test_the_companion_of_a_law_that_is_nearly_all_atom_keeps_the_digits_of_its_cdf():
+    """It is Marchenko-Pastur with ratio 1/c."""
+    x = 1e8 + np.array([-19_000, 500, 17_000])
+    with mp.workdps(30):
+        lo, hi = (10**4 - 1) ** 2, (10**4 + 1) ** 2
+        expected = [mp.quad(lambda t: mp.sqrt((t - lo) * (hi - t)) / (2 * mp.pi * t), [lo, y]) for y in x]
+    np.testing.assert_allclose(
+        rs.marchenko_pastur(1e8).companion().cdf(x), np.array(expected, float), atol=1e-10, rtol=0
+    )
+
+
+def test_a_very_narrow_interval_has_soft_edges():
+    law = rs.wachter(1e8, 1e-8)
+    assert not law.pdf(law.support()[0]).any()

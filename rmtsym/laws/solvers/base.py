@@ -179,8 +179,11 @@ class Solver:
         for lo, hi in self.support:
             if lo <= x <= hi:
                 inwards = hi - x if x < hi else lo - x
-                beside = x + np.sign(inwards) * np.maximum(abs(inwards) * 1e-10, abs(x) * 1e-13)
-                near, nearer = self.pdf(x + (beside - x) * np.array([1e3, 1]))
+                if abs(inwards) < 100 * np.spacing(abs(x)):
+                    return False
+                step = min(max(abs(inwards) * 1e-10, abs(x) * 1e-13), abs(inwards) / 50)
+                steps = np.array([min(1e3 * step, abs(inwards) / 2), step])
+                near, nearer = self.pdf(x + np.sign(inwards) * steps)
                 return bool(nearer > 2 * near)
         return False
 

@@ -184,6 +184,14 @@ def _values(f: Integrand, points: Any, digits: int) -> Any:
     return np.stack([y, np.fmin(error, 2 * np.abs(y).max() + 1e-290) + 1e-14 * abs(y)])
 
 
+def mass_below(solver: Solver, x: Any, digits: int) -> Estimate:
+    """That of the continuous part."""
+    parts = [panel for panel in panels(solver, ONE, (), digits) if panel.ends[0] < x]
+    if parts and x < parts[-1].ends[1]:
+        parts[-1] = Panel((parts[-1].ends[0], x), (parts[-1].growth[0], 0.0))
+    return integral(solver, ONE, parts, digits)
+
+
 def total_mass(solver: Solver) -> Estimate:
-    mass, error = integral(solver, ONE, panels(solver, ONE, (), FLOAT_DIGITS), FLOAT_DIGITS)
+    mass, error = mass_below(solver, math.inf, FLOAT_DIGITS)
     return Estimate(solver.masses.sum() + mass, error)

@@ -13,6 +13,8 @@ from rmtsym.core.transcendental import precision
 from rmtsym.laws.population import SampleCovariance
 from rmtsym.laws.solvers.atomic import Atomic
 from rmtsym.laws.solvers.base import FAR, FLOATS, PRECISE, Number, Pairs, Point, Solver, merged
+from rmtsym.laws.solvers.integrals import mass_below
+from rmtsym.laws.solvers.rules import FLOAT_DIGITS
 from rmtsym.laws.solvers.subordination import Covariance
 
 
@@ -258,4 +260,7 @@ class Companion(Solver):
 
     def cdf(self, x: Array) -> Array:
         continuous = self.c(x) * (self.law.cdf(x) - self.law.atomic_mass(x))
+        if self.c(x) > 1e5:  # The law's own CDF is nearly all atom, and has too few digits left for the rest.
+            apart = np.abs(x[:, None] - self.edges).min(axis=1, initial=np.inf) > 1e-14 * np.abs(x)
+            continuous[apart] = [float(mass_below(self, y, FLOAT_DIGITS).value) for y in x[apart]]
         return np.asarray(np.where(x >= self.ends[-1], 1, np.clip(continuous + self.atomic_mass(x), 0, 1)))
