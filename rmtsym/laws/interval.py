@@ -18,11 +18,11 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.arithmetic import Ball, Floats, GuardedFloats, Precise
 from rmtsym.core.lowering.run import exact_balls, run
 from rmtsym.core.numeric import Estimate, Named, Passage, Values, restricted
+from rmtsym.core.quadrature.grids import FLOAT_DIGITS
 from rmtsym.core.quadrature.nodes import halvings, tanh_sinh, tanh_sinh_reach
 from rmtsym.core.transcendental import precision
 from rmtsym.laws.models.base import Model, X, Z
 from rmtsym.laws.radical import radical
-from rmtsym.laws.solvers.rules import FLOAT_DIGITS
 
 _FIRST_LEVEL = 4
 _LEVELS = 5  # and more as more digits are asked for

@@ -123,9 +123,8 @@ def _outlier(spiked: Spiked, quantity: str, ell: Any, digits: int) -> Estimate:
     if digits <= 15:
         # Far out 1 + z m cancels, and close in so does the distance to the spectrum.
         error = 1e-14 * (1 + abs(x) / spiked.solver.radius * (spiked.kind != "additive"))
-        if (
-            spiked.kind == "multiplicative"
-        ):  # There 1 + z m is -1/ell, which a tiny mean makes small close in.
+        if spiked.kind == "multiplicative":
+            # There 1 + z m is -1/ell, which a tiny mean makes small close in.
             error += 1e-15 * abs(float(ell)) / (1 + abs(x) / spiked.solver.radius)
         if quantity in LOCATIONS:
             return Estimate(mp.mpf(x), error * (abs(x) + spiked.solver.radius * apart / 100))

@@ -11,13 +11,13 @@ from rmtsym.core import notation, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.run import float_function, precise_function
 from rmtsym.core.numeric import Estimate, Named, Passage, Values
+from rmtsym.core.quadrature.grids import FLOAT_DIGITS
 from rmtsym.core.quadrature.landmarks import landmarks
 from rmtsym.core.transcendental import precision
 from rmtsym.laws import algebraic
 from rmtsym.laws.models.base import M, Model, Z, value
 from rmtsym.laws.solvers import integrals
 from rmtsym.laws.solvers.base import Solver
-from rmtsym.laws.solvers.rules import FLOAT_DIGITS
 
 _PATIENCE = 60  # digits, after which a mean that may be exactly 0 is given up
 

@@ -10,6 +10,7 @@ from mpmath import mp
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.numeric import Estimate, Values
+from rmtsym.core.quadrature.grids import FLOAT_DIGITS
 from rmtsym.core.steps import Step
 from rmtsym.core.transcendental import precision
 from rmtsym.laws import algebraic
@@ -18,7 +19,6 @@ from rmtsym.laws.solvers import base, mixture
 from rmtsym.laws.solvers.atomic import Atomic
 from rmtsym.laws.solvers.curve import curve
 from rmtsym.laws.solvers.integrals import total_mass
-from rmtsym.laws.solvers.rules import FLOAT_DIGITS
 from rmtsym.laws.values import Moment
 from rmtsym.reference import ensembles
 

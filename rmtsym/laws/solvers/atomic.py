@@ -76,7 +76,7 @@ class Atomic(Solver):
         return np.asarray(np.where(x >= self.places[-1], 1, self.atomic_mass(x)))
 
     def precise(self, z: Any) -> Any:
-        """Many terms are summed in whole numbers, which is some thirty times quicker than in mpmath."""
+        """Many terms are summed in whole numbers, which is quicker than in mpmath."""
         if len(self.places) <= _FEW:
             return mp.fsum(w / (t - z) for t, w in self.precise_atoms())
         (t, own), (w, weight_bits) = self._whole_numbers()

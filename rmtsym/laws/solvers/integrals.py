@@ -11,8 +11,9 @@ from mpmath import mp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.numeric import Estimate
+from rmtsym.core.quadrature.grids import FLOAT_DIGITS
 from rmtsym.laws.solvers.base import Solver
-from rmtsym.laws.solvers.rules import FLOAT_DIGITS, Nodes, Panel, Rule
+from rmtsym.laws.solvers.rules import Nodes, Panel, Rule
 
 _MAX_LEVEL = 9
 _MAX_SPLITS = 24  # for each panel, on average

@@ -9,12 +9,12 @@ from mpmath import mp
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.quadrature.grids import FLOAT_DIGITS
 from rmtsym.core.transcendental import precision
 from rmtsym.laws.population import SampleCovariance
 from rmtsym.laws.solvers.atomic import Atomic
 from rmtsym.laws.solvers.base import FAR, FLOATS, PRECISE, Number, Pairs, Point, Solver, merged
 from rmtsym.laws.solvers.integrals import mass_below
-from rmtsym.laws.solvers.rules import FLOAT_DIGITS
 from rmtsym.laws.solvers.subordination import Covariance
 
 
@@ -221,17 +221,15 @@ class Companion(Solver):
     def precise_edge(self, edge: float) -> Any:
         return self.law.precise_edge(edge)
 
-    def _atoms(self, atoms: Pairs, c: Any) -> Pairs:
-        null = sum(mass for x, mass in atoms if x == 0)
-        return merged([(0 * c, c * null + 1 - c), *((x, c * mass) for x, mass in atoms if x)])
-
     @cached_property
     def atoms(self) -> Pairs:
         with precision(30):
             return [(float(x), float(mass)) for x, mass in self.precise_atoms()]
 
     def precise_atoms(self) -> Pairs:
-        return self._atoms(self.law.precise_atoms(), self.c(PRECISE))
+        c = self.c(PRECISE)
+        others = [(x, c * mass) for x, mass in self.law.precise_atoms() if x]
+        return merged([(0 * c, c * self.law.null(PRECISE) + 1 - c), *others])
 
     def stieltjes(self, z: Any) -> Any:
         self.refuse_atoms(z)

@@ -8,9 +8,9 @@ import numpy as np
 from mpmath import mp
 
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.quadrature.grids import FLOAT_DIGITS
 from rmtsym.core.quadrature.nodes import tanh_sinh
 
-FLOAT_DIGITS = 15
 _FIRST_LEVEL = 4
 _MAX_DECADES = 250  # from a singular end, since every solver starts in float64
 

@@ -189,10 +189,10 @@ class Covariance(Subordinated):
 
     def point(self, z: Any, *points: Point) -> Point:
         (C,) = points
-        ratio = self._ratio(C)
         if null := self.population.null(z):
             m = self.population.excess(C) / z - null / z
         else:
+            ratio = self._ratio(C)
             m = where_small(ratio, C.z * C.m / z, C.m / ratio)
         return C._replace(z=z, m=m)
 
