@@ -9,6 +9,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,9 @@ from rmtsym.core.result import Result
 p, n, lam = sp.symbols("p n lam", positive=True)
 DATA = np.random.default_rng(0).normal(size=(520, 3))  # enough rows for the tiles to use threads
 POINT = {"c": 0.5, "ell": 3, "q1": 1, "q12": 0.5, "n": 20, "p": 10, "t": 30, "s": 0.1, "z": -1, "w": 0.1}
+# Two threads that print SymPy expressions can leave mpmath's precision changed, with no call of ours.
+# So one prints at a time, beside the calls of the others.
+PRINTING = threading.Lock()
 
 
 def ridge(covariance: Any = None) -> tuple[Any, Any]:
@@ -120,8 +124,9 @@ def observed(x: Any, digits: int) -> list[Any]:
 
 def described(name: str, result: Any) -> str:
     """Floats are rounded, since the order of a sum may follow hashes, or the number of BLAS threads."""
-    with np.printoptions(precision=9):
-        return repr(observed(result, 16 + 3 * (len(name) % 7)))
+    seen = observed(result, 16 + 3 * (len(name) % 7))
+    with PRINTING, np.printoptions(precision=9):
+        return repr(seen)
 
 
 def state() -> dict[str, Any]:

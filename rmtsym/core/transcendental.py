@@ -11,7 +11,7 @@ from rmtsym.reference.isolation import turn
 
 @contextmanager
 def precision(digits: int) -> Iterator[None]:
-    """Work at this many digits. mpmath's precision is global, so threads take turns."""
+    """Work at this many digits, whatever other threads do."""
     with turn(), mp.workdps(digits):
         yield
 

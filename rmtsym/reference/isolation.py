@@ -1,7 +1,6 @@
 """Keeping calls apart from the user's settings, and from each other.
 
-mpmath has one precision for the whole process, and SymPy changes it for a moment even to decide a sign.
-So no part of a call is safe beside another, and threads take turns for whole calls.
+Threads take turns for whole calls, since the caches of SymPy, mpmath and rmtsym have no locks.
 """
 
 import threading
@@ -11,44 +10,42 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 import numpy as np
-from mpmath import mp
 
+from rmtsym.reference.own_precision import own_precision
 from rmtsym.reference.progress import Bar
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_DEFAULT_BITS = 53
-
 
 class _Thread(threading.local):
-    outside: int | None = None  # the user's precision, while this thread has the turn
+    has_turn = False
     bar: Bar | None = None  # of its outermost call
 
 
 _LOCK, _THREAD = threading.RLock(), _Thread()
 
 
-def _take(bits: int) -> None:
+def _take() -> None:
     _LOCK.acquire()
-    _THREAD.outside, mp.prec = mp.prec, bits
+    _THREAD.has_turn = True
 
 
 def _give() -> None:
-    if _THREAD.outside is not None:  # Ctrl-C may have cut the wait short.
-        mp.prec, _THREAD.outside = _THREAD.outside, None
+    if _THREAD.has_turn:  # Ctrl-C may have cut the wait short.
+        _THREAD.has_turn = False
         _LOCK.release()
 
 
 @contextmanager
 def turn() -> Iterator[Bar]:
     """Run alone, from the defaults of mpmath and NumPy. A nested turn changes nothing."""
-    if _THREAD.outside is not None and _THREAD.bar is not None:
+    if _THREAD.has_turn and _THREAD.bar is not None:
         yield _THREAD.bar
         return
-    with np.errstate(all="warn", under="ignore"), closing(Bar()) as _THREAD.bar:
+    with own_precision(), np.errstate(all="warn", under="ignore"), closing(Bar()) as _THREAD.bar:
         try:
-            _take(_DEFAULT_BITS)
+            _take()
             yield _THREAD.bar
         finally:
             _give()
@@ -58,18 +55,12 @@ def turn() -> Iterator[Bar]:
 def waiting() -> Iterator[None]:
     """Give up the turn while workers run, since they may be threads that need it."""
     with turn() as bar:
-        bits = mp.prec
         try:
             _give()
             yield
         finally:
-            _take(bits)
+            _take()
             _THREAD.bar = bar
-
-
-def users_precision() -> int:
-    """In bits, as it was outside the call."""
-    return _THREAD.outside or int(mp.prec)
 
 
 def isolated(function: Callable[P, T]) -> Callable[P, T]:
@@ -77,7 +68,7 @@ def isolated(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        if _THREAD.outside is not None:
+        if _THREAD.has_turn:
             return function(*args, **kwargs)
         with turn():
             return function(*args, **kwargs)

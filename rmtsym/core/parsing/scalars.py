@@ -11,7 +11,7 @@ import sympy as sp
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import limits
 from rmtsym.core.parsing.arithmetic import decimal
-from rmtsym.reference.isolation import users_precision
+from rmtsym.reference.own_precision import users_precision
 
 
 def exact(value: object, name: str) -> sp.Expr | None:

@@ -14,7 +14,7 @@ from rmtsym.core.parsing.conditions import as_value, is_condition
 from rmtsym.core.parsing.expressions import rebuild
 from rmtsym.core.parsing.names import canonical_name, symbol
 from rmtsym.core.parsing.scalars import exact, rounded_constant
-from rmtsym.reference.isolation import users_precision
+from rmtsym.reference.own_precision import users_precision
 
 
 class _Path:
