@@ -11,9 +11,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import mpmath as mp
 import numpy as np
 import sympy as sp
+from mpmath import MPContext
 from timing import ms, seconds, table
 
 import rmtsym as rs
@@ -78,6 +78,7 @@ def closed_forms() -> None:
 
 
 def hermite_rows() -> Iterator[list[str]]:
+    mp = MPContext()  # The shared context pays for rmtsym's lookup by thread, which would slow the peer.
     functions = {
         "tanh": mp.tanh,
         "sigmoid": lambda t: 1 / (1 + mp.exp(-t)),
