@@ -21,6 +21,8 @@ _FLAT = 1e-15  # A smaller sine of the angle is rounding.
 
 # The integrand, from the values of f and of g and the number of the entry that each row belongs to.
 Combine = Callable[[Array, Array, Any], Array]
+# E[g(v)] and a bound on its error, from the mean and the variance of v.
+Smoothed = Callable[[Array, Array], Any]
 
 
 def _steps(level: int) -> Any:
@@ -53,6 +55,48 @@ def _cuts(reach: float, marks: Array) -> Array:
     return cuts[..., np.append(True, (np.diff(cuts) > 0).any(axis=tuple(range(cuts.ndim - 1))))]
 
 
+class _Outer:
+    """The integral over x. Given x, v has the mean `along` x and the standard deviation `across`."""
+
+    def __init__(self, f: Profile, g: Profile, r1: Array, r2: Array, theta: Array) -> None:
+        self.f, self.r1 = f, r1
+        self.reach = max(f.reach(r1), g.reach(r2))
+        self.reach -= 2 * (self.reach == USUAL_REACH)  # No cross term here needs the norm's own range.
+        self.f_marks, self.g_marks = f.marks(r1.max())[0], g.marks(r2.max())[0]
+        self.along, self.across = r2 * np.cos(theta), r2 * np.where(np.sin(theta) > _FLAT, np.sin(theta), 0)
+
+    def nodes(self, rows: Any, level: int) -> tuple[Array, Array, Array]:
+        """f(u), the mean of v and the weight at each node, with one row for each entry."""
+        r1, along = self.r1[rows, None], self.along[rows, None]
+        x, weight = _rule(_cuts(self.reach, np.hstack([self.f_marks / r1, self.g_marks / along])), level)
+        return self.f(r1 * x), along * x, weight
+
+
+def conditioned(
+    f: Profile, g: Profile, smoothed: Smoothed, r1: Array, r2: Array, theta: Array, allowed: Array
+) -> Array:
+    """E[f(u) E[g(v) | u]] by the outer rule alone, given a closed form for the inner mean.
+
+    NaN for each entry whose error, that form's rounding included, is not within what is `allowed`.
+    """
+    outer, result = _Outer(f, g, r1, r2, theta), np.full(len(theta), np.nan)
+
+    def sums(rows: Any, level: int) -> Array:
+        fu, centre, weight = outer.nodes(rows, level)
+        value, error = smoothed(centre, outer.across[rows, None] ** 2)
+        return np.column_stack([_both(fu * weight * value, level), np.sum(abs(fu * weight) * error, axis=1)])
+
+    pending = np.flatnonzero(outer.across**2)
+    with np.errstate(all="ignore"):
+        for level in range(5, 10):
+            if len(pending):
+                fine, coarse, rounding = np.vstack([sums(x, level) for x in _chunks(pending, level)]).T
+                is_done = abs(fine - coarse) + rounding <= allowed[pending]
+                result[pending[is_done]] = fine[is_done]
+                pending = pending[~is_done & (rounding < allowed[pending])]
+    return result
+
+
 def nested(
     f: Profile,
     g: Profile,
@@ -64,22 +108,18 @@ def nested(
     max_nodes: int = _MAX_NODES,
 ) -> Array:
     """E[combine(f(u), g(v))] for each entry, refined until two levels differ by what is `allowed`."""
-    reach = max(f.reach(r1), g.reach(r2))
-    reach -= 2 * (reach == USUAL_REACH)  # No cross term here needs the norm's own range.
-    f_marks, g_marks = f.marks(r1.max())[0], g.marks(r2.max())[0]
-    along, across = r2 * np.cos(theta), r2 * np.where(np.sin(theta) > _FLAT, np.sin(theta), 0)
+    outer = _Outer(f, g, r1, r2, theta)
+    reach, g_marks, across = outer.reach, outer.g_marks, outer.across
 
     def sums(rows: Any, level: int) -> Array:
-        marks = np.hstack([f_marks / r1[rows, None], g_marks / along[rows, None]])
-        x, weight = _rule(_cuts(reach, marks), level)
-        fu, centre = f(r1[rows, None] * x), along[rows, None] * x
+        fu, centre, weight = outer.nodes(rows, level)
         if not across[rows].any():
             return _both(combine(fu, g(centre), rows[:, None]) * weight, level)
         (row,), inner = rows, []
-        step = max(_CHUNK // x.size, 1)
-        if x.size**2 > max_nodes:
+        step = max(_CHUNK // centre.size, 1)
+        if centre.size**2 > max_nodes:
             raise _unresolved(r1[row], r2[row])
-        for start in range(0, x.size, step):
+        for start in range(0, centre.size, step):
             m = centre[0, start : start + step, None]
             y, w = _rule(_cuts(reach, (g_marks - m) / across[row]), level)
             gv = g((m + across[row] * y)[None])[0]
@@ -101,8 +141,12 @@ def nested(
 
 def _batches(rows: Any, is_flat: Any, level: int) -> list[Any]:
     """Single integrals many at a time, and double ones each alone."""
-    flat, step = rows[is_flat], max(_CHUNK // (20 * 2**level), 1)
-    return [*(flat[k : k + step] for k in range(0, len(flat), step)), *rows[~is_flat, None]]
+    return [*_chunks(rows[is_flat], level), *rows[~is_flat, None]]
+
+
+def _chunks(rows: Any, level: int) -> list[Any]:
+    step = max(_CHUNK // (20 * 2**level), 1)
+    return [rows[k : k + step] for k in range(0, len(rows), step)]
 
 
 def _unresolved(r1: float, r2: float) -> RmtsymError:

@@ -14,7 +14,7 @@ import numpy as np
 
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.quadrature.mehler import Series
-from rmtsym.core.quadrature.nested import nested
+from rmtsym.core.quadrature.nested import Smoothed, conditioned, nested
 from rmtsym.core.quadrature.profile import Profile
 from rmtsym.core.quadrature.tables import Side, Table, fit
 
@@ -61,12 +61,16 @@ def _has_moving_kink(f: Profile, r: float) -> bool:
 
 @dataclass(frozen=True)
 class Pair:
-    """`exact`, if given, computes normalised values one by one in place of the nested quadrature."""
+    """`exact`, if given, computes normalised values one by one in place of the nested quadrature.
+
+    `smoothed`, if given, stands in for its inner integral wherever it is accurate enough.
+    """
 
     f: Profile
     g: Profile
     tolerance: float
     exact: Callable[[Array, Array, Array], Array] | None = None
+    smoothed: Smoothed | None = None
 
     def __call__(self, r1: Array, r2: Array, theta: Array) -> Array:
         """The normalised kernel."""
@@ -141,15 +145,22 @@ class Pair:
         if self.exact is not None:
             return self.exact(r1, r2, theta)
         n1, n2 = (np.where(n, n, 1) for n in (norm(self.f, r1), norm(self.g, r2)))
-        return nested(
-            self.f,
-            self.g,
-            r1,
-            r2,
-            theta,
-            lambda *_: np.array(self.tolerance),
-            lambda x, y, k: x / n1[k] * (y / n2[k]),
-        )
+        result = np.full(len(theta), np.nan)
+        if self.smoothed is not None:
+            allowed = self.tolerance * n1 * n2
+            result = conditioned(self.f, self.g, self.smoothed, r1, r2, theta, allowed) / n1 / n2
+        if (left := np.isnan(result)).any():
+            n1, n2 = n1[left], n2[left]
+            result[left] = nested(
+                self.f,
+                self.g,
+                r1[left],
+                r2[left],
+                theta[left],
+                lambda *_: np.array(self.tolerance),
+                lambda x, y, k: x / n1[k] * (y / n2[k]),
+            )
+        return result
 
 
 @lru_cache(maxsize=16)

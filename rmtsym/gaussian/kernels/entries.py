@@ -17,6 +17,7 @@ from rmtsym.core.lowering.program import lower
 from rmtsym.core.lowering.run import run
 from rmtsym.core.lowering.tiling import Term, Tiling
 from rmtsym.core.mean import Mean
+from rmtsym.core.numeric import Estimate
 from rmtsym.core.quadrature import pairs
 from rmtsym.core.quadrature.profile import Profile, profile
 from rmtsym.core.quadrature.tables import Side, Table
@@ -25,6 +26,7 @@ from rmtsym.gaussian.derive import derive
 from rmtsym.gaussian.kernels.formula import Q1, Q2, Q12, kernel_formula, pair_mean
 
 RHO = sp.Dummy("rho", real=True)
+_MEAN, _VARIANCE = sp.Dummy("m", real=True), sp.Dummy("v", positive=True)
 _CHEAP = 60  # operations in a closed form, beyond which a table is faster
 _CORRELATIONS = 1 - np.array([1, 0.7, 0.4, 0.1, 3e-2, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7])
 
@@ -93,9 +95,18 @@ class Kernel:
 
     @cached_property
     def _pair(self) -> pairs.Pair:
-        return pairs.Pair(
-            self.profile, self.profile, self.tolerance / 2, self._exact if self._is_elementary else None
-        )
+        exact = self._exact if self._is_elementary else None
+        return pairs.Pair(self.profile, self.profile, self.tolerance / 2, exact, self._smoothed)
+
+    @cached_property
+    def _shifted_mean(self) -> sp.Expr | None:
+        f = derive(Mean.of(self.profile.expr, self.profile.t, _MEAN, _VARIANCE), None)
+        return f.unfolded if f.form == "closed" and not f.conditions else None
+
+    def _smoothed(self, mean: Array, variance: Array) -> Estimate:
+        """E[s(v)] for v of any mean and variance. Unknown, if it has no closed form."""
+        form, point = self._shifted_mean, {_MEAN: mean, _VARIANCE: variance}
+        return (form is not None and evaluate.estimates(form, point)) or Estimate(np.nan, np.inf)
 
     @cached_property
     def _second_moment(self) -> sp.Expr | None:

@@ -8,6 +8,9 @@ import sympy as sp
 from mpmath import mp
 
 import rmtsym as rs
+from rmtsym.core.parsing.sources import read_function
+from rmtsym.core.quadrature.nested import conditioned
+from rmtsym.gaussian.kernels.entries import kernel_of
 
 
 def normal_mean(f, cuts):
@@ -144,3 +147,23 @@ def test_opposite_poles_do_not_cancel_at_a_correlation_of_minus_one():
 @pytest.mark.parametrize("source", ["exp(-abs(2t))*hardswish(-2t - 1)", "relu(-t)*silu(2t + 0.5)"])
 def test_a_kink_or_a_flat_piece_is_not_taken_for_cancellation(source):
     assert rs.activation(source).numeric_kernel({}).profile._cancels_below == 0
+
+
+@pytest.mark.parametrize("theta", [1e-7, 1e-3, 0.1, math.pi - 1e-4])
+def test_a_closed_inner_mean_gives_the_kernel_of_nearly_parallel_inputs(theta):
+    kernel, r1, r2 = kernel_of(*read_function("relu(t - 1/2)")), 0.7, 0.70001
+    f, point = kernel.profile, (np.array([x]) for x in (r1, r2, theta, 1e-13))
+    with mp.workdps(25):
+        along, s = r2 * mp.cos(theta), r2 * mp.sin(theta)
+
+        def integrand(x):
+            gap = along * x - 0.5
+            return max(r1 * x - 0.5, 0) * (gap * mp.ncdf(gap / s) + s * mp.npdf(gap / s))
+
+        expected = normal_mean(integrand, [0.5 / r1, *((0.5 + k * s) / along for k in (-8, 0, 8))])
+    assert conditioned(f, f, kernel._smoothed, *point)[0] == pytest.approx(expected, abs=1e-13)
+
+
+def test_a_closed_inner_mean_that_cancels_is_not_trusted():
+    kernel, r = kernel_of(*read_function("elu")), np.array([1e-7])
+    assert np.isnan(conditioned(kernel.profile, kernel.profile, kernel._smoothed, r, r, r, 1e-13 * r * r))
