@@ -3,8 +3,8 @@
 import re
 
 from rmtsym.checking.macros import argument
-from rmtsym.checking.reading.infix import prefixed
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.parsing.infix import prefixed
 from rmtsym.core.printing.characters import GREEK
 
 _SIGNS = (

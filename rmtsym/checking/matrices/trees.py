@@ -12,10 +12,10 @@ import sympy as sp
 
 from rmtsym.checking.reading.context import SCALAR, Context, Definition
 from rmtsym.checking.reading.grammar import folded
-from rmtsym.checking.reading.infix import prefixed
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import arithmetic, calls, limits, read_number
+from rmtsym.core.parsing.infix import prefixed
 from rmtsym.core.parsing.tokens import Token
 from rmtsym.core.parsing.tree import Node, call, refusal
 from rmtsym.resolvent.text.grammar import FUNCTIONS, Parser

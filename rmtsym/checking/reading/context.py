@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from rmtsym.checking.reading.grammar import folded
-from rmtsym.checking.reading.infix import prefixed
 from rmtsym.checking.reading.tokens import PaperScanner
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.parsing import calls, read_function
+from rmtsym.core.parsing.infix import prefixed
 from rmtsym.core.parsing.tokens import Token, tokenize
 from rmtsym.resolvent.text.grammar import FUNCTIONS
 

@@ -10,11 +10,11 @@ import sympy as sp
 from rmtsym.checking.reading import conventions, derivatives, integrals, means, objects
 from rmtsym.checking.reading.context import Context, Definition
 from rmtsym.checking.reading.grammar import folded, read_tree
-from rmtsym.checking.reading.infix import prefixed
 from rmtsym.checking.reading.tokens import PaperScanner
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import arithmetic, calls, limits, symbol
+from rmtsym.core.parsing.infix import prefixed
 from rmtsym.core.parsing.meaning import Builder
 from rmtsym.core.parsing.tree import Node, Statement
 from rmtsym.core.subterms import fresh

@@ -2,6 +2,8 @@
 
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import ambiguity, calls
+from rmtsym.core.parsing.infix import prefixed
+from rmtsym.core.parsing.limits import check_length
 from rmtsym.core.parsing.names import VARIABLES
 from rmtsym.core.parsing.operators import Operators
 from rmtsym.core.parsing.spelling import CLOSERS
@@ -13,7 +15,8 @@ _CONSTANTS = ("pi", "e", "E", "inf", "oo", "nan")
 
 
 def read_statement(text: str) -> Statement:
-    parser = Parser(text)
+    check_length(text)
+    parser = Parser(text := prefixed(text))
     if parser.token.kind == "end":
         raise RmtsymError("The text is empty. Give an expression, such as max(t, 0).")
     variable = parser.heading()

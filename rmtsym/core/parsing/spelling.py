@@ -90,5 +90,5 @@ ADVICE = MappingProxyType(
     | dict.fromkeys(("\\|", "‖", "\\Vert", "\\lVert"), "For an absolute value, write |t|.")
     | dict.fromkeys(("\\hat", "\\bar", "\\tilde"), "Use a plain name, such as a_hat.")
     | dict.fromkeys(("%", "//"), "Write it with floor.")
-    | {"\\over": "Write \\frac{a}{b}.", "\\mathbb": "Only the indicator \\mathbb{1} is read."}
+    | {"\\mathbb": "Only the indicator \\mathbb{1} is read."}
 )

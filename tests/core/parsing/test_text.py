@@ -29,7 +29,7 @@ READINGS = [
     (-(t**2), ["-t^2", "−t²", "-t**2", "-t^{2}", "$-t^2$.", r"\[ -t^2, \]", "-𝑡²"]),
     (2 * t, ["2t", "2 t", "2·t", "2×t", "2\u00a0t", r"2\,t", r"2\cdot t", "2(t)"]),
     (t / 2, ["1/2*t", "(1/2)t", r"\frac12t", r"\tfrac{1}{2} t", r"\frac t2", "½t", "Rational(1,2)*t"]),
-    (a * t / 2, [r"\frac{at}{2}", "a t/2"]),
+    (a * t / 2, [r"\frac{at}{2}", "a t/2", r"{at \over 2}", r"a {t \over 2}", r"at \over 2"]),
     (t * x, ["$tx$"]),
     (t * (1 + t), ["t(1+t)", "t[1+t]"]),
     (a * (t + 1), ["a(t+1)", r"a\left(t+1\right)", r"a\bigl(t+1\bigr)"]),
