@@ -17,7 +17,7 @@ from rmtsym.core.quadrature.profile import USUAL_REACH, Profile
 
 _MAX_NODES = 400_000_000  # for one mean
 _CHUNK = 60_000  # nodes at once
-_FLAT = 1e-15  # A smaller sine of the angle is rounding.
+FLAT = 1e-15  # A smaller sine of the angle is rounding.
 
 # The integrand, from the values of f and of g and the number of the entry that each row belongs to.
 Combine = Callable[[Array, Array, Any], Array]
@@ -63,7 +63,7 @@ class _Outer:
         self.reach = max(f.reach(r1), g.reach(r2))
         self.reach -= 2 * (self.reach == USUAL_REACH)  # No cross term here needs the norm's own range.
         self.f_marks, self.g_marks = f.marks(r1.max())[0], g.marks(r2.max())[0]
-        self.along, self.across = r2 * np.cos(theta), r2 * np.where(np.sin(theta) > _FLAT, np.sin(theta), 0)
+        self.along, self.across = r2 * np.cos(theta), r2 * np.where(np.sin(theta) > FLAT, np.sin(theta), 0)
 
     def nodes(self, rows: Any, level: int) -> tuple[Array, Array, Array]:
         """f(u), the mean of v and the weight at each node, with one row for each entry."""
@@ -72,7 +72,7 @@ class _Outer:
         return self.f(r1 * x), along * x, weight
 
 
-def conditioned(
+def outer_only(
     f: Profile, g: Profile, smoothed: Smoothed, r1: Array, r2: Array, theta: Array, allowed: Array
 ) -> Array:
     """E[f(u) E[g(v) | u]] by the outer rule alone, given a closed form for the inner mean.

@@ -99,14 +99,21 @@ class Kernel:
         return pairs.Pair(self.profile, self.profile, self.tolerance / 2, exact, self._smoothed)
 
     @cached_property
-    def _shifted_mean(self) -> sp.Expr | None:
-        f = derive(Mean.of(self.profile.expr, self.profile.t, _MEAN, _VARIANCE), None)
-        return f.unfolded if f.form == "closed" and not f.conditions else None
+    def _shifted_means(self) -> dict[int, sp.Expr]:
+        """Closed forms for s(t) and s(-t). Far to one side of the kinks, one of the two cancels."""
+        s, t = self.profile.expr, self.profile.t
+        forms = {k: derive(Mean.of(s.xreplace({t: k * t}), t, _MEAN, _VARIANCE), None) for k in (1, -1)}
+        return {k: f.unfolded for k, f in forms.items() if f.form == "closed" and not f.conditions}
 
     def _smoothed(self, mean: Array, variance: Array) -> Estimate:
         """E[s(v)] for v of any mean and variance. Unknown, if it has no closed form."""
-        form, point = self._shifted_mean, {_MEAN: mean, _VARIANCE: variance}
-        return (form is not None and evaluate.estimates(form, point)) or Estimate(np.nan, np.inf)
+        best = Estimate(np.nan, np.inf)
+        for sign, form in self._shifted_means.items():
+            if found := evaluate.estimates(form, {_MEAN: sign * mean, _VARIANCE: variance}):
+                best = Estimate(
+                    *(np.where(found.error < best.error, x, y) for x, y in zip(found, best, strict=True))
+                )
+        return best
 
     @cached_property
     def _second_moment(self) -> sp.Expr | None:

@@ -9,7 +9,7 @@ from mpmath import mp
 
 import rmtsym as rs
 from rmtsym.core.parsing.sources import read_function
-from rmtsym.core.quadrature.nested import conditioned
+from rmtsym.core.quadrature.nested import outer_only
 from rmtsym.gaussian.kernels.entries import kernel_of
 
 
@@ -161,9 +161,9 @@ def test_a_closed_inner_mean_gives_the_kernel_of_nearly_parallel_inputs(theta):
             return max(r1 * x - 0.5, 0) * (gap * mp.ncdf(gap / s) + s * mp.npdf(gap / s))
 
         expected = normal_mean(integrand, [0.5 / r1, *((0.5 + k * s) / along for k in (-8, 0, 8))])
-    assert conditioned(f, f, kernel._smoothed, *point)[0] == pytest.approx(expected, abs=1e-13)
+    assert outer_only(f, f, kernel._smoothed, *point)[0] == pytest.approx(expected, abs=1e-13)
 
 
 def test_a_closed_inner_mean_that_cancels_is_not_trusted():
     kernel, r = kernel_of(*read_function("elu")), np.array([1e-7])
-    assert np.isnan(conditioned(kernel.profile, kernel.profile, kernel._smoothed, r, r, r, 1e-13 * r * r))
+    assert np.isnan(outer_only(kernel.profile, kernel.profile, kernel._smoothed, r, r, r, 1e-13 * r * r))
