@@ -1,7 +1,7 @@
 """The solver of finitely many atoms."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -32,13 +32,13 @@ class Atomic(Solver):
     def stieltjes(self, z: Any) -> Any:
         self.refuse_atoms(z)
         with np.errstate(all="ignore"):
-            return self._with_slopes(z)[0]
+            return self._sums(z, 1)[0]
 
     def local(self, y: Sequence[Any]) -> Point:
         (z,) = y
         if not self.null(FLOATS) or len(self.places) == 1:
             is_plain = isinstance(z, np.ndarray) and z.dtype != object
-            return Point(z, *self._with_slopes(z)[:2]) if is_plain else super().local(y)
+            return Point(z, *self._sums(z, 1)) if is_plain else super().local(y)
         _, m, rest, *_ = self._others.local(y)
         share = 1 - self.null(z) if z.dtype == object else self.masses[self.places != 0].sum()
         return Point(z, m * share - self.null(z) / z, rest * share, excess=z * m * share)
@@ -54,15 +54,21 @@ class Atomic(Solver):
         return Atomic(self.places[self.places != 0], masses / masses.sum(), exact)
 
     def _with_slopes(self, z: Any) -> Any:
-        """1 + z m is the sum of w t/(t - z), which does not cancel far out."""
+        return self._sums(z, 2)
+
+    def _sums(self, z: Any, order: int) -> Any:
+        """m and 1 + z m, and at order 2 their slopes. As a sum, 1 + z m does not cancel far out."""
         size = np.abs(z)
         if len(self.places) > _FEW and 1e-70 < size.min(initial=1) <= size.max(initial=1) < 1e70:
             b = z.imag
-            D, dD, DD, dDD = self._panel.add(_inverse_powers, z.real, b * b).reshape(4, 2, -1)
-            return np.concatenate([1j * b * D - dD, D - 2 * b * (b * DD + 1j * dDD)])
+            sums = self._panel.add(partial(_inverse_powers, order), z.real, b * b)
+            D, dD, *squares = sums.reshape(2 * order, 2, -1)
+            slopes = [D - 2 * b * (b * squares[0] + 1j * squares[1])] if squares else []
+            return np.concatenate([1j * b * D - dD, *slopes])
         parts = np.array_split(z, n) if (n := len(z) * len(self.places) // 2**16) > 1 else [z]
         inverses = (1 / (self.places[:, None] - part) for part in parts)
-        return np.hstack([np.concatenate([self._weights @ x, self._weights @ (x * x)]) for x in inverses])
+        powers = ([x, x * x] if order == 2 else [x] for x in inverses)
+        return np.hstack([np.concatenate([self._weights @ x for x in row]) for row in powers])
 
     @cached_property
     def _weights(self) -> Array:
@@ -107,8 +113,8 @@ def _bits(numbers: Sequence[Any]) -> int:
     return int(mp.prec + 20 - min((mp.mag(x) for x in numbers if x), default=0))
 
 
-def _inverse_powers(weights: Array, d: Array, s: Array) -> Array:
-    """With D = 1/(d^2 + s), the sums of D, d D, D^2 and d D^2."""
+def _inverse_powers(order: int, weights: Array, d: Array, s: Array) -> Array:
+    """With D = 1/(d^2 + s), the sums of D and d D, and at order 2 of D^2 and d D^2."""
     D = 1 / (d * d + s)
     d *= D
-    return np.concatenate([weights @ D, weights @ d, weights @ (D * D), weights @ (d * D)])
+    return np.concatenate([weights @ x for x in ((D, d, D * D, d * D) if order == 2 else (D, d))])

@@ -169,10 +169,13 @@ class Solver:
         for point in self.breaks:
             if (there := inside & (x == point)).any() and self.is_unbounded_at(point):
                 density[there], inside = np.inf, inside & ~there
-        density[inside] = np.abs(self.stieltjes(x[inside].astype(complex)).imag) / np.pi
+        density[inside] = self._density_inside(x[inside])
         for edge in self.edges[np.isin(self.edges, x)]:
             density[x == edge] = np.inf if self.is_unbounded_at(edge) else 0
         return density
+
+    def _density_inside(self, x: Array) -> Array:
+        return np.asarray(np.abs(self.stieltjes(x.astype(complex)).imag) / np.pi)
 
     def is_unbounded_at(self, x: float) -> bool:
         """Whether the density grows without bound towards an edge or a break."""

@@ -50,6 +50,10 @@ def _scaled_roots(c: list[Any]) -> list[Any]:
     ]
 
 
+def _is_rational(polynomial: sp.Expr) -> bool:
+    return all(c.is_Rational for c in sp.Poly(polynomial, M, Z).coeffs())
+
+
 def _in_z(p: sp.Poly) -> list[sp.Poly]:
     """The coefficient of each power of m, highest first."""
     return [sp.Poly(c, Z, domain=sp.QQ) for c in sp.Poly(p.as_expr(), M).all_coeffs()]
@@ -60,7 +64,7 @@ def _special(polynomial: sp.Expr, digits: int) -> list[Any]:
     p = _rational(polynomial, digits)
     meeting = _roots(sp.Poly(p.discriminant().as_expr(), Z, domain=sp.QQ).sqf_part(), digits)
     poles = _roots(_in_z(p)[0], digits)
-    if not all(c.is_Rational for c in sp.Poly(polynomial, M, Z).coeffs()):
+    if not _is_rational(polynomial):
         # Rounding the coefficients splits a multiple root at a pole into spurious ones.
         blur = 1e-14 * max(map(abs, meeting), default=0)
         meeting = [x for x in meeting if all(abs(x - pole) > blur for pole in poles)]
@@ -144,10 +148,14 @@ class Curve(System):
 
     def unknowns(self, z: Any) -> Any:
         """A quadratic needs no descent: one principal root for each branch point fixes the sign."""
-        if len(self._factored) != 3 or self._discriminant is None:
+        if not self._is_in_radicals:
             return self._descended(z)
         with np.errstate(all="ignore"):
             return self._quadratic_formula(z, self._sign)[None]
+
+    @property
+    def _is_in_radicals(self) -> bool:
+        return len(self._factored) == 3 and self._discriminant is not None
 
     def _descended(self, z: Any) -> Any:
         """Where roots of the polynomial crowd, the law's own equations still tell them apart."""
@@ -166,18 +174,19 @@ class Curve(System):
                 raise
             return self.parts.continuous_mass(x)
 
-    def pdf(self, x: Array) -> Array:
+    def _density_inside(self, x: Array) -> Array:
         """Where m is nearly real, its conjugate is a second root close by, and float64 blurs the two."""
-        density = super().pdf(x)
-        if len(self._factored) > 3 and len(
-            k := np.flatnonzero((density > 0) & (density < 1e-3 / self.radius))
-        ):
-            y, gaps = self.unknowns(x[k] + 0j), np.abs(x[k, None] - self.edges).min(axis=1)
-            # Near an edge, the rounding of x itself does as much.
-            is_blurred = np.abs(y[0] / y[0].imag) ** 2 > np.maximum(1e5, 100 * np.abs(x[k]) / gaps)
-            with precision(20):
-                for j, start in zip(k[is_blurred], y.T[is_blurred], strict=True):
-                    density[j] = abs(mp.im(self._precise_from(start, mp.mpf(x[j])))) / mp.pi
+        if len(self._factored) <= 3 or not len(x):
+            return super()._density_inside(x)
+        y = np.hstack([self.unknowns(part + 0j) for part in np.array_split(x, len(x) // 8192 + 1)])
+        density = np.asarray(self._transform_from(y, x + 0j).imag / np.pi)
+        k = np.flatnonzero((density > 0) & (density < 1e-3 / self.radius))
+        # Near an edge, the rounding of x itself does as much.
+        gaps = np.abs(x[k, None] - self.edges).min(axis=1)
+        is_blurred = np.abs(y[0, k] / y[0, k].imag) ** 2 > np.maximum(1e5, 100 * np.abs(x[k]) / gaps)
+        with precision(20):
+            for j in k[is_blurred]:
+                density[j] = abs(mp.im(self._precise_from(y[:, j], mp.mpf(x[j])))) / mp.pi
         return density
 
     def _quadratic_formula(self, z: Any, sign: int) -> Any:
@@ -251,19 +260,23 @@ class Curve(System):
             lead = _roots(_in_z(_rational(self.polynomial, digits))[0], digits)
             for x in {float(x): x for x in lead if isinstance(x, mp.mpf)}.values():
                 masses = [mp.re(a) for a in _possible_masses(coefficients, x) if mp.re(a) > 0]
-                if masses and (seen := self._mass_seen(float(x))):
+                if masses and (seen := self._mass_seen(x)):
                     mass = min(masses, key=lambda a: abs(a - seen))
                     found += [(x, mass)] if abs(mass - seen) < 0.05 * seen else []
         return sorted(found)
 
-    def _mass_seen(self, x: float) -> float:
+    def _mass_seen(self, pole: Any) -> float:
         """h Im m(x + i h) as h falls, until it settles. It is 0 if it keeps falling."""
-        if x not in self._masses_seen:
-            distances = (abs(complex(y) - x) for y in self._special(_DIGITS))
-            h, last, seen = min((d for d in distances if d), default=self.radius) / 100, np.inf, 0.0
-            if h < 3e-13 * abs(x):
+        if (x := float(pole)) not in self._masses_seen:
+            distances = (float(abs(y - pole)) for y in self._special(_DIGITS))
+            blur = (1e-50 if _is_rational(self.polynomial) else 1e-16) * abs(x)
+            gap = min((d for d in distances if d > blur), default=self.radius)
+            # A descent cannot come as close to the pole as the quadratic formula can.
+            least_gap, least_h = (1e-13, 1e-22) if self._is_in_radicals else (3e-11, 1e-14)
+            if gap < least_gap * abs(x):
                 raise _unresolved(x)
-            while not seen and h > 1e-14 * (abs(x) or 1e-10 * self.radius):
+            h, last, seen = gap / 100, np.inf, 0.0
+            while not seen and h > least_h * (abs(x) or 1e-10 * self.radius):
                 now = h * self.near(np.array([x + 1j * h]))[0].imag
                 h, last, seen = h / 30, now, now * (abs(now - last) < 3e-3 * now)
             self._masses_seen[x] = seen
