@@ -115,11 +115,11 @@ class Spiked:
         """The outliers."""
         return self._roots_in(self._stretches(ell), ell)
 
-    def _outside(self, ell: float) -> list[float]:
-        """The outlier beyond the spectrum. Points close to an edge are costly, so they are tried last."""
+    def outside(self, ell: float, is_top: bool) -> list[float]:
+        """The roots beyond one end, the farthest first. Points close to an edge are costly, so come last."""
         ends = self.solver.ends
-        beyond = [x for x in self._stretches(ell) if (x[0] >= ends[-1] if ell >= 0 else x[1] <= ends[0])]
-        return self._roots_in(beyond, ell, 1e-4) or self._roots_in(beyond, ell)
+        beyond = [x for x in self._stretches(ell) if (x[0] >= ends[-1] if is_top else x[1] <= ends[0])]
+        return sorted(self._roots_in(beyond, ell, 1e-4) or self._roots_in(beyond, ell), reverse=is_top)
 
     def chosen(self, ell: float) -> tuple[float, bool]:
         """Where the spike's eigenvalue ends up, and whether that is apart from the rest."""
@@ -136,7 +136,7 @@ class Spiked:
                 u = -1 / self.evaluate(COMPANION, off_zero, ell).real
             middles = (u[1:] + u[:-1]) / 2
             return float(edges[np.searchsorted(middles - 1e-6 * np.abs(np.diff(u)), 1 + ell)]), False
-        outside = self._outside(ell)
+        outside = self.outside(ell, is_top=ell >= 0)
         return (outside[0], True) if outside else (ends[-1] if ell >= 0 else ends[0], False)
 
     def alignment(self, x: float, ell: float, name: str) -> float:

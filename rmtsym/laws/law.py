@@ -26,7 +26,7 @@ from rmtsym.laws.models import composite, series
 from rmtsym.laws.models.base import Model, X, in_one_ring
 from rmtsym.laws.models.basic import Discrete
 from rmtsym.laws.moments import MAX_MOMENT, MAX_SYMBOLIC_MOMENT, moments
-from rmtsym.laws.radical import radical
+from rmtsym.laws.radical import atoms, radical
 from rmtsym.laws.shorten import factors, short
 from rmtsym.laws.solvers.base import Solver
 from rmtsym.laws.spike_checks import EdgeCheck
@@ -166,13 +166,11 @@ class Law(Result):
         """(x, mass) for each atom. With symbolic parameters, each place that may hold one."""
         if not self.symbols:
             return list(self.solver.atoms)
-        if isinstance(self.model, Discrete):
-            return self.model.pairs
-        if (found := radical(self.model)) is None or (atoms := found.atoms()) is None:
+        if (found := atoms(self.model)) is None:
             raise RmtsymError(
                 f"the atoms of {self.model.describe()} have no closed form; give values with subs"
             )
-        return [(x, sp.Max(mass, 0)) for x, mass in atoms]
+        return found
 
     @cached_property
     def edges(self) -> Table:

@@ -31,6 +31,7 @@ from rmtsym.laws.values import OfLaw
 THRESHOLDS = {"threshold": -1, "lower_threshold": 0}
 # "root" must be apart from the spectrum, and "own" may be in a gap.
 LOCATIONS = ("location", "root", "own")
+NEVER_APART = "negative eigenvalues keep any scaling from lifting an outlier"
 
 
 class Outlier(OfLaw):
@@ -89,6 +90,8 @@ class Outlier(OfLaw):
                 found = _threshold(
                     self.model.xreplace(dict(values)), self.kind, THRESHOLDS[quantity], mp.prec
                 )
+                if found == mp.inf:
+                    raise RmtsymError(f"the threshold is infinite: {NEVER_APART}; try an additive spike")
             elif quantity == "strength":
                 found = _strength(spiked, ell)
             else:
@@ -100,13 +103,27 @@ class Outlier(OfLaw):
 def _threshold(model: Model, kind: str, index: int, prec: int) -> Any:
     """Kept, since a sweep in ell asks for it at every point."""
     solver = algebraic.solve(model)
-    return Spiked(solver, model.ratio, kind).critical(solver.ends[index])
+    found = Spiked(solver, model.ratio, kind).critical(solver.ends[index])
+    # An outlier needs -1 - z m(z) = 1/ell, and negative eigenvalues can keep the left side below 0.
+    if kind == "multiplicative" and index and solver.ends[0] < 0 and not 0 <= found < 1e-4 / mp.sqrt(mp.eps):
+        return mp.inf
+    return found
+
+
+def threshold(model: Model, kind: str, index: int) -> float:
+    """For a law without symbols. It may be infinite."""
+    with precision(44):
+        return float(_threshold(model, kind, index, mp.prec))
 
 
 def place(spiked: Spiked, quantity: str, ell: float) -> tuple[float, bool]:
     """Where the eigenvalue that the quantity is about ends up, and whether that is apart from the rest."""
     if quantity == "own" and (roots := spiked.roots(ell)):
         return roots[0], True
+    if quantity == "root" and spiked.kind == "multiplicative" and spiked.solver.scaled_moments[1] < -1e-14:
+        # The S-transform's branch comes in from z = ell E[x].
+        outside = spiked.outside(ell, is_top=ell < 0)
+        return (outside[0], True) if outside else (spiked.solver.ends[-(ell < 0)], False)
     return spiked.chosen(ell)
 
 

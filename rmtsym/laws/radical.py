@@ -45,13 +45,20 @@ class Radical(NamedTuple):
             return None
         slope = self.denominator.diff(Z)
         # The law's branch has the pole where its root has the sign of the constant, and so doubles it.
-        root = -(2 * Z - self.lower - self.upper) * self.factor / slope
-        signs = (self._sign(sp.factor(root.xreplace({Z: x}))) for x in places)
-        masses = ((-2 * self.constant / slope).xreplace({Z: x}) for x in places)
-        return [(x, short(mass * sign)) for x, mass, sign in zip(places, masses, signs, strict=True)]
+        return [(x, short((-2 * self.constant / slope).xreplace({Z: x}) * self._sign(x))) for x in places]
 
-    def _sign(self, x: sp.Expr) -> sp.Expr:
+    def offset(self, pole: sp.Expr) -> sp.Expr:
+        """A short expression that is positive if the pole is above the interval, and negative if below."""
+        if (sign := self._sign(pole)).is_number:
+            return sign * sp.Mul(*sp.fraction(sp.factor(self._weight(pole))))
+        return 2 * pole - sp.expand(self.lower + self.upper)
+
+    def _weight(self, pole: sp.Expr) -> sp.Expr:
+        return (-self.factor / self.denominator.diff(Z)).xreplace({Z: pole})
+
+    def _sign(self, pole: sp.Expr) -> sp.Expr:
         """No pole can cross the support, so a sign that holds at some parameters holds at those between."""
+        x = sp.factor((2 * pole - self.lower - self.upper) * self._weight(pole))
         if (sign := sp.sign(x)).is_number:
             return sign or sp.S.One
         seen = {sp.sign(x.xreplace(values)) for values, _ in algebraic.instances(self.model, 6)} - {0}
@@ -83,6 +90,13 @@ def radical(model: Model) -> Radical | None:
     centre, half = sp.factor(-b / (2 * a)), _square_root((b * b - 4 * a * c) / (4 * a * a))
     lower, upper = short(centre - half), short(centre + half)
     return Radical(short(-B), square * lead, sp.factor(2 * A), lower, upper, B * B - 4 * A * C, model)
+
+
+def atoms(model: Model) -> list[tuple[sp.Expr, sp.Expr]] | None:
+    """Each place that may hold an atom, with its mass or else 0."""
+    if model.degree == 1 or (found := radical(model)) is None or (poles := found.atoms()) is None:
+        return model.atoms()
+    return [(x, sp.Max(mass, 0)) for x, mass in poles]
 
 
 def _square_root(x: sp.Expr) -> sp.Expr:

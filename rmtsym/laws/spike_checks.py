@@ -15,7 +15,7 @@ from rmtsym.core.verification.compare import Reference
 from rmtsym.laws import algebraic, checks
 from rmtsym.laws.determinants import COMPANION, ELL, KINDS, LEAST, strength
 from rmtsym.laws.models.base import M, Model, Z, rounded, value
-from rmtsym.laws.outliers import LOCATIONS, Outlier, outlier, place
+from rmtsym.laws.outliers import LOCATIONS, Outlier, place, threshold
 from rmtsym.laws.spike_simulation import simulate
 from rmtsym.laws.values import Edge
 from rmtsym.reference import laws
@@ -105,14 +105,18 @@ class SpikeCheck:
             solver = algebraic.solve(model)
             if quantity == "strength":
                 return [solver.ends[-1] + solver.radius * x for x in (0.3, 2)]
-            threshold = float(outlier(model, kind, "threshold", sp.S.Zero, ELL).estimate((), 15).value) or 0.3
+            if quantity == "root" and kind == "multiplicative" and solver.ends[0] < 0:
+                # With eigenvalues of both signs, S is analytic within about (mean/radius)^2/4 of 0.
+                return [solver.scaled_moments[1] ** 2 / x for x in (8, 30)]
+            critical = threshold(model, kind, -1)
+            critical = critical if 0 < abs(critical) < np.inf else 0.3
             if quantity == "root":
-                return [1 / (threshold * x + solver.radius * (kind == "additive")) for x in (2, 9)]
+                return [1 / (critical * x + solver.radius * (kind == "additive")) for x in (2, 9)]
             if not algebraic.has_simple_branch(model):
-                return [abs(threshold) * x for x in (2, 5)]
+                return [abs(critical) * x for x in (2, 5)]
             negative = {None: [-2 * solver.radius], -1: [-0.9], 0: []}[LEAST.get(kind)]
-            shift = kind == "population" and threshold < 0
-            return [(threshold + shift) * x - shift for x in (0.5 + 0.4 * shift, 2, 5)] + negative
+            shift = kind == "population" and critical < 0
+            return [(critical + shift) * x - shift for x in (0.5 + 0.4 * shift, 2, 5)] + negative
 
         return _points(self.node.model, chosen, values)
 
@@ -133,7 +137,7 @@ class SpikeCheck:
         # Lanczos's method does not resolve an eigenvalue that is in a gap, or all but in the spectrum.
         if max(found[0] - ends[-1], ends[0] - found[0]) < 0.005 * (ends[-1] - ends[0]):
             return
-        if runs := simulate(node.model, node.kind, ell, seed):
+        if runs := simulate(node.model, node.kind, ell, 1 if found[0] > ends[-1] else -1, seed):
             key = "location" if node.quantity in LOCATIONS else node.quantity
             mean, tolerance = checks.limit_of([run[key] for run in runs], checks.rate_of(node.model))
             yield Reference(
@@ -157,7 +161,10 @@ class _Bare:
         node, spiked = self.node, self.node.spiked()
         solver, given = spiked.solver, value(node.args[3])
         if node.quantity == "threshold":
-            edge = None if solver.ends[-1] in solver.places else _edge(node.model, -1)
+            is_at_edge = (
+                solver.ends[-1] not in solver.places and threshold(node.model, node.kind, -1) < np.inf
+            )
+            edge = _edge(node.model, -1) if is_at_edge else None
             return edge and _exactly(self.at(strength(node.kind), *edge))
         x, apart = (
             (given, True) if node.quantity == "strength" else place(spiked, node.quantity, float(given))

@@ -1,5 +1,6 @@
 """Closed forms for a spike: its outlier by elimination, and the strengths at which there is one."""
 
+import math
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from rmtsym.laws import algebraic
 from rmtsym.laws.abbreviation import abbreviated, named_radical
 from rmtsym.laws.determinants import COMPANION, ELL, KINDS, Spiked, strength, strength_at_pole
 from rmtsym.laws.models.base import M, Model, Z, rounded
-from rmtsym.laws.outliers import THRESHOLDS, outlier
+from rmtsym.laws.outliers import THRESHOLDS, Outlier, outlier, threshold
 from rmtsym.laws.radical import Radical
 from rmtsym.laws.shorten import factors, generic, in_surd, linear_roots, short
 from rmtsym.laws.values import End
@@ -127,6 +128,9 @@ def side(model: Model, kind: str, quantity: str) -> Side:
     if found and (exact := _of_radical(abbreviated(model).model, kind, found, index)):
         return exact
     end = End(model, sp.Integer(index))
+    is_signed = kind == "multiplicative" and not (model.free_symbols or model.is_positive_law)
+    if is_signed and threshold(model, kind, index) == math.inf:
+        return Side(end, sp.oo)
     if model.free_symbols or algebraic.polynomial(model) is None:
         return Side(end, node)
     critical = float(node.estimate((), 15).value)
@@ -144,7 +148,7 @@ def _turning_points(model: Model, kind: str) -> list[sp.Expr]:
 
 
 def _of_radical(model: Model, kind: str, found: Radical, index: int) -> Side | None:
-    """At an edge the root vanishes, and m = constant/denominator. None if the atoms are too involved."""
+    """None if the atoms are too involved."""
     if (atoms := found.atoms()) is None:
         return None
     edge, outwards = (found.upper, 1) if index else (found.lower, -1)
@@ -155,7 +159,7 @@ def _of_radical(model: Model, kind: str, found: Radical, index: int) -> Side | N
     atom = beyond[0] if beyond else (None, sp.false)
     if short(found.denominator.xreplace({Z: edge})) == 0:  # a hard edge
         return Side(edge, sp.Integer(strength_at_pole(kind, edge)), *atom)
-    critical = sp.cancel(_in_m(strength(kind), model).xreplace({M: found.with_root(0)})).xreplace({Z: edge})
+    critical = _double_root(model, kind).xreplace({Z: edge})
     if critical.has(sp.nan, sp.zoo):
         return None
     # The turning points of rho hold the same number, often in a shorter form.
@@ -171,6 +175,24 @@ def _of_radical(model: Model, kind: str, found: Radical, index: int) -> Side | N
     return Side(edge, min([*same, short(critical)], key=length), *atom)
 
 
+def _double_root(model: Model, kind: str) -> sp.Expr:
+    """The strength at an edge z, where its two branches meet. Unlike m, it is finite at a hard edge too."""
+    D = sp.numer(sp.together(_in_m(KINDS[kind].determinant, model)))
+    (P, D), back = generic(sp.Tuple(algebraic.polynomial(model), D))
+    a, b, _ = sp.Poly(sp.resultant(P, D, M), ELL).all_coeffs()
+    return sp.cancel(-b / (2 * a)).xreplace(back)
+
+
+def can_be_lifted(top: Side) -> sp.Basic:
+    """Whether any scaling pulls an outlier from the top. None does if 1 + z m(z) >= 0 at that edge."""
+    if top.threshold == sp.oo:
+        return sp.false
+    if top.threshold.has(Outlier):  # It refuses for itself.
+        return sp.true
+    n, d = sp.fraction(sp.factor(top.threshold))
+    return top.has_atom | sp.Eq(n, 0) | _is_positive(n * d)
+
+
 def _is_positive(x: sp.Expr) -> sp.Basic:
     """x > 0, without the factors whose sign is known."""
     x = sp.Mul(*(sp.sign(y) if y.is_positive or y.is_negative else y for y in sp.Mul.make_args(sp.factor(x))))
@@ -180,10 +202,9 @@ def _is_positive(x: sp.Expr) -> sp.Basic:
 
 
 def _is_beyond(model: Model, found: Radical, x: sp.Expr, outwards: int) -> sp.Basic:
-    """An atom is never inside the interval, so the centre tells which side it is on."""
     if x == 0 and model.is_positive_law:
         return sp.S(outwards < 0)
-    return _is_positive(outwards * (2 * x - sp.expand(found.lower + found.upper)))
+    return _is_positive(outwards * found.offset(x))
 
 
 def inverse_map(model: Model, kind: str, x: sp.Symbol) -> sp.Expr | None:

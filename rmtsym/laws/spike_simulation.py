@@ -14,18 +14,21 @@ _DIRECTIONS = 320  # of the spike, at each size
 
 
 @lru_cache(maxsize=64)
-def simulate(model: Model, kind: str, ell: float, seed: int) -> list[dict[str, Any]]:
-    """For each size, the mean location and alignments over random directions, for each simulated matrix."""
+def simulate(model: Model, kind: str, ell: float, side: int, seed: int) -> list[dict[str, Any]]:
+    """For each size, the mean location and alignments over random directions, for each simulated matrix.
+
+    The outlier is above the spectrum if `side` is 1, and below it if -1.
+    """
     runs = []
     for k, run in enumerate(checks.spectra(model, "gaussian", seed)):
-        trials = [partial(_spiked, np.sort(x), model, kind, ell, _DIRECTIONS // len(run)) for x in run]
+        trials = [partial(_spiked, np.sort(x), model, kind, ell, side, _DIRECTIONS // len(run)) for x in run]
         rows = runner.run(trials, [seed, 1, k])
         runs.append({key: np.array([row[key] for row in rows]) for key in rows[0]})
     return runs
 
 
 def _spiked(
-    x: Any, model: Model, kind: str, ell: float, count: int, rng: np.random.Generator
+    x: Any, model: Model, kind: str, ell: float, side: int, count: int, rng: np.random.Generator
 ) -> dict[str, float]:
     """A uniform direction is uniform in the eigenbasis too, so the matrix can be taken as diag(x)."""
 
@@ -38,10 +41,10 @@ def _spiked(
 
     u, d = directions(len(x)), x[:, None]
     if kind == "additive":
-        return _extreme(lambda v: d * v + ell * along(u, v), u, ell, "alignment")
+        return _extreme(lambda v: d * v + ell * along(u, v), u, side, "alignment")
     if kind == "multiplicative":
         k = np.sqrt(1 + ell) - 1
-        return _extreme(lambda v: (w := d * (v + k * along(u, v))) + k * along(u, w), u, ell, "alignment")
+        return _extreme(lambda v: (w := d * (v + k * along(u, v))) + k * along(u, w), u, side, "alignment")
     n = round(len(x) / rounded(model.ratio))
     rank = min(n, len(x))
     s, v = np.sqrt(x[::-1][:rank].clip(0))[:, None], directions(n)

@@ -31,10 +31,18 @@ from rmtsym.laws.determinants import (
 from rmtsym.laws.law import Law
 from rmtsym.laws.models.base import Model, Z, rounded
 from rmtsym.laws.models.nonlinear import InnerProductKernel
-from rmtsym.laws.outliers import Outlier, outlier, place
+from rmtsym.laws.outliers import NEVER_APART, Outlier, outlier, place
 from rmtsym.laws.radical import radical
 from rmtsym.laws.spike_checks import SpikeCheck
-from rmtsym.laws.spike_forms import THRESHOLD_NAMES, Closed, Side, closed_form, inverse_map, side
+from rmtsym.laws.spike_forms import (
+    THRESHOLD_NAMES,
+    Closed,
+    Side,
+    can_be_lifted,
+    closed_form,
+    inverse_map,
+    side,
+)
 from rmtsym.laws.values import End
 
 _NONE_POSITIVE = "a multiplicative spike needs a law with some positive eigenvalues; negate the law"
@@ -127,8 +135,16 @@ def _entries(model: Model, kind: str) -> dict[str, Formula]:
     check = SpikeCheck(outlier(model, kind, "threshold", sp.S.Zero, name))
     steps = (*_steps(kind, None), Step("an outlier leaves the spectrum at its top edge", name, critical))
     valid = _some_positive(top) if kind == "multiplicative" and not model.is_positive_law else ()
-    threshold = results.formula(model, name, critical, check, steps, valid)
-    entries = {"threshold": replace(threshold, equal_to=check.node if critical.free_symbols else None)}
+    finite = can_be_lifted(top) if kind == "multiplicative" and not model.is_positive_law else sp.true
+    if finite is sp.false:
+        critical, steps = sp.oo, (*steps[:-1], Step(NEVER_APART, name, sp.oo))
+    needs = () if finite in (sp.true, sp.false) else (Condition(finite, NEVER_APART),)
+    threshold = results.formula(model, name, critical, check, steps, valid + needs)
+    entries = {
+        "threshold": replace(
+            threshold, equal_to=check.node if critical.free_symbols or critical == sp.oo else None
+        )
+    }
     least = LEAST.get(kind)
     reason = "the matrix is not a covariance"
     valid += () if least is None else (Condition(sp.Gt(ELL, least) if least else ELL >= 0, reason),)
@@ -176,7 +192,8 @@ def _cases(node: Outlier, closed: Closed, top: Side) -> sp.Expr:
     if (kind == "population" and not is_plain) or not (kind == "additive" or model.is_positive_law):
         rest = node.func(*node.args[:4], sp.Symbol(f"{node.symbol}_0", real=True))
         if kind == "multiplicative":  # Only a strength above 0 lifts the top, and only a top above 0.
-            cases = [(value, where & (ELL > 0) & _is_above_zero(top)) for value, where in cases]
+            lifts = (ELL > 0) & _is_above_zero(top) & can_be_lifted(top)
+            cases = [(value, where & lifts) for value, where in cases]
         return _piecewise([*cases, (rest, sp.true)])
     bottom = side(model, kind, "lower_threshold")
     if kind == "population":  # The atom at 0 is none of the spike's, which sticks to the nearer edge.

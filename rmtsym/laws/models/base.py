@@ -58,6 +58,10 @@ class Model(sp.Basic):  # type: ignore[misc]
         """E[x^k] for k = 0, ..., count, if the model has a quicker way to them than its polynomial."""
         return None
 
+    def atoms(self) -> list[tuple[sp.Expr, sp.Expr]] | None:
+        """Each place that may hold an atom, with its mass, if the model has these without its equation."""
+        return None
+
     def solver(self) -> "Solver":
         """For a model without free symbols, if it has a better solver than its polynomial's."""
         raise NotImplementedError

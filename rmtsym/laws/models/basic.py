@@ -82,6 +82,9 @@ class Discrete(Model):
             return None
         return [sp.Add(*(w * t**k for t, w in self.pairs)) for k in range(count + 1)]
 
+    def atoms(self) -> list[tuple[sp.Expr, sp.Expr]]:
+        return self.pairs
+
     def solver(self) -> Atomic:
         if isinstance(self.args[0], Numbers):
             values, weights = (part.array for part in self.args)

@@ -16,6 +16,7 @@ from rmtsym.laws.models.base import PSI, M, Model, X, Z, all_of, in_one_ring, nu
 from rmtsym.laws.models.basic import Discrete, columns
 from rmtsym.laws.moments import moments
 from rmtsym.laws.population import SampleCovariance
+from rmtsym.laws.radical import atoms
 from rmtsym.laws.solvers import mapped, subordination
 from rmtsym.laws.solvers.atomic import Atomic
 from rmtsym.laws.solvers.base import Solver
@@ -90,6 +91,11 @@ class Covariance(Model):
             return _expressions([x * y for x, y in zip(own, white, strict=True)])
         return _expressions(series.free_product(own, white))
 
+    def atoms(self) -> list[tuple[sp.Expr, sp.Expr]] | None:
+        """The only one is at 0, and the rank is the lesser of the population's and of n."""
+        null = _null(self.args[0])
+        return None if null is None else [(sp.S.Zero, sp.Max(null, 1 - 1 / self.ratio))]
+
     def solver(self) -> Solver:
         population, c = algebraic.solve(self.args[0]), self.ratio
         if (lowest := population.places[0] if isinstance(population, Atomic) else population.ends[0]) < 0:
@@ -111,6 +117,13 @@ class Covariance(Model):
         n = columns(len(roots), rounded(self.ratio))
         data = roots[:, None] * ensembles.entries(rng, (len(roots), n), entries)
         return np.linalg.eigvalsh(data @ data.T / n)
+
+
+def _null(model: Model) -> sp.Expr | None:
+    """The mass at 0, if it is plain which atoms are there."""
+    if (found := atoms(model)) is None or any(x.is_zero is None for x, _ in found):
+        return None
+    return sp.Add(*(mass for x, mass in found if x.is_zero))
 
 
 def _fraction(x: sp.Expr) -> Any:
@@ -200,6 +213,15 @@ class Mapped(Model):
     @property
     def is_simulated(self) -> bool:  # type: ignore[override]
         return bool(self.args[0].is_simulated)
+
+    def atoms(self) -> list[tuple[sp.Expr, sp.Expr]] | None:
+        """A place that is sent to infinity holds no mass, wherever the law exists."""
+        if (image := self.image) is None or (found := atoms(self.args[0])) is None:
+            return None
+        moved = [(image.xreplace({X: x}), mass) for x, mass in found]
+        if any(x == sp.zoo and mass.is_positive for x, mass in moved):
+            raise RmtsymError(f"{self.describe()} does not exist: {self.needs}")
+        return [(x, mass) for x, mass in moved if x != sp.zoo]
 
 
 class Affine(Mapped):
@@ -303,6 +325,12 @@ class Companion(Mapped):
             sp.S.One,
             *(sp.expand(self.args[0].ratio * x) for x in moments(self.args[0], count)[1:]),
         ]
+
+    def atoms(self) -> list[tuple[sp.Expr, sp.Expr]] | None:
+        if (null := _null(self.args[0])) is None:
+            return None
+        c, cases = self.args[0].ratio, null.args if isinstance(null, sp.Max) else [null]
+        return [(sp.S.Zero, sp.Max(*(sp.expand(c * x + 1 - c) for x in cases)))]
 
     def solver(self) -> Solver:
         return mapped.Companion(algebraic.solve(self.args[0]), number(self.args[0].ratio))
