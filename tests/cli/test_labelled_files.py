@@ -10,7 +10,7 @@ from scipy.io import savemat
 
 import rmtsym as rs
 from rmtsym.cli import main
-from rmtsym.cli.datafiles import read_labelled
+from rmtsym.cli.datafiles import read_array, read_labelled
 
 X = [[1.5, 2], [3, 4.5], [5, 6], [7, 8]]
 PETS = ["cat", "big dog", "cat", "big dog"]
@@ -133,3 +133,73 @@ def test_a_header_alone_is_refused_as_such(tmp_path):
     (tmp_path / "a.csv").write_text("x,label\n")
     with pytest.raises(rs.RmtsymError, match="no data follow the header"):
         read_labelled(str(tmp_path / "a.csv"), None)
+
+
+TABLE = [[0.5, 2.5, 0], [1.5, 0.5, 0], [2.5, 4.5, 0], [7.5, 1.5, 1], [3.5, 6.5, 1], [5.5, 3.5, 1]]
+
+
+def with_column(name, place, cells):
+    rows = [["a", "b", "label"], *TABLE]
+    lines = [[*row[:place], cell, *row[place:]] for row, cell in zip(rows, [name, *cells], strict=True)]
+    Path("t.csv").write_text("\n".join(",".join(map(str, line)) for line in lines))
+    return read_labelled("t.csv", None)
+
+
+@pytest.mark.parametrize("place", [0, 1, 3])
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        *((x, range(6)) for x in ("sample_id", "idx", "level_0", "id", "Unnamed: 0", "sample")),
+        ("No.", range(1, 7)),
+        ("PassengerId", [11, 5, 70, 8, 2, 3]),
+        ("id", np.arange(6.0)),
+        ("id", [f"S{k}" for k in range(6)]),
+    ],
+)
+def test_row_numbers_are_no_feature_wherever_they_stand(name, cells, place):
+    found = with_column(name, place, cells)
+    assert np.column_stack([found.X, found.y]).tolist() == TABLE
+    assert f"the row names in column {place + 1}" in found.note
+
+
+@pytest.mark.parametrize("cells", [range(6), np.arange(1.0, 7)])
+def test_a_column_that_may_number_the_rows_is_named(cells):
+    with pytest.raises(rs.RmtsymError, match=r'column 3 \("day"\) counts from'):
+        with_column("day", 2, cells)
+
+
+def test_row_numbers_without_a_header_are_named():
+    np.savetxt("t.txt", np.column_stack([range(6), TABLE]))
+    with pytest.raises(rs.RmtsymError, match="column 1 counts from 0 to 5"):
+        read_labelled("t.txt", "-1")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("day", [1, 2, 3, 4, 6, 5]), ("NO", [4, 9, 2, 7, 1, 30]), ("group_id", [1, 1, 2, 2, 3, 3])],
+)
+def test_other_whole_numbers_are_a_feature(name, cells):
+    assert with_column(name, 0, cells).X[:, 0].tolist() == cells
+
+
+def test_eigenvalues_and_covariances_may_count():
+    k = np.arange(1, 7)
+    for values in (k, np.minimum.outer(k, k)):
+        np.savetxt("t.txt", values)
+        assert read_array("t.txt").tolist() == values.tolist()
+
+
+@pytest.mark.parametrize("delimiter", [",", " ", "\t", ";"])
+@pytest.mark.parametrize(
+    "header", ["id,a,b,label", "id a b label", "id,a,b,label,", "Run 3\nid, a, b, label"]
+)
+def test_the_header_that_numpy_writes_is_used(header, delimiter):
+    np.savetxt("t.csv", np.column_stack([range(6), TABLE]), delimiter=delimiter, header=header)
+    found = read_labelled("t.csv", None)
+    assert (np.column_stack([found.X, found.y]).tolist(), found.features) == (TABLE, ("a", "b"))
+
+
+@pytest.mark.parametrize("header", ["row by row", "Run 3, final, checked", "a,label"])
+def test_another_comment_is_no_header(header):
+    np.savetxt("t.csv", TABLE, header=header)
+    assert read_labelled("t.csv", "-1").features == ("", "")

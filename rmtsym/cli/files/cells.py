@@ -26,15 +26,28 @@ class Cells(NamedTuple):
     rows: list[Row]
     separator: str
     is_declared: bool  # by a first line such as sep=;
+    comments: list[Row]  # those near the top, cut into words, since np.savetxt puts its header in one
 
 
 def read_cells(path: Path) -> Cells:
     """The rows that hold anything."""
-    lines = [_COMMENT.sub(r"\2", line) if "#" in line else line for line in _text(path).split("\n")]
+    whole = _text(path).split("\n")
+    lines = [_COMMENT.sub(r"\2", line) if "#" in line else line for line in whole]
     if declared := re.fullmatch(r'"?sep=([,;\t| ])"?[,;\s]*', lines[0], re.IGNORECASE):
         lines[0] = ""
     separator = declared[1] if declared else _separator([x.strip() for x in lines if x.strip(',;| \t"')])
-    return Cells(_rows(lines, separator), separator, bool(declared))
+    comments = [
+        _words(line, text.strip()[1:].strip())
+        for line, text in enumerate(whole[:_SAMPLE], 1)
+        if re.match(r" *# +\S", text)
+    ]
+    return Cells(_rows(lines, separator), separator, bool(declared), comments)
+
+
+def _words(line: int, comment: str) -> Row:
+    """Its separator need not be that of the data."""
+    words = comment.rstrip(",;|").split(next((x for x in "\t;|," if x in comment), None))
+    return Row(line, [x.strip().strip('"') for x in words], comment)
 
 
 def _text(path: Path) -> str:

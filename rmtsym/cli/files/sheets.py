@@ -10,13 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rmtsym.cli.files import numerals
+from rmtsym.cli.files import counters, numerals
 from rmtsym.cli.files.cells import Cells, Row, read_cells
 from rmtsym.cli.files.numerals import is_missing, is_number
 from rmtsym.core.errors import RmtsymError
 
 LABEL_NAMES = ("y", "label", "labels", "class", "target")
-_INDEX_NAME = re.compile(r"unnamed: 0(\.\d+)?|#|id|index|row|rownames", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
 # What a slip or a gap leaves of a number: 1.2x, O.5, <3, about 0.5, "none".
 _SLIP = re.compile(
@@ -43,7 +42,9 @@ class Sheet:
 
     def numbers(self, chosen: Sequence[int]) -> Any:
         columns = [self.columns[j] for j in chosen]
-        return numerals.numbers(columns, lambda i, k: self.place(i, chosen[k]), self.separator)
+        values = numerals.numbers(columns, lambda i, k: self.place(i, chosen[k]), self.separator)
+        counters.refuse_counters(values, chosen, self.names)
+        return values
 
     def is_numeric(self, j: int) -> bool:
         return _is_numeric(self.columns[j])
@@ -57,6 +58,9 @@ def read_sheet(path: Path) -> Sheet:
     width = max(widths, key=lambda x: (widths[x], x))
     start = _first_data_row(rows, _columns(lower, width))
     above, body = rows[:start], rows[start:]
+    comments = [x for x in cells.comments if x.line < body[0].line]
+    if comments and _is_commented_header(comments[-1], width) and all(len(x.cells) == 1 for x in above):
+        above = [*above, comments[-1]]
     _refuse_one_column_or_two(cells, above, body)
     header = max(above, key=lambda row: _likeness_to_a_header(row, width), default=None)
     names = _names(header, body, width, cells.separator) if header else []
@@ -68,7 +72,9 @@ def read_sheet(path: Path) -> Sheet:
     skipped = [f"the title on line {row.line}" for row in titles]
     skipped += [f"the header on line {header.line}"] if header and names else []
     data = _data_columns(columns, names, body)
-    skipped += [f"the row names in column {j + 1}" for j in range(data[0]) if any(columns[j])]
+    skipped += [
+        f"the row names in column {j + 1}" for j in sorted({*range(width)} - {*data}) if any(columns[j])
+    ]
     sheet = Sheet(columns, names or [""] * width, [x.line for x in body], data, cells.separator, skipped)
     _refuse_totals(sheet)
     return sheet
@@ -77,6 +83,18 @@ def read_sheet(path: Path) -> Sheet:
 def _likeness_to_a_header(row: Row, width: int) -> tuple[bool, bool, int]:
     """A title may have as many commas as the header, but has spaces after them."""
     return 0 <= width - len(row.cells) <= (width > 2), ", " not in row.text, len(row.cells)
+
+
+def _is_commented_header(row: Row, width: int) -> bool:
+    """A name for each column. Words with only spaces between them may be prose, unless one is like a name."""
+    names = row.cells
+    if not 1 < len(names) == width or not all(names) or any(map(is_number, names)):
+        return False
+    if row.text.split() != names and not any(" " in x for x in names):
+        return True
+    return all(len(x) == 1 for x in names[:-1]) or any(
+        x.lower() in LABEL_NAMES or re.fullmatch(r"[A-Za-z]+\d+|\w+_\w+", x) for x in names
+    )
 
 
 def _columns(rows: list[Row], width: int) -> list[tuple[str, ...]]:
@@ -221,16 +239,17 @@ def _refuse_ragged(body: list[Row], width: int, separator: str) -> None:
 
 
 def _data_columns(columns: list[tuple[str, ...]], names: list[str], body: list[Row]) -> list[int]:
-    """All but an empty margin and the row names that follow it."""
+    """All but an empty margin and the columns of row names."""
     j = next((j for j, column in enumerate(columns) if any(column) or (names and names[j])), 0)
-    while names and j < len(columns) - 1 and (not names[j] or _INDEX_NAME.fullmatch(names[j])):
-        if not _are_row_names(columns[j]):
+    while names and j < len(columns) - 1 and (not names[j] or counters.INDEX_NAME.fullmatch(names[j])):
+        if not (_are_row_names(columns[j]) or counters.numbers_the_rows(names[j], columns[j])):
             raise RmtsymError(
                 f"column {j + 1} is headed {names[j]!r} like row names, but from line {body[0].line} on it "
                 "does not hold distinct names or whole numbers; delete it, or if it is data rename it"
             )
         j += 1
-    return list(range(j, len(columns)))
+    rest = list(range(j, len(columns)))
+    return [k for k in rest if not (names and counters.numbers_the_rows(names[k], columns[k]))] or rest
 
 
 def _refuse_totals(sheet: Sheet) -> None:
