@@ -18,7 +18,7 @@ from rmtsym.core.parsing import arithmetic, calls, limits, read_number
 from rmtsym.core.parsing.infix import prefixed
 from rmtsym.core.parsing.tokens import Token
 from rmtsym.core.parsing.tree import Node, call, refusal
-from rmtsym.resolvent.text.grammar import FUNCTIONS, Parser
+from rmtsym.resolvent.text.grammar import FUNCTIONS, SCALAR_VALUED, UNBRACKETED, Parser
 from rmtsym.resolvent.text.tokens import WORDS
 
 MAX_NODES = 2_000
@@ -83,9 +83,8 @@ class _Parser(Parser):
                 return call("norm", token.at, inner)
             square = Node("product", token.at, "", (call("transpose", token.at, inner), inner))
             return Node("group", token.at, "", (power(call("tr", token.at, square), "0.5"),))
-        if token.kind == "name" and (name := FUNCTIONS.get(token.text, token.text)) in _PREFIXES:
-            self.take()
-            return call(name.replace("ln", "log"), token.at, self.argument_of(name))
+        if token.kind == "name" and token.text in ("det", "log", "ln"):
+            return call(self.take().text.replace("ln", "log"), token.at, self.argument_of())
         if token.kind == "name" and token.text not in FUNCTIONS:
             return self.named()
         return super().operand()
@@ -121,27 +120,26 @@ class _Parser(Parser):
             raise self.refusal(message, name.at)
         return Node("name", name.at, name.text)
 
-    def argument_of(self, name: str) -> Node:
-        """tr A B is the trace of the product, and tr (A - z I)^{-1} that of the inverse."""
-        start = self.index
+    def traced(self, name: Token) -> Node:
+        return super().traced(name) if self.token.kind in ("(", "[", "{") else self.run(self.factor())
+
+    def argument_of(self) -> Node:
+        """That of det or log: a bracket, or one factor."""
         if self.token.kind in ("(", "["):
-            node = self.operand()
-            if name != "tr" or self.token.kind not in ("^", "power") or node.ungrouped().kind == "name":
-                return node
-            is_inverse = any("-" in self.peek(k).text for k in range(3))
-            if not (is_inverse and node.ungrouped().kind == "sum"):
-                raise self.refusal("The power could be inside the trace or outside. Add brackets.")
-            self.index = start
+            return self.operand()
         self.descend()
-        factors = [self.factor()]
-        while (
-            name == "tr"
-            and self.token.kind in ("name", "(", "{")
-            and FUNCTIONS.get(self.token.text, self.token.text) not in _PREFIXES
-        ):
-            factors.append(Node("beside", self.token.at, "", (self.factor(),)))
+        node = self.factor()
         self.depth -= 1
-        return Node("product", factors[0].at, "", tuple(factors))
+        return Node("product", node.at, UNBRACKETED, (node,))
+
+
+def _is_plain_scalar(node: Node) -> bool:
+    """Whether it is made of numbers and small letters that are not vectors, with no trace or the like."""
+    if node.kind == "call" and node.text in (*SCALAR_VALUED, "transpose"):
+        return False
+    if node.kind == "name":
+        return node.text[0].islower() and node.text[0] not in VECTOR_LETTERS
+    return all(map(_is_plain_scalar, node.args))
 
 
 def _vectors(node: Node) -> list[str]:
@@ -201,8 +199,7 @@ class Trees:
         if node.kind == "number":
             return number(arithmetic.decimal(node.text))
         for before, after in zip(node.args, node.args[1:], strict=False):
-            name = after.args[0].text if (before.kind, after.kind) == ("/", "beside") else ""
-            if name[:1].islower() and after.args[0].kind == "name" and name[0] not in VECTOR_LETTERS:
+            if (before.kind, after.kind) == ("/", "beside") and _is_plain_scalar(after):
                 raise refusal(
                     "This factor could be above or below the line. Add brackets, or *.", text, after.at
                 )
@@ -223,7 +220,7 @@ class Trees:
             )
         if node.kind == "power" and args[1].kind == "negative" and args[1].args[0].kind == "number":
             return power(args[0], -sp.Rational(args[1].args[0].text))
-        return node._replace(args=args)
+        return node._replace(args=args, text="" if node.kind == "product" else node.text)
 
     def named(self, node: Node, text: str, inside: tuple[str, ...]) -> Node:
         name, found = node.text, self.context.definitions.get(folded(node.text))
@@ -296,7 +293,8 @@ def shown(node: Node, tightness: int = 0) -> str:
         raised = {"-1": "⁻¹", "2": "²", "3": "³", "-2": "⁻²"}.get(
             node.args[1].text, f"^{shown(node.args[1], 2)}"
         )
-        own, text = 1, shown(node.args[0], 2) + raised
+        base = shown(node.args[0], 2)
+        own, text = 1, (f"({base})" if node.args[0].text == "tr" else base) + raised
     elif node.text in _SIGNS:
         own, text = 1, _SIGNS[node.text].format(shown(node.args[0], 2))
     else:

@@ -19,8 +19,10 @@ _ACCENT = r"\\(?:wide)?(hat|tilde|bar|overline)(?![A-Za-z])"
 _LETTER = f"[{''.join(GREEK)}]|\\\\[A-Za-z]+"
 _STYLED = rf"(?:{_FONT}|\\bf)(?![A-Za-z])\s*(?:\{{\s*\\?[A-Za-z]+\s*\}}|{_LETTER}|[A-Za-z])"
 _SINGLE = rf"(?:{_STYLED}|{_LETTER}|[A-Za-z])"
+_INDEX = r"[a-z](?=[a-z]_)|[ijk](?=[u-y](?![a-z0-9]))"  # one letter, as in x_ix_i and A_ix
 _SUBSCRIPT = (
-    rf"(?:_\{{\s*-?[A-Za-z0-9]+\s*\}}|_(?:[0-9]+|[a-z][a-z0-9]*|[A-Z][0-9]*)|[{''.join(SUBSCRIPTS)}]+)?"
+    rf"(?:_\{{\s*-?[A-Za-z0-9]+\s*\}}|_(?:[0-9]+|{_INDEX}|[a-z][a-z0-9]*|[A-Z][0-9]*)"
+    rf"|[{''.join(SUBSCRIPTS)}]+)?"
 )
 _PATTERNS = {
     "newline": r"\n",
