@@ -9,13 +9,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from rmtsym.checking.lexemes import INEQUALITIES, lexemes, relation
+from rmtsym.checking.reading.tokens import NORMAL
 from rmtsym.core.errors import RmtsymError
 
 MAX_DISPLAY = 100_000  # characters
 _OPERATOR = r"(?:[-+−*/×·]|\\times|\\cdot)"
 _REPEATED = r"\+|\\times|\\cdot"  # Some write these both before and after a break.
-_NAMES = re.compile(r"(?:\s*\\?\w+(?:_\{\w+\})?\s*,)*\s*\\?[^\W\d]\w*(?:_\{\w+\})?\s*")
-_LAW = re.compile(r"\s*(?:\\mathcal\W*)?(?:N|𝒩|\\?mu)")
+_NAME = r"(?:\\(?:wide)?(?:hat|tilde|bar)\s*)?(?:\\?[^\W\d]\w*|\{\\?\w+\}(?:_\w)?)(?:_\{\w+\})?"
+_NAMES = re.compile(rf"(?:\s*{_NAME}\s*,)*\s*{_NAME}\s*")
+_LAW = re.compile(rf"{NORMAL}|\s*\\?mu")
 _REFERENCE = re.compile(r"\((?:[\d.]+|\\?[a-z*]+)\)|\\(?:eq)?ref\S*")
 _BRACKETED = re.compile(r"(?:\\left)?\((.*?)(?:\\right)?\)", re.DOTALL)
 _SEPARATORS = ("", "gap", "tab", "row", "words", "stop")  # from the weakest

@@ -5,14 +5,16 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from rmtsym.checking.layout import MAX_DISPLAY
+from rmtsym.checking.lexemes import ENVIRONMENTS
 from rmtsym.core.errors import RmtsymError
 
 MAX_EXPANSIONS = 2_000  # in one display
 DEFINES = (
-    r"\\(?:(?:new|renew|provide)command|Declare(?:MathOperator|PairedDelimiter|RobustCommand)|[gex]?def|let)"
-    r"(?![A-Za-z])\*?"
+    r"\\(?:(?:new|renew|provide)command|Declare(?:MathOperator|PairedDelimiter|RobustCommand)|[gex]?def|let"
+    r"|(?:re)?newenvironment|NewEnviron)(?![A-Za-z])\*?"
 )
-_COMMAND = re.compile(r"\\(?:[A-Za-z@]+|.)", re.DOTALL)
+_COMMAND = re.compile(r"\\(?:(?:begin|end)\{[^{}]*\}|[A-Za-z@]+|.)", re.DOTALL)
+_BARE = re.compile(rf"\\(end)?({ENVIRONMENTS})(?![A-Za-z])")
 _OPTION = re.compile(r"\s*\[([^\]]*)\]")
 _TOKEN = re.compile(r"\s*(\\[A-Za-z@]+|\\?\S)")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
@@ -39,8 +41,23 @@ def argument(text: str, at: int) -> tuple[str, int]:
     raise RmtsymError("A brace is never closed. Add '}'.")
 
 
-def read_definition(command: str, text: str, at: int) -> tuple[str, Macro, int]:
-    """The name, the macro and the end of the definition that `command` has begun."""
+def read_definition(command: str, text: str, at: int) -> tuple[dict[str, Macro], int]:
+    r"""The macros of the definition that `command` has begun, and its end.
+
+    An environment makes two, whose names are \begin{name} and \end{name}.
+    """
+    name, macro, at = _definition(command, text, at)
+    if "nviron" not in command:
+        return {name: macro}, at
+    first, _, last = (macro.body or "").partition("\\BODY")
+    if "environment" in command:
+        last, at = argument(text, at)
+    # Inside a definition, amsmath's environments are opened as \align and closed as \endalign.
+    first, last = (_BARE.sub(lambda x: f"\\{x[1] or 'begin'}{{{x[2]}}}", y) for y in (first, last))
+    return {f"\\begin{{{name}}}": macro._replace(body=first), f"\\end{{{name}}}": Macro(last)}, at
+
+
+def _definition(command: str, text: str, at: int) -> tuple[str, Macro, int]:
     name, at = argument(text, at)
     name = name.strip()
     if command.endswith("def"):
@@ -85,14 +102,23 @@ def expanded(text: str, macros: Mapping[str, Macro]) -> str:
                 else "expands without end, or beyond the limit"
             )
             raise RmtsymError(f"The macro {command[0]} {problem}. Write out what it stands for.")
-        arguments, end = _arguments(macro, text, command.end())
-        body = _filled(macro.body, arguments).replace("\n", " ")
-        # A space keeps a command from running into the letters after it.
-        lead = " " if (body[:1].isalpha() and re.search(r"\\[A-Za-z]+$", text[: command.start()])) else ""
-        breaks = "\n" * text.count("\n", command.start(), end)
-        gap = "" if text[end : end + 1] == "_" else " "
-        text, at = f"{text[: command.start()]}{lead}{body}{gap}{breaks}{text[end:]}", command.start()
+        text, at = replaced(text, command, macro)[0], command.start()
     return re.sub(r"\\(?:ensuremath|xspace|mathop|mathbin|mathrel|nolimits)(?![A-Za-z])", "", text)
+
+
+def replaced(text: str, command: re.Match[str], macro: Macro) -> tuple[str, int]:
+    """The text with this one use of a macro written out, and how many characters follow it."""
+    arguments, end = _arguments(macro, text, command.end())
+    body = _filled((macro.body or "").replace("\n", " "), arguments)
+    count = text.count("\n", command.start(), end)
+    if body.count("\n") > count:
+        body = body.replace("\n", " ")
+    # A space keeps a command from running into the letters after it.
+    before = text[max(command.start() - 80, 0) : command.start()]
+    lead = " " if (body[:1].isalpha() and re.search(r"\\[A-Za-z]+$", before)) else ""
+    breaks = "\n" * (count - body.count("\n"))
+    gap = "" if text[end : end + 1] == "_" else " "
+    return f"{text[: command.start()]}{lead}{body}{gap}{breaks}{text[end:]}", len(text) - end
 
 
 def _filled(body: str, arguments: list[str]) -> str:

@@ -8,11 +8,22 @@ from functools import partial
 from string import ascii_letters
 from typing import Any
 
+from rmtsym.checking import sentences
 from rmtsym.checking.claims import assuming
 from rmtsym.checking.layout import Chain, Side, chains
 from rmtsym.checking.reading.context import Context, definition, heading, mentions
-from rmtsym.checking.reading.formulas import read_side
+from rmtsym.checking.reading.formulas import declaring, read_side
 from rmtsym.checking.reading.grammar import folded
+from rmtsym.checking.redefinitions import (
+    cancelling,
+    drawn_in,
+    is_list,
+    is_random,
+    moment_of,
+    names_in,
+    without_laws,
+    without_values,
+)
 from rmtsym.checking.sides import Outcome
 from rmtsym.checking.source import Part, parts
 from rmtsym.checking.steps import PARAMETERS, Found, Step, Walk, as_identity
@@ -28,6 +39,9 @@ _DERIVATIVE = re.compile(
     r"∂|\\partial|\\[td]?frac\s*\{\s*(?:\\\w+\W*)?d(?![a-z]{2})|\bd(?:\^\d)? ?/ ?d|\\over\s*d(?![a-z]{2})"
 )
 _USUAL_MEAN = re.compile(r"[01]|1/2|0?\.5|\\[td]?frac12")  # as in centring, a normalisation, or for a median
+_COVARIANCE = re.compile(r"(?<![A-Za-z\\])I(?![a-ce-z])|\\(?:Sigma|Lambda)|[ΣΛ]")
+_MAPPED = re.compile(r"([^:=]{1,80}?)(?::(?!=)|\\(?:colon|gets|leftarrow)\b)")  # as in f: x ↦ ...
+_MAX_LISTED = 30  # names in one list
 _POSITIVE = ("ell", "gamma", "q", "s", "r")
 _LAWS: dict[str, Callable[[], Law]] = {
     "mp": catalogue.marchenko_pastur,
@@ -45,6 +59,7 @@ class _Paper(Walk):
         self.stated: set[str] = set()  # the names that it has defined
         self.matrices = _called_matrices(text)  # and those that a step has used as such
         self.last: Side | None = None
+        self.listed: list[Chain] = []  # inline names that are joined to the next formula
         self.is_identity = False  # whether a directive vouches for the display
         self.has_held = False  # whether an earlier step of the chain did
 
@@ -163,18 +178,83 @@ class _Paper(Walk):
         else:
             raise RmtsymError(f"The directive '{text}' is not known. Write {_DIRECTIVES}.")
 
-    def inline(self, text: str) -> None:
+    def declare(self, chain: Chain) -> Iterator[Found]:
+        if not _COVARIANCE.search(chain.sides[1].source) or chain.sides[0].source.startswith(("(", "\\left")):
+            yield from super().declare(chain)
+        else:
+            reason = "it is read as the law of a vector, and only numbers and pairs can be declared."
+            yield Found(chain.sides[0], chain.text, "not checked", Verdict("inconclusive", reason))
+
+    def inline(self, part: Part) -> None:
         """Running text is not checked, but it may declare a variable, define a function or reuse a name."""
-        for chain in chains(text):
-            name = _left_name(chain, "=", ":=")
-            known = self.context.definitions.get(folded(name)) if name else None
-            if chain.is_declaration:
-                self.display([chain])
-            elif name and (not known or known.origin):
-                self.context = self.context.forgetting(name)
-                meaning = definition(chain.sides[0].source, chain.sides[1].source, self.place(chain.sides[0]))
-                if meaning.parameters and self.defines(chain.sides[0].source, "=", chain.sides[1].source):
-                    self.context = self.context.defining(meaning)
+        self.place, origin = partial(_place, part), f"on line {part.line}"
+        found = chains(part.text)
+        is_bare = all(not x.sides[1:] and is_list(x.text) for x in found)
+        listed, self.listed = self.listed, []
+        if is_bare and sentences.is_joined(part):
+            self.listed = [*listed, *found][-_MAX_LISTED:]
+        self.context = without_laws(self.context, drawn_in([*listed, *found], self.context), origin)
+        for chain in found:
+            if chain.is_declaration and not part.problem:
+                list(self.declare(chain))
+            else:
+                self.reuse(chain, may_define=not part.problem)
+                self.heed_moment(chain, origin)
+        if found:
+            self.heed_words(part, [*listed, *found], is_bare)
+
+    def heed_moment(self, chain: Chain, origin: str) -> None:
+        """A moment that the laws in force do not give, as in E[z_1 z_2] = r, shows that others are meant."""
+        if [x.relation for x in chain.sides[:2]] != ["", "="]:
+            return
+        left, right = chain.sides[0].source, chain.sides[-1].source
+        if names := moment_of(left, self.context):
+            with suppress(RmtsymError):
+                if as_identity(right, left, self.context).verdict:
+                    return
+            self.context = cancelling(self.context, names, chain.text, origin)
+
+    def heed_words(self, part: Part, found: list[Chain], is_bare: bool) -> None:
+        """The words round a formula may give its names a law or a new meaning, or tie them together."""
+        names, origin = [y for x in found for y in names_in(x.sides[0].source)], f"on line {part.line}"
+        is_known = all(is_random(x, self.context) for x in names)
+        if is_bare and names and (words := sentences.description(part, is_known)):
+            self.context = cancelling(self.context, names, words, origin)
+            if sentences.is_standard(words) and not re.search(r"\\(?:mathbf|b[mfo]|vec)|\^", part.text):
+                self.context = declaring(self.context, f"{', '.join(names)} ~ N(0, 1)", origin)
+        elif found[-1].is_declaration and "(" not in found[-1].sides[0].source:
+            if words := sentences.dependence(part):
+                self.context = cancelling(self.context, names, words, origin)
+        elif mapped := _MAPPED.match(part.text):
+            self.forget(mapped[1])
+        elif sentences.is_renamed(part):
+            self.forget(part.text)
+
+    def forget(self, text: str) -> None:
+        """Drop what the paper has defined this name to be."""
+        name = (heading(text) or ("", ()))[0]
+        if (known := self.context.definitions.get(folded(name))) and known.origin:
+            self.context = self.context.forgetting(name)
+
+    def reuse(self, chain: Chain, may_define: bool) -> None:
+        """Outside a checked display, `name = ...` cancels the name's meaning, or defines a function."""
+        self.context = without_values(self.context, chain, self.place(chain.sides[0]))
+        name = _left_name(chain, "=", ":=")
+        if may_define and name and folded(name) not in self.context.definitions:
+            left, right = (x.source for x in chain.sides[:2])
+            meaning = definition(left, right, self.place(chain.sides[0]))
+            if meaning.parameters and self.defines(left, "=", right):
+                self.context = self.context.defining(meaning)
+
+    def passed_over(self, part: Part) -> None:
+        """A display that is skipped or cannot be read may still give a name a new meaning."""
+        found = chains(part.text)
+        self.context = without_laws(self.context, drawn_in(found, self.context), f"on line {part.line}")
+        for chain in found:
+            if chain.is_declaration and not part.problem:
+                list(self.declare(chain))
+            elif not mentions(chain.sides[-1].source, _left_name(chain, "=", ":=") or "?"):
+                self.reuse(chain, may_define=False)
 
     def displayed(self, part: Part) -> Iterator[Step]:
         found, self.part, self.stated = chains(part.text), part, set()
@@ -183,10 +263,12 @@ class _Paper(Walk):
         self.last = next((x.sides[-1] for x in reversed(found) if not x.is_aside), None)
         for side, text, kind, verdict in self.display(found):
             yield Step(0, _line(part, side), text, kind, verdict)
-        for name in filter(None, (_left_name(chain, "=") for chain in found)):
-            known = self.context.definitions.get(folded(name))
-            if folded(name) in PARAMETERS and known and known.origin:
-                self.context = self.context.forgetting(name)
+        for chain in found:
+            name = folded(_left_name(chain, "=") or "")
+            if name in PARAMETERS and (known := self.context.definitions.get(name)) and known.origin:
+                self.reuse(chain, may_define=False)
+            elif mapped := _MAPPED.match(chain.text):
+                self.forget(mapped[1])
 
 
 def _left_name(chain: Chain, *signs: str) -> str | None:
@@ -223,7 +305,10 @@ def _place(part: Part, side: Side) -> str:
 def check_paper(text: str, context: Context) -> list[Step]:
     """A step for each relation of each display, and for whatever could not be read."""
     paper, steps, mark = _Paper(replace(context, letters=ascii_letters), text), list[Step](), ""
-    for part in paper.parts:
+    for k, part in enumerate(paper.parts):
+        # A "where" clause comes before its display, and before the directives for it.
+        if not k or paper.parts[k - 1].kind != "directive":
+            _read_ahead(paper, k)
         paper.place = partial(_place, part)
         if part.kind == "directive" and part.text.partition(" ")[0] in ("skip", "identity"):
             mark = part.text.partition(" ")[0]
@@ -234,13 +319,24 @@ def check_paper(text: str, context: Context) -> list[Step]:
                 raise RmtsymError(f"line {part.line}: {refusal}") from None
         elif part.kind == "inline":
             with suppress(RmtsymError):
-                paper.inline(part.text)
+                paper.inline(part)
         else:
             paper.is_identity = mark == "identity"
             paper.last = None if part.problem or mark == "skip" else paper.last
             steps += _steps(paper, part, mark == "skip")
             mark = ""
     return [replace(step, index=k) for k, step in enumerate(steps)]
+
+
+def _read_ahead(paper: _Paper, start: int) -> None:
+    """Take in the rest of a display's sentence. If that speaks twice of a name, the first counts."""
+    k = next((j for j in range(start, len(paper.parts)) if paper.parts[j].kind != "directive"), start)
+    found = sentences.trailing(paper.parts, k) if paper.parts[k].kind == "display" else []
+    for part in (*found, *reversed(found)):
+        with suppress(RmtsymError):
+            paper.inline(part)
+    if found:
+        paper.listed = []
 
 
 def _steps(paper: _Paper, part: Part, is_skipped: bool) -> list[Step]:
@@ -250,6 +346,8 @@ def _steps(paper: _Paper, part: Part, is_skipped: bool) -> list[Step]:
             return list(paper.displayed(part))
     except RmtsymError as refusal:
         problem = str(refusal)
+    with suppress(RmtsymError):
+        paper.passed_over(part)
     return [
         Step(0, part.line, part.text, "skipped" if is_skipped else "unread", Verdict("inconclusive", problem))
     ]

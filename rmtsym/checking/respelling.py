@@ -14,6 +14,7 @@ _SIGNS = (
         "cdot": "·",
         "times": "×",
         "sim": "∼",
+        "in": "∈",
         "pm": "±",
         "le": "≤",
         "leq": "≤",
@@ -26,7 +27,18 @@ _SIGNS = (
     | dict.fromkeys(("left", "right", "big", "Big", "bigl", "bigr", "Bigl", "Bigr", "limits", "!"), "")
     | dict.fromkeys((",", ";", ":", " ", "quad", "qquad"), " ")
 )
-_FONTS = ("mathbb", "mathbf", "mathcal", "mathrm", "mathsf", "bm", "boldsymbol", "text", "operatorname")
+_FONTS = (
+    "mathbb",
+    "mathbf",
+    "mathcal",
+    "mathrm",
+    "mathscr",
+    "mathsf",
+    "bm",
+    "boldsymbol",
+    "text",
+    "operatorname",
+)
 _TOKEN = re.compile(r"\\([A-Za-z]+|.)|[_^{]|.", re.DOTALL)
 _RAISED = str.maketrans("0123456789-⊤", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵀ")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 from rmtsym.checking import decimals
 from rmtsym.checking.layout import Chain, Side
 from rmtsym.checking.reading.context import Context, Definition, definition, heading, mentions
+from rmtsym.checking.reading.conventions import UnknownLaw
 from rmtsym.checking.reading.formulas import declaring, relation
 from rmtsym.checking.reading.grammar import folded
+from rmtsym.checking.redefinitions import drawn_in, without_laws
 from rmtsym.checking.respelling import in_unicode
 from rmtsym.checking.sides import Outcome, judge
 from rmtsym.checking.verdict import Status, Verdict, worst
@@ -21,6 +23,7 @@ from rmtsym.models.notebook import html_table
 
 # A name such as these is set to a value in passing; that does not define it for good.
 PARAMETERS = frozenset({"c", "tau", "z", "x", "t", "n", "p", "N", "lam", "ell", "k", "i", "j", "xi"})
+_HIDDEN_EQUALITY = re.compile(r"^(?:[_^]\{[^{}]*\}|(?![_^]\{)[^=])*+=")  # other than in a sum's limits
 _ORDER_TERM = re.compile(r"(?<![A-Za-z\\])[Oo]\}?(?:_\w|_\{[^()]*?\})?\s*(?:\\[A-Za-z]+|\\!)?\(")
 
 
@@ -118,7 +121,13 @@ class Walk:
 
     def display(self, chains: Sequence[Chain]) -> list[Found]:
         """Declarations and the definitions that trail a chain come first, since the chain may use them."""
+        drawn, place = drawn_in(chains, self.context), self.place(chains[0].sides[0]) if chains else ""
+        self.context = without_laws(self.context, drawn, place)
         unread = [y for x in chains if x.is_declaration for y in self.declare(x)]
+        # Of two laws for one name, neither is taken for the whole display.
+        last = dict(drawn)
+        twice = [(x, f"both {y} and {last[x]}") for x, y in drawn if "∼" in y and y != last[x]]
+        self.context = without_laws(self.context, twice, place)
         chains = [x for x in chains if not x.is_declaration]
         early = [x for x in chains if x.is_aside and len(x.sides) == 2 and heading(x.sides[0].source)]
         found = [y for x in (*early, *(x for x in chains if x not in early)) for y in self.chain(x)]
@@ -126,12 +135,15 @@ class Walk:
 
     def declare(self, chain: Chain) -> Iterator[Found]:
         try:
-            self.context = declaring(self.context, chain.text)
+            self.context = declaring(self.context, chain.text, self.place(chain.sides[0]))
         except RmtsymError as refusal:
             yield Found(chain.sides[0], chain.text, "unread", Verdict("inconclusive", str(refusal)))
 
     def chain(self, chain: Chain) -> Iterator[Found]:
-        if len(chain.sides) == 1 or chain.sides[0].relation:
+        if len(chain.sides) == 1 and _HIDDEN_EQUALITY.search(str(chain.sides[0].source)):
+            reason = "its equality stands inside brackets or an environment. Give it a display of its own."
+            yield Found(chain.sides[0], chain.text, "unread", Verdict("inconclusive", reason))
+        elif len(chain.sides) == 1 or chain.sides[0].relation:
             reason = "there is no equality in it." if not chain.sides[0].relation else "it has no left side."
             yield Found(chain.sides[0], chain.text, "not checked", Verdict("inconclusive", reason))
         for k, (before, side) in enumerate(pairwise(chain.sides)):
@@ -174,6 +186,8 @@ class Walk:
         context = self.context.assuming(*(x for x in chain.conditions if x not in unread))
         try:
             outcome = as_identity(side.source, before.source, context)
+        except UnknownLaw as refusal:
+            return "not checked", Verdict("inconclusive", str(refusal).partition("\n")[0])
         except RmtsymError as refusal:
             return "unread", Verdict("inconclusive", str(refusal))
         return self.settled(outcome, before, side, unread)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from rmtsym.checking.reading.conventions import Drawn
 from rmtsym.checking.reading.grammar import folded
 from rmtsym.checking.reading.tokens import PaperScanner
 from rmtsym.core.errors import RmtsymError
@@ -47,6 +48,7 @@ class Context:
     renaming: Mapping[str, Any] = field(default_factory=dict)  # of the claim's names
     symbols: Mapping[str, sp.Symbol] = field(default_factory=dict)  # those whose sign is known
     random: tuple[str, ...] = ()  # declarations such as "x ~ N(0, 1)"
+    drawn: tuple[Drawn, ...] = ()  # the last that was said of each random name, read or not, in order
     assumptions: tuple[Any, ...] = ()
     facts: tuple[sp.Basic, ...] = ()  # the assumptions as relations, once they are read
     law: Any = None
@@ -63,6 +65,13 @@ class Context:
 
     def forgetting(self, name: str) -> "Context":
         return replace(self, definitions={k: x for k, x in self.definitions.items() if k != folded(name)})
+
+    def drawing(self, *drawn: Drawn) -> "Context":
+        """A name that is drawn loses the value that it was given in passing."""
+        names = {folded(x.name) for x in drawn}
+        kept = {k: x for k, x in self.definitions.items() if k not in names or not x.origin or x.kind}
+        earlier = (x for x in self.drawn if folded(x.name) not in names)
+        return replace(self, definitions=kept, drawn=(*earlier, *drawn))
 
     def assuming(self, *assumptions: Any) -> "Context":
         return replace(self, assumptions=(*self.assumptions, *assumptions))

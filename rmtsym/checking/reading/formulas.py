@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from rmtsym.checking.reading.context import Context, Definition
+from rmtsym.checking.reading.conventions import Drawn
 from rmtsym.checking.reading.grammar import folded
-from rmtsym.checking.reading.meaning import Reader
+from rmtsym.checking.reading.meaning import STANDARD, Reader
 from rmtsym.checking.reading.means import Weak, real_and_imaginary, substituted
 from rmtsym.checking.reading.quadrature import Definite
+from rmtsym.checking.respelling import in_unicode
 from rmtsym.core import parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
@@ -114,10 +116,14 @@ def _to_be_real(expr: sp.Basic) -> list[Condition]:
     return found + [x for x in conditions_of(expr.xreplace(hidden)) if not x.relation.has(*hidden.values())]
 
 
-def declaring(context: Context, text: str) -> Context:
+def declaring(context: Context, text: str, origin: str = "") -> Context:
     """With a declaration such as x ~ N(0, 1), which is read now so that a fault in it shows here."""
-    Reader(context).read(text)
-    return replace(context, random=(*(x for x in context.random[-MAX_DECLARATIONS:] if x != text), text))
+    reader = Reader(replace(context, random=()))
+    reader.read(text)
+    source = f"{in_unicode(text)} {origin}".strip()
+    drawn = (Drawn(x.name, source, True, law == STANDARD) for x, law in reader.random.items())
+    earlier = (x for x in context.random[-MAX_DECLARATIONS:] if x != text)
+    return replace(context.drawing(*drawn), random=(*earlier, text))
 
 
 def assumed(context: Context) -> tuple[Context, list[sp.Basic]]:

@@ -17,6 +17,7 @@ from rmtsym.checking.reading.tokens import BINDERS, PaperScanner
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import ambiguity
 from rmtsym.core.parsing.grammar import Parser
+from rmtsym.core.parsing.spelling import CLOSERS
 from rmtsym.core.parsing.tokens import Scanner, Token, tokenize
 from rmtsym.core.parsing.tree import BRACKETS, Node, call
 
@@ -123,6 +124,15 @@ class _PaperParser(Parser):
             raise self.refusal("Only a defined function takes a prime. Define it with where.", node.at)
         return node
 
+    def subscripted(self, node: Node) -> Node:
+        node = super().subscripted(node)
+        if self.shape(2) != "!!":
+            return node
+        if self.shape(3) == "!!!":
+            raise self.refusal("A triple factorial is not read. Write out the product.")
+        self.index += 2
+        return call("!!", node.at, node)
+
     def run(self) -> Node:
         """What an operator without brackets acts on: a product, up to the next mean."""
         factors = [self.signed()]
@@ -183,7 +193,12 @@ class _PaperParser(Parser):
             if braced:
                 self.close()
         exponent = self.argument() if self.accept("^") else None
-        if self.token.kind in BRACKETS:
+        is_part = sign.kind == "𝔼" and self.token.kind in BRACKETS and self.at_positive_part()
+        if is_part and self.token.kind != "(":
+            raise self.refusal(
+                "The positive part could be inside the mean or outside. Write E[(...)_+] or (E[...])_+."
+            )
+        if self.token.kind in BRACKETS and not is_part:
             group = self.group()
             operands = group.args
             if (sign.kind, group.text, self.token.kind) == ("𝔼", "(", "^"):
@@ -198,6 +213,15 @@ class _PaperParser(Parser):
             raise self.refusal("Write it as in E[f], P(xi > a), Var[f] or Cov[f, g].", sign.at)
         node = Node("average", sign.at, sign.kind, (variables, *operands))
         return _raised(node, exponent)
+
+    def at_positive_part(self) -> bool:
+        """Whether the bracket that opens here ends as (x - a)_+ does, or with ^+ or ^2_+."""
+        ahead = self.bracket_length(0)
+        if self.shape(2, ahead) == "^+" or self.shape(4, ahead) == "^{+}":
+            return True
+        if self.peek(ahead).kind == "^":
+            ahead = self.bracket_length(ahead + 1) if self.peek(ahead + 1).kind == "{" else ahead + 2
+        return self.peek(ahead)[:2] == ("subscript", "+")
 
     def declarations(self) -> Node:
         """x, y ~ N(0, 1), w ~ mu; or the names alone."""
@@ -287,7 +311,7 @@ class _PaperParser(Parser):
             variable = self.argument().ungrouped()
             count = self.order() if self.accept("^") else 1
             return Node("derivative", at, "", (self.run(), *[variable] * count))
-        is_fraction = self.shape(3) == "\\frac{d" and self.shape(3, self.numerator_length()) == "{dn"
+        is_fraction = self.shape(3) == "\\frac{d" and self.shape(3, self.bracket_length(1)) == "{dn"
         if not (is_fraction or self.shape(4) == "d/dn" or self.shape(6) == "d^number/dn"):
             return None
         self.index += 3 if is_fraction else 1
@@ -303,10 +327,11 @@ class _PaperParser(Parser):
             raise self.refusal("The orders above and below the line differ. Make them equal.", at)
         return Node("derivative", at, "", (body or self.run(), *variables))
 
-    def numerator_length(self) -> int:
-        ahead, depth = 2, 1
+    def bracket_length(self, start: int) -> int:
+        """How many tokens ahead the bracket ends that opens at `start`."""
+        ahead, depth, opener = start + 1, 1, self.peek(start).kind
         while depth and (kind := self.peek(ahead).kind) != "end":
-            ahead, depth = ahead + 1, depth + (kind == "{") - (kind == "}")
+            ahead, depth = ahead + 1, depth + (kind == opener) - (kind == CLOSERS[opener])
         return ahead
 
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import sympy as sp
 
-from rmtsym.checking.reading import conventions, derivatives, integrals, means, objects
+from rmtsym.checking.reading import conventions, derivatives, factorials, integrals, means, objects
 from rmtsym.checking.reading.context import Context, Definition
 from rmtsym.checking.reading.grammar import folded, read_tree
 from rmtsym.checking.reading.tokens import PaperScanner
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.parsing import arithmetic, calls, limits, symbol
+from rmtsym.core.parsing import calls, limits, symbol
 from rmtsym.core.parsing.infix import prefixed
 from rmtsym.core.parsing.meaning import Builder
-from rmtsym.core.parsing.tree import Node, Statement
+from rmtsym.core.parsing.tree import Node, Statement, refusal
 from rmtsym.core.subterms import fresh
 from rmtsym.laws import catalogue
 from rmtsym.laws.contours.computed import UNIT
@@ -37,6 +37,7 @@ class Reader(Builder):
         self.bound: dict[str, sp.Expr] = {}  # what stands for a name here, by its folded spelling
         self.random: dict[sp.Symbol, Normal | Law | means.Pair] = {}
         self.dummies: set[sp.Symbol] = set()  # the variables of the integrals that are open
+        self.local: set[sp.Symbol] = set()  # those to which a mean that is open gives a law
         self.averaged: set[sp.Symbol] = set()
         self.mentioned: set[sp.Symbol] = set()  # the parameters, also those that cancel
         self.unlimited: set[str] = set()  # the variables of integrals that could be antiderivatives
@@ -69,11 +70,11 @@ class Reader(Builder):
         self.bindings += 1
         if self.bindings > MAX_BINDINGS:
             raise limits.too_large()
-        outer = self.bound, self.random, self.dummies
+        outer = self.bound, self.random, self.dummies, self.local
         self.bound = self.bound | {folded(name): value for name, value in values.items()}
-        self.random, self.dummies = dict(self.random), set(self.dummies)
+        self.random, self.dummies, self.local = dict(self.random), set(self.dummies), set(self.local)
         yield
-        self.bound, self.random, self.dummies = outer
+        self.bound, self.random, self.dummies, self.local = outer
 
     def variable(self, name: str) -> sp.Symbol:
         """A symbol for a bound variable, which captures none that is passed in."""
@@ -143,7 +144,9 @@ class Reader(Builder):
 
     def call(self, node: Node) -> sp.Basic:
         if node.text == "binomial" and len(node.args) == 2:
-            return _binomial(*map(self.value, node.args))
+            return factorials.binomial(*map(self.value, node.args))
+        if node.text == "!!":
+            return factorials.double_factorial(self.value(node.args[0]))
         if node.text in ("Re", "Im") and len(node.args) == 1:
             return means.real_and_imaginary(self.value(node.args[0]))[node.text == "Im"]
         if node.text == "phi":
@@ -206,8 +209,10 @@ class Reader(Builder):
         fixed = self.dummies.union(*(x.free_symbols for x in self.bound.values() if self.open_definitions))
         with self.binding(own):
             self.random |= laws
+            self.local |= set(laws)
             f, g = ([self.value(x) for x in operands] * 2)[:2]
             found = set(own.values()) or (f.free_symbols | g.free_symbols | written) - fixed
+            self.require_laws(found, node)
             variables = self.random_in(found, is_listed=bool(own))
         self.has_operator = True
         if not own:
@@ -219,6 +224,23 @@ class Reader(Builder):
             raise RmtsymError("A complex covariance may conjugate or not. Write it out with means.")
         g = g.xreplace({UNIT: -UNIT})  # The variance of a complex variable is that of both its parts.
         return self.mean(f * g, variables) - self.mean(f, variables) * self.mean(g, variables)
+
+    def require_laws(self, symbols: set[sp.Symbol], node: Node) -> None:
+        """Refuse a name whose law is unknown, or depends on another that is random."""
+        drawn, is_listed = self.context.drawn, bool(node.args[0].args)
+        for x in sorted(symbols - self.local, key=str):
+            if (found := conventions.latest(x.name, drawn)) is None:
+                continue
+            law = self.random.get(x)
+            given = sp.Tuple(*law).free_symbols if type(law) is tuple and not is_listed else set()
+            is_mixed = any(conventions.latest(y.name, drawn) for y in given)
+            if is_mixed or not found.settles(x.name, has_law=law is not None):
+                name = printing.text(x)
+                message = f"the law of {name} is not known after {found.source}; declare it with a directive."
+                if is_mixed and found.is_read:
+                    message = f"{found.source} depends on another random variable; write a mean for each."
+                raise conventions.UnknownLaw(str(refusal(message, self.text, node.at)))
+            self.notes.append(found.source)
 
     def random_in(self, symbols: set[sp.Symbol], is_listed: bool) -> dict[sp.Symbol, Any]:
         """The variables that a mean is over, with their laws."""
@@ -332,14 +354,6 @@ class Reader(Builder):
         return limits.checked(
             derivatives.series(term, k, self.limit(first), self.limit(last), node.text == "∑")
         )
-
-
-def _binomial(n: sp.Expr, k: sp.Expr) -> sp.Expr:
-    """A small whole k needs no Gamma function, which has poles where the coefficient is finite."""
-    if k.is_Integer and k <= 30:
-        return sp.Mul(*((n - j) / (j + 1) for j in range(k))) if k >= 0 else sp.S.Zero
-    above, *below = (arithmetic.apply(sp.gamma, x + 1) for x in (n, k, n - k))
-    return arithmetic.divide(above, sp.Mul(*below))
 
 
 def _entries(node: Node) -> list[Node]:

@@ -8,6 +8,7 @@ from rmtsym.core.parsing import calls
 from rmtsym.core.parsing.names import GREEK_NAMES, canonical_name
 from rmtsym.core.parsing.spelling import KEYWORDS, WORDS
 from rmtsym.core.parsing.tokens import Scanner
+from rmtsym.core.parsing.tree import refusal
 
 BINDERS = ("𝔼", "ℙ", "Var", "Cov", "∫", "∮", "∑", "∏", "∂")
 _SPELLINGS = {
@@ -33,8 +34,21 @@ _ACCENT = re.compile(r"\\(?:wide)?(hat|tilde|bar|overline|underline|check)")
 # What follows the E of a mean: a bracket, perhaps after a subscript. E_+ and E_1 are names.
 _OPENS = r"\s*(?:\\[,!]|\\left|\\[bB]igg?l?)*\s*"
 _AVERAGES = re.compile(rf"{_OPENS}(?:[\[(]|\\\{{)|_\{{[^=]*?(?:\\sim|[~∼])|_\{{?\\?[a-z]+\}}?{_OPENS}\[")
-_LAW_FOLLOWS = re.compile(r"\s*(?:\\mathcal\s*\{?N\}?|N|Normal|𝒩)\s*(?:\\left)?\(|\s*mu\b")
+_TYPE = r"\\(?:math(?:cal|scr|sf|rm|bf|it)|operatorname|text(?:rm|sf|sc|up|normal)?|cal|rm|sf)(?![A-Za-z])"
+_GAUSS = r"(?:N(?:orm(?:al)?)?|normal|Gauss(?:ian)?|𝒩)"
+NORMAL = (
+    rf"\s*(?:(?:{_TYPE}\s*)?(?:{_GAUSS}|\{{\s*{_GAUSS}\s*\}})|\{{\s*{_TYPE}\s*(?:{_GAUSS}|\{{{_GAUSS}\}})\s*\}})"
+    rf"(?={_OPENS}\()"
+)
+_NORMAL = re.compile(NORMAL)
+_LAW_FOLLOWS = re.compile(rf"{NORMAL}|\s*mu\b")
 _BEFORE_LIMIT = re.compile(r"(?:int|sum|prod)(?:\\limits)?\s*\^(?:\{[^{}]*\}|\\[a-z]+|.)\s*$")
+_STAR = re.compile(
+    r"[_^]\s*(?P<brace>\{\s*)?(?:[*∗]|\\ast(?![A-Za-z])|(?P<label>⋆|\\star(?![A-Za-z])))(?(brace)\s*\})"
+)
+_MAY_BE_COMPLEX = re.compile(r"[A-Z].*|[gu-z]\d*|xi|zeta")  # or a vector or a matrix, which has an adjoint
+_INDEX = re.compile(r"_([a-z])(?=[A-Za-z]_)")  # as in a_ib_i
+_ONE_NAME = re.compile(r"\s*\\?[A-Za-z]+(?:_\w|_\{\w+\})?\s*(\})")
 _HAS_CALCULUS = re.compile(r"[∫∮]|\bo?int(?![a-z])|\bd(?:\^\d)? ?/ ?d")
 
 
@@ -84,6 +98,8 @@ class PaperScanner(Scanner):
     def command(self, text: str, at: int, end: int) -> int:
         if text in ("\\limits", "\\nolimits"):
             return end
+        if text == "\\dd" and re.search(r"\\o?int|frac\s*\{\s*\\dd", self.text):
+            return self.emit("name", "d", at, end)
         if text in ("\\begin", "\\end") and (matrix := _MATRIX.match(self.text, end)):
             self.in_matrix = text == "\\begin"
             return self.emit("(" if self.in_matrix else ")", text, at, matrix.end())
@@ -109,12 +125,36 @@ class PaperScanner(Scanner):
 
     def subscript(self, text: str, at: int, end: int) -> int:
         """On an operator it is a limit or a variable, and not part of a name."""
+        if star := self.star(at):
+            return star
         is_limit = (self.tokens and self.tokens[-1].kind in BINDERS) or _BEFORE_LIMIT.search(self.text[:at])
-        return self.emit("_", text, at, end) if is_limit and text == "_" else super().subscript(text, at, end)
+        if is_limit and text == "_":
+            return self.emit("_", text, at, end)
+        if index := _INDEX.match(self.text, at):
+            return self.emit("subscript", index[1], at, index.end())
+        return super().subscript(text, at, end)
+
+    def star(self, at: int) -> int | None:
+        """The star of q^* is part of the name, unless it could be a conjugate."""
+        name = next((x for x in reversed(self.tokens) if x.kind != "subscript"), None)
+        if not (name and name.kind == "name" and (star := _STAR.match(self.text, at))):
+            return None
+        if star[0][0] == "^" and not star["label"] and _MAY_BE_COMPLEX.fullmatch(name.text):
+            advice = f"For a label write {name.text}_*, and for a conjugate use Re and Im."
+            raise refusal(f"This star could be a label or a conjugate. {advice}", self.text, at)
+        return self.emit("subscript", "star", at, star.end())
 
     def symbol(self, text: str, at: int, end: int) -> int:
+        if text == "^" and (star := self.star(at)):
+            return star
         if text in _KINDS or (text == "~" and _LAW_FOLLOWS.match(self.text, end)):
-            return self.emit(_KINDS.get(text, "sim"), text, at, end)
+            self.emit(kind := _KINDS.get(text, "sim"), text, at, end)
+            normal = _NORMAL.match(self.text, end) if kind == "sim" else None
+            return self.emit("name", "N", end, normal.end()) if normal else end
+        is_after_d = text == "{" and self.tokens and self.tokens[-1][:2] == ("name", "d")
+        if is_after_d and (variable := _ONE_NAME.match(self.text, end)):  # \dd{x}
+            self.scan(end, variable.start(1))
+            return variable.end()
         if text == "&" and self.in_matrix:
             return self.row(text, at, end)
         if text in _NAMES:
