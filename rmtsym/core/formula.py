@@ -14,6 +14,7 @@ from rmtsym.core.mean import Mean
 from rmtsym.core.notation import Remainder
 from rmtsym.core.numeric import Equations, forms, numerics
 from rmtsym.core.parsing import read_expression
+from rmtsym.core.recursion import Recursion
 from rmtsym.core.result import Result
 from rmtsym.core.roots import Root
 from rmtsym.core.scope import named
@@ -175,6 +176,8 @@ class Formula(Result):
         """Stand-alone NumPy and SciPy source that defines one function."""
         from rmtsym.core.lowering.source import source
 
+        if isinstance(self.equal_to, Recursion):  # Its loop is shorter, and holds for parallel inputs too.
+            return source(replace(self, body=self.equal_to, definitions=(), equal_to=None))
         return source(self)
 
     def verify(self, seed: int = 0) -> Any:

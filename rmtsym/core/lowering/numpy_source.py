@@ -1,21 +1,23 @@
 """Expressions as NumPy and SciPy source that a person can read."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
-from rmtsym.core import printing
+from rmtsym.core import parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.functions import FUNCTIONS
 from rmtsym.core.lowering.stable import stable
 from rmtsym.core.mean import Mean, renamed
-from rmtsym.core.numeric import Numeric
-from rmtsym.core.quadrature.landmarks import switches
+from rmtsym.core.numeric import Numeric, numerics
+from rmtsym.core.quadrature.landmarks import landmarks, switches
 from rmtsym.core.roots import Root
+from rmtsym.core.special import Phi2
+from rmtsym.core.transcendental import precision
 
 GAUSSIAN_MEAN = '''\
 def gaussian_mean(f, mean, variance, degree=0, breaks=()):
@@ -28,8 +30,18 @@ def gaussian_mean(f, mean, variance, degree=0, breaks=()):
     xi = cuts[..., :-1, :] + length * share
     weight = length * share * (1 - share) * np.pi * np.cosh(u) / 32 * np.exp(-xi * xi / 2)
     terms = f(mean[..., None] + sd * xi) * special.eval_hermitenorm(degree, xi) * weight
+    terms[~np.isfinite(terms) & (length * share * (1 - share) < 1e-13)] = 0  # f may have no value at a cut.
     return terms.sum(axis=(-2, -1)) / np.sqrt(2 * np.pi * special.factorial(degree))
 '''
+ON_EDGE = '''\
+def on_edge(is_parallel, f, value, *arguments):
+    """The value, with f(*arguments) in its place at a correlation of 1 or -1, where it may be 0/0."""
+    is_parallel, value, *arguments = map(np.array, np.broadcast_arrays(is_parallel, value, *arguments))
+    value[is_parallel] = np.vectorize(f, otypes=[float])(*(x[is_parallel] for x in arguments))
+    return value
+'''
+_MAX_BREAKS = 40
+_MAX_CHOICES = 6  # Each doubles the pieces.
 
 
 class NumPySource(StrPrinter):  # type: ignore[misc]
@@ -100,14 +112,54 @@ class NumPySource(StrPrinter):  # type: ignore[misc]
         inner = self._mean(
             renamed(g, u, v), v, "", f"{slope}*{t}", f"{self._print(q2)} - {slope}*({self._print(q12)})", 0
         )
-        return self._mean(f, u, f"*{inner}", mean, variance, 0)
+        moved = [f"({x})/{slope}" for x in self._breaks(g, u) if x != "0" and not x.startswith("*")]
+        return self._mean(f, u, f"*{inner}", mean, variance, 0, moved)
 
-    def _mean(self, f: sp.Expr, t: sp.Symbol, factor: str, mean: str, variance: str, degree: int) -> str:
-        lines = (sp.Poly(g, t).all_coeffs() for g in switches(f, t) if g.is_polynomial(t))
-        breaks = sorted({self._print(-c[1] / c[0]) for c in lines if len(c) == 2})
+    def _mean(
+        self,
+        f: sp.Expr,
+        t: sp.Symbol,
+        factor: str,
+        mean: str,
+        variance: str,
+        degree: int,
+        more: Sequence[str] = (),
+    ) -> str:
+        breaks = [*self._breaks(f, t), *more]
         options = [f"degree={degree}"] * bool(degree) + [f"breaks=[{', '.join(breaks)}]"] * bool(breaks)
         body = f"({self._print(stable(f))}){factor}" if factor else self._print(stable(f))
         return f"gaussian_mean({', '.join([f'lambda {self._print(t)}: {body}', mean, variance, *options])})"
+
+    def _breaks(self, f: sp.Expr, t: sp.Symbol) -> list[str]:
+        """Where f has a kink, or changes fastest. A kink that the rule ran over would cost most digits."""
+        found = set()
+        for g, is_sharp in (
+            (y, sharp) for x, sharp in switches(f, t).items() for y in _pieces(x) if y.has(t)
+        ):
+            c = sp.Poly(g, t).all_coeffs() if g.is_polynomial(t) else []
+            if len(c) == 2:
+                found.add(self._print(-c[1] / c[0]))
+            elif is_sharp and c:
+                found.add(f"*np.roots([{', '.join(map(self._print, c))}]).real")
+        for g, is_sharp in switches(f, t).items():
+            if is_sharp and g.free_symbols == {t} and not all(x.is_polynomial(t) for x in _pieces(g)):
+                found.update(map(repr, _zeros(g, t)))
+        return sorted(found)
+
+    def with_edge(self, shown: sp.Expr, closed: sp.Expr, means: sp.Expr | None) -> str:
+        """A closed form as it is `shown`. Where it is 0/0 for parallel inputs, its `means` stand in."""
+        pairs = [x for x in numerics(means or sp.S.Zero) if isinstance(x, Mean) and len(x.variables) == 2]
+        source = str(self.doprint(stable(shown)))
+        if means is None or len(pairs) != 1 or not _is_singular(closed, pairs[0]):
+            return source
+        (node,) = pairs
+        (f, g), u, ((q1, q12), (_, q2)) = node.factors, node.variables[0], node.covariance
+        sign = sp.Function("np.copysign", real=True)(1, q12)
+        line = Mean.of(f.xreplace({u: sp.sqrt(q1) * u}) * g.xreplace({u: sign * sp.sqrt(q2) * u}), u, 0, 1)
+        limit = means.xreplace({node: line})
+        arguments = ", ".join(map(self._print, parameters.ordered(limit.free_symbols)))
+        test = f"{self._print(q12**2)} >= (1 - 1e-14)*({self._print(q1 * q2)})"
+        return f"on_edge({test}, lambda {arguments}: {self._print(limit)}, {source}, {arguments})"
 
     def _print_Root(self, root: Root) -> str:
         return self._print(root.symbol)
@@ -124,6 +176,34 @@ class NumPySource(StrPrinter):  # type: ignore[misc]
             if bare and level <= PRECEDENCE["Pow"]
             else str(super().parenthesize(x, level, strict))
         )
+
+
+def _is_singular(closed: sp.Expr, pair: Mean) -> bool:
+    """Whether a closed form has a bivariate CDF, or divides by the determinant of the pair."""
+    (q1, q12), (_, q2) = pair.covariance
+    divisors = [x.base for x in closed.atoms(sp.Pow) if x.exp.is_negative and x.base.is_Add]
+    return closed.has(Phi2) or any(sp.denom(sp.cancel(x / (q1 * q2 - q12**2))).is_number for x in divisors)
+
+
+def _pieces(g: sp.Expr) -> list[sp.Expr]:
+    """Expressions without max, min or absolute value, one of which equals g at each point."""
+    if not 0 < len(nodes := g.atoms(sp.Max, sp.Min, sp.Abs)) <= _MAX_CHOICES:
+        return [g]
+    x = next(sp.ordered(nodes))
+    choices = (x.args[0], -x.args[0]) if isinstance(x, sp.Abs) else x.args
+    return [piece for y in choices for piece in _pieces(g.xreplace({x: y}))]
+
+
+def _zeros(g: sp.Expr, t: sp.Symbol) -> list[float]:
+    """Those within 1000 of 0."""
+    with precision(20):
+        found = [float(x.point) for x in landmarks(sp.Abs(g, evaluate=False), t, (), 0, 25) if not x.width]
+    if len(found) > _MAX_BREAKS:
+        raise RmtsymError(
+            f"there is no stand-alone code, since it would list the many zeros of {printing.text(g)}; "
+            "call the formula instead"
+        )
+    return found
 
 
 def _fill(template: str, arguments: Mapping[str, str]) -> str:

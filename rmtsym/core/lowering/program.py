@@ -16,6 +16,8 @@ from rmtsym.core.lowering.functions import FUNCTIONS
 from rmtsym.core.lowering.stable import stable
 from rmtsym.core.numeric import Numeric
 
+_UNDEFINED = sp.Dummy("undefined")  # for a case that divides by 0, which need not spoil the others
+
 
 class Program(NamedTuple):
     """function(arithmetic, *values), with a value for each input: a symbol or a Numeric."""
@@ -54,7 +56,7 @@ def lower(expr: sp.Basic) -> Program:
 
 class _Printer:
     def __init__(self, names: Mapping[sp.Basic, str]) -> None:
-        self.names = dict(names)
+        self.names = {**names, _UNDEFINED: "_a.constant('nan')"}
         self.operations = 0
 
     def common_subexpressions(self, expr: sp.Basic) -> tuple[list[tuple[str, str]], str]:
@@ -87,6 +89,9 @@ class _Printer:
             return f"_a.constant({'pi' if x is sp.pi else 'e'!r})"
         if x in (sp.true, sp.false):
             return self.doprint(sp.Integer(bool(x)))
+        if isinstance(x, sp.Piecewise) and any(value is sp.zoo for value, _ in x.args):
+            cases = ((_UNDEFINED if value is sp.zoo else value, case) for value, case in x.args)
+            return self.doprint(sp.Piecewise(*cases, evaluate=False))
         args = [self.doprint(y) for y in _operands(x)]
         if not _is_constant(x) and not isinstance(x, sp.Tuple):
             self.operations += max(len(args) - 1, 1)
@@ -112,7 +117,7 @@ class _Printer:
 
         true, false = self.doprint(sp.true), self.doprint(sp.false)
         if isinstance(x, sp.Piecewise):
-            source = "_a.constant('nan')"
+            source = self.names[_UNDEFINED]
             for value, condition in reversed(list(zip(args[::2], args[1::2], strict=True))):
                 source = value if condition == true else case(condition, value, source)
             return source

@@ -1,0 +1,81 @@
+"""Stand-alone code at the places where a formula as printed has no value, or a kink is hard to find."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.integrate import quad
+from scipy.optimize import brentq
+from scipy.special import expit
+
+import rmtsym as rs
+
+pytestmark = pytest.mark.filterwarnings("ignore:this loses accuracy unless")
+
+
+def compiled(f):
+    exec(f.code(), namespace := {})
+    return list(namespace.values())[-1]
+
+
+def mean(f, kinks=()):
+    found, _ = quad(lambda x: f(x) * math.exp(-x * x / 2), -12, 12, points=[0, *kinks], epsabs=1e-14)
+    return found / math.sqrt(2 * math.pi)
+
+
+@pytest.mark.parametrize(
+    ("name", "s", "kinks"),
+    [
+        ("elu", lambda t: t if t > 0 else math.expm1(t), [0]),
+        ("hardtanh", lambda t: np.clip(t, -1, 1), [-1, 1]),
+    ],
+)
+def test_a_kernel_has_its_values_for_parallel_inputs(name, s, kinks):
+    r1, r2 = np.array([1, 0.9, 1.5, 1.1]), np.array([1, 0.9, 0.7, -1.1])
+    q12 = r1 * r2 * [1, 1 + 2e-16, 1, 1]
+    expected = [
+        mean(lambda x, a=a, b=b: s(a * x) * s(b * x), [k / r for k in kinks for r in (a, b)])
+        for a, b in zip(r1, r2, strict=True)
+    ]
+    assert compiled(rs.activation(name).kernel)(r1**2, r2**2, q12) == pytest.approx(expected, rel=1e-10)
+
+
+def test_a_network_has_its_diagonal():
+    def layer(q):
+        return 2 * mean(lambda x: min(q * x * x, 1), [q**-0.5, -(q**-0.5)]) + 0.1
+
+    net = rs.network("hardtanh", 2, 2, 0.1)
+    for f in (net.nngp, net.unrolled.nngp):
+        assert compiled(f)(1.0, 1.0, 1.0) == pytest.approx(layer(layer(2.1)), rel=1e-10)
+
+
+def test_a_function_need_have_no_value_at_a_break():
+    expected = (math.log(0.7 / 2) - np.euler_gamma) / 2
+    assert compiled(rs.activation("log(abs(t))").mean)(0.7) == pytest.approx(expected, rel=1e-10)
+
+
+def test_kinks_that_no_formula_gives_are_listed():
+    expected = mean(lambda x: max(x, expit(x)), [brentq(lambda x: x - expit(x), 0, 1)])
+    assert compiled(rs.activation("max(t, sigmoid(t))").mean)(1.0) == pytest.approx(expected, rel=1e-10)
+
+
+def test_kinks_at_the_roots_of_a_polynomial_follow_its_parameters():
+    expected = mean(lambda x: abs(x * x - 0.36) * math.tanh(x) ** 2, [-0.6, 0.6])
+    f = compiled(rs.activation("abs(t^2 - a) tanh(t)^2").mean)
+    assert f(tau=1.0, a=0.36) == pytest.approx(expected, rel=1e-10)
+
+
+def test_endless_kinks_are_refused():
+    with pytest.raises(rs.RmtsymError, match="many zeros of sin"):
+        rs.activation("abs(sin(t))").mean.code()
+
+
+def test_a_case_that_divides_by_zero_leaves_the_others_their_values():
+    f, expected = (
+        rs.activation("relu(a t + b)").gain,
+        mean(lambda x: max(0.6 * x + 0.3, 0) ** 2, [-0.5]) ** -0.5,
+    )
+    point = {"tau": 1.0, "a": 0.6, "b": 0.3}
+    assert [f(**point), f.evalf(**point), compiled(f)(**point)] == pytest.approx([expected] * 3, rel=1e-10)
+    with pytest.raises(rs.RmtsymError, match="the result needs"):
+        f(tau=1, a=0, b=-1)
