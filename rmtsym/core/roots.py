@@ -169,10 +169,12 @@ def _solution(root: Root, values: Values, digits: int) -> list[Estimate]:
             inverse = inverse_jacobian(lambda y: residual(y)[0], x, r, step, root.branch.tiny)
             if inverse is None:
                 break
-            if all(abs(y) <= 4 * bound for y, bound in zip(r, error, strict=True)):
+            change = inverse * r
+            is_solved = all(abs(y) <= 4 * bound for y, bound in zip(r, error, strict=True))
+            if is_solved or all(abs(dy) <= 4 * mp.eps * abs(y) for dy, y in zip(change, x, strict=True)):
                 spread = 2 * inverse.apply(abs) * (r.apply(abs) + error)
                 return list(map(Estimate, x, spread))
-            x -= inverse * r
+            x -= change
             r, error = residual(x)
     place = f" at {evaluate.describe(values)}" if values else ""
     raise RmtsymError(

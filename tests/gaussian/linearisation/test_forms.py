@@ -9,6 +9,7 @@ import pytest
 import sympy as sp
 from matplotlib.figure import Figure
 from scipy import optimize, stats
+from scipy.optimize import minimize_scalar
 
 import rmtsym as rs
 
@@ -149,3 +150,21 @@ def test_an_entry_of_small_variance_is_not_lost_beside_a_large_one():
 def test_a_form_that_would_overflow_is_refused():
     with pytest.raises(rs.RmtsymError, match="scale it down"):
         rs.quadratic_form(1e200 * np.eye(2))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_chernoff_near_the_pole_of_an_indefinite_form(seed):
+    rng = np.random.default_rng(seed)
+    A, mu = (M := rng.normal(size=(10, 10))) + M.T, rng.normal(size=10)
+    (lam, U), form = np.linalg.eigh(A), rs.quadratic_form(A, mu, 1)
+    m2 = (U.T @ mu) ** 2
+    for t in np.array([5, 8]) * float(form.variance) ** 0.5:
+
+        def exponent(s, t=t):
+            return (
+                np.sum(s * lam * m2 / (1 - 2 * s * lam) - np.log(1 - 2 * s * lam) / 2 - s * lam * (1 + m2))
+                - s * t
+            )
+
+        best = minimize_scalar(exponent, bounds=(0, 0.5 / lam[-1]), options={"xatol": 1e-12})
+        assert form.chernoff(t=t) == pytest.approx(np.exp(best.fun), rel=1e-7)
