@@ -226,6 +226,9 @@ def _merge_roots(top: list[sp.Expr], bottom: list[sp.Expr]) -> tuple[list[Any], 
         over[over.index(n)], bottom[bottom.index(q)] = sp.Integer(n.p // common), sp.Integer(q.p // common)
         under.append(sp.Integer(common))
         over, bottom = ([f for f in side if f is not sp.S.One] for side in (over, bottom))
+    if under.count(2) == 2:  # one from the norm of a Hermite polynomial
+        under, whole = [f for f in under if f != 2], math.prod(f for f in bottom if f.is_Integer)
+        bottom = [sp.Integer(2 * whole), *(f for f in bottom if not f.is_Integer)]
     if over and under and not bottom:
         return [*top, Radical(over, under)], bottom
     return top + [Radical(over)] * bool(over), bottom + [Radical(under)] * bool(under)

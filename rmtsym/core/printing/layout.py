@@ -144,7 +144,10 @@ class _Layout(MatrixLayout, ConditionLayout, AnalysisLayout):
             return tree.Root(self.node(expr.base))
         if expr.base is sp.E:
             return tree.Exponential(self.node(expr.exp))
-        return tree.Power(tree.as_base(self.node(expr.base)), self.node(expr.exp))
+        base = self.node(expr.base)
+        if isinstance(base, Call) and type(expr.base).__name__.endswith("Trace"):
+            base = Fence(base)  # Papers also write Tr[A]^2 for the trace of the square.
+        return tree.Power(tree.as_base(base), self.node(expr.exp))
 
     def _exp(self, expr: sp.exp) -> Node:
         return tree.Exponential(self.node(expr.exp))

@@ -50,3 +50,7 @@ def test_a_long_product_breaks_and_keeps_its_order():
     assert r"\\" in rows
     places = [rows.index(f"A_{{{name[2:]}}}") for name in names]
     assert places == sorted(places)
+
+
+def test_a_power_of_a_trace_is_bracketed():
+    assert text(sp.Trace(sp.MatrixSymbol("C", 3, 3)) ** 2) == "(Tr[C])²"

@@ -194,3 +194,8 @@ def test_coefficients_lead_and_powers_rise_after_a_constant():
     c, z, E = sp.symbols("c z E", positive=True)
     assert latex(E * c) == "c E"
     assert latex(1 - c - c * z) == "1 - c - c z"
+
+
+def test_the_norm_of_a_hermite_polynomial_joins_a_root_of_two():
+    t, q = sp.Symbol("t", real=True), sp.Symbol("q", positive=True)
+    assert text(Mean.of(sp.tanh(t), t, 0, q, 2) / (sp.sqrt(2) * q)).endswith("He₂(t/√q)]/(2q)")
