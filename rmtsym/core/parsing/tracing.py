@@ -78,6 +78,12 @@ def _operation(name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> s
         pairs = zip(args[1], args[0], strict=True)
         branches = [(as_value(_operand(v)), conditions.as_condition(_operand(c))) for v, c in pairs]
         return conditions.cases([*branches, (default, sp.true)])
+    if name == "polyval" and not isinstance(args[0], _Tracer):
+        x = as_value(_operand(args[1]))
+        return sp.Add(*(_operand(c) * x**k for k, c in enumerate(reversed(list(args[0])))))
+    if name in ("round", "around") and (decimals := args[1] if args[1:] else keywords.get("decimals")):
+        unit = arithmetic.power(sp.Integer(10), _operand(decimals))
+        return calls.call("np.round", [as_value(_operand(args[0])) * unit], {}) / unit
     if (result := None if keywords else _operator(name, args)) is not None:
         return result
     name = {"bitwise_and": "And", "bitwise_or": "Or", "invert": "Not", "gamma": "Gamma"}.get(name, name)
@@ -150,6 +156,10 @@ class _Tracer:
         return self.record(name, args, keywords)
 
     def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> "_Tracer":
+        if function.__name__ == "piecewise" and len(args) == 3 and isinstance(args[1], list | tuple):
+            x, cases, pieces = args  # Where conditions overlap the last one holds, and in select the first.
+            values = [*(f(x) if callable(f) else f for f in pieces), 0]
+            return self.record("select", (cases[::-1], values[: len(cases)][::-1], values[len(cases)]), {})
         return self.record(function.__name__, args, keywords)
 
     def __array__(self, *args: Any, **keywords: Any) -> Any:

@@ -11,6 +11,7 @@ import scipy.special
 import sympy as sp
 from sympy import Abs, Max, Piecewise, Rational, exp
 
+import rmtsym as rs
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import read_expression, read_function, read_number
 from rmtsym.core.special import OwenT, Phi
@@ -54,6 +55,7 @@ def halve_until_small(t):
         (lambda t: t * scipy.special.ndtr(t), t * Phi(t)),
         (lambda t: np.maximum(t, 0) ** 2, Max(t, 0) ** 2),
         (lambda t: np.where(t > 0, t, np.expm1(t)), Piecewise((t, t > 0), (exp(t) - 1, True))),
+        (lambda t: np.polyval([2, 0, 0.5], t), 2 * t**2 + sp.Rational(1, 2)),
         (lambda t: np.select([t < 0, t < 1], [0, t], 1), Piecewise((0, t < 0), (t, t < 1), (1, True))),
         (lambda t: t * (t > 0), t * Piecewise((1, t > 0), (0, True))),
         (lambda t: (~(t > 0) | (t > 1)).astype(float), Piecewise((1, (t <= 0) | (t > 1)), (0, True))),
@@ -188,3 +190,16 @@ def test_other_numbers():
 def test_a_refused_number_is_named(value):
     with pytest.raises(RmtsymError, match="width"):
         read_number(value, "width")
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda t: np.piecewise(t, [t < 0, t < -1], [np.sin, 2.5, lambda x: x * x]),
+        lambda t: np.piecewise(t, [t > 0], [np.exp]),
+        lambda t: np.round(t, 1) + np.round(10 * t, decimals=-1),
+    ],
+)
+def test_numpys_own_values_are_kept(f):
+    x = np.array([-2.23, -0.57, 0.31, 1.88])
+    assert rs.activation(f)(x) == pytest.approx(f(x))
