@@ -76,7 +76,8 @@ def _report(steps: Sequence[Step], options: Namespace) -> int:
         for step in steps:
             print("\n".join(step.lines(f"{options.claim}:{step.line}")))
         tally = ", ".join(f"{x}: {counts[x]}" for x in _STATUSES if counts[x]) or "there are no displays"
-        print(f"{'Failed, since ' + problem if problem else 'Passed'} ({tally}).")
+        passed = "Passed where it could be checked" if undecided else "Passed"
+        print(f"{'Failed, since ' + problem if problem else passed} ({tally}).")
     return int(bool(problem))
 
 
