@@ -8,6 +8,7 @@ import sympy as sp
 
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.numeric import Numeric
 from rmtsym.core.parsing import canonical_name, read_number
 from rmtsym.core.steps import Condition
 
@@ -94,7 +95,7 @@ def remaining_conditions(
             raise RmtsymError(f"{x.name} = {_shown(y)}, but {x.name} must be a whole number")
     for condition in conditions:
         try:
-            relation = condition.enforced.xreplace(values)
+            relation = decided(condition.enforced.xreplace(values))
         except TypeError:  # SymPy will not compare what is not real.
             relation = sp.false
         if relation is sp.false:
@@ -108,6 +109,16 @@ def remaining_conditions(
                 )
             )
     return tuple(remaining)
+
+
+def decided(relation: sp.Basic) -> sp.Basic:
+    """True or false for an inequality between numbers, of which SymPy cannot judge the roots and means."""
+    if not isinstance(relation, sp.Rel) or relation.free_symbols or not relation.has(Numeric):
+        return relation
+    from rmtsym.core import evaluate
+
+    gap = evaluate.precisely(relation.lhs - relation.rhs, (), 2, 1e-20)
+    return relation.func(int(gap > 0) - int(gap < 0), 0)
 
 
 def _broken(condition: Condition, values: Mapping[sp.Symbol, sp.Expr]) -> RmtsymError:

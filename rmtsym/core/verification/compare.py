@@ -13,6 +13,7 @@ from rmtsym.core.transcendental import precision
 from rmtsym.core.verification.report import Comparison, Status
 
 DIGITS = 30
+_FEW_DIGITS = 11  # where there is no precise value to compare with
 _WORKING_DIGITS = (42, 64, 120, 400)
 _NEGLIGIBLE = mp.mpf("1e-400")
 
@@ -30,7 +31,7 @@ class Reference(NamedTuple):
 class Check(Protocol):
     """A source of independent values. It is built from the user's input, never from a derived result.
 
-    One that is slow may limit its `attempts` at ever higher precision.
+    One that is slow may limit its `attempts` at ever higher precision, even to none.
     """
 
     def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Check": ...
@@ -62,7 +63,8 @@ def compare(name: str, f: Any, point: Values, seed: int) -> list[Comparison]:
         return Comparison(name, named, method, *numbers, status, reference.is_bounded)
 
     try:
-        value = evaluate.precisely(expr, point, DIGITS + 2, _NEGLIGIBLE, f.equal_to)
+        digits = _FEW_DIGITS if getattr(check, "attempts", None) == 0 else DIGITS + 2
+        value = evaluate.precisely(expr, point, digits, _NEGLIGIBLE, f.equal_to)
     except RmtsymError:
         value = mp.nan
     rows = []

@@ -64,6 +64,11 @@ def sampled(expr: sp.Expr, point: Values, draws: int, seed: int) -> Estimate:
     return _combine(expr, point, partial(_sampled_node, draws=draws, seed=seed))
 
 
+def in_floats(expr: sp.Expr, point: Values, order: int) -> Estimate:
+    """The expression with each mean by a fixed rule of this order."""
+    return _combine(expr, point, partial(means.in_floats, order=order))
+
+
 @lru_cache(maxsize=256)
 def _outer(expr: sp.Expr) -> tuple[list[Numeric], list[sp.Symbol], Callable[..., Any]]:
     """The means and roots in a definition, the symbols outside them, and it as a function of the symbols and
@@ -131,11 +136,17 @@ Evaluate = Callable[[sp.Expr, Values], Estimate]
 
 
 def _locate(root: Root, point: Values, evaluate: Evaluate) -> list[Any] | None:
-    def residual(x: Sequence[float]) -> list[float]:
-        values = (evaluate(r, root.at(point, x)).value for r in root.residuals)
-        return [float(y) if mp.isfinite(y) else 0.0 for y in values]
+    """A residual within its noise decides nothing, unless the branch then takes it for an exact solution."""
 
-    return root.branch.locate(residual, [float(evaluate(x, point).value) for x in root.hints])
+    def residual(noise: int, x: Sequence[float]) -> list[float]:
+        values = (evaluate(r, root.at(point, x)) for r in root.residuals)
+        return [float(y) if mp.isfinite(y) and not abs(y) <= noise * error else 0.0 for y, error in values]
+
+    hints = [float(evaluate(x, point).value) for x in root.hints]
+    found = root.branch.locate(partial(residual, 4), hints)
+    if found is None or any(isinstance(x, sp.Expr) for x in found):
+        return root.branch.locate(partial(residual, 0), hints)
+    return found
 
 
 def _with_error(root: Root, point: Values, x: list[Any] | None, evaluate: Evaluate, step: float) -> Estimate:

@@ -13,7 +13,9 @@ from rmtsym.core.lowering.run import float_function
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Estimate, Values, restricted
 from rmtsym.core.quadrature.landmarks import Landmark, landmarks
-from rmtsym.reference import pairs, quadrature, simulation
+from rmtsym.reference import legendre, pairs, quadrature, simulation
+
+_MAX_KINKS = 60  # for the fixed rule, whose cost is their square
 
 
 @lru_cache(maxsize=256)
@@ -91,6 +93,24 @@ def by_quadrature(node: Mean, point: Values, digits: int) -> Estimate:
     if not number(variance, point) > 0:
         return Estimate(mp.nan, mp.inf)
     return Estimate(*_marginal(f, t, mean, variance, point, mp.prec)(node.degree, power))
+
+
+def in_floats(node: Mean, point: Values, order: int) -> Estimate:
+    """A centred mean of a product or a square, by a fixed rule with no estimate of its error."""
+    t = node.variables[0]
+    if len(node.variables) == 2:
+        factors, (*sds, rho) = node.factors, _pair(node, point)
+    else:
+        factors, sds, rho = (node.body.base,) * 2, [mp.sqrt(abs(number(node.covariance[0][0], point)))] * 2, 1
+
+    def side(h: sp.Expr, sd: Any) -> legendre.Side:
+        f, kinks = float_function(h, t, point), _kinks(h, t, point, 0, sd) if sd else []
+        return lambda x: f(x)[0], float(sd), [0.0, *map(float, kinks)]
+
+    first, second = map(side, factors, sds)
+    if len(first[2]) + len(second[2]) > _MAX_KINKS:
+        return Estimate(mp.nan, mp.inf)
+    return Estimate(legendre.pair_mean(first, second, float(rho), order), 0)
 
 
 @lru_cache(maxsize=16)

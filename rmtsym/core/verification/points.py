@@ -7,6 +7,7 @@ from itertools import count, islice
 import sympy as sp
 
 from rmtsym.core import parameters
+from rmtsym.core.errors import RmtsymError
 from rmtsym.core.numeric import Values
 
 # Small, middling and large, and never 1, where many wrong formulas are right. Like all the values
@@ -86,6 +87,6 @@ def _search(
 
 def _holds(relation: sp.Basic, values: dict[sp.Symbol, sp.Expr]) -> bool:
     try:
-        return relation.xreplace(values) is sp.true
-    except TypeError:  # SymPy will not compare what is not real.
+        return parameters.decided(relation.xreplace(values)) is sp.true
+    except (TypeError, RmtsymError):  # SymPy will not compare what is not real, and a root may not exist.
         return False

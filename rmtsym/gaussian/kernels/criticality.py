@@ -75,19 +75,26 @@ def critical_initialisation(activation: Any) -> Table:
     everywhere = not Reader()(closed_form(slope) - closed_form(parallel)).normal()
     solution = Solution(q, q) if everywhere else solve(q, slope, parallel, Smallest(), _LEAST)
     table = solution_table(act, q, solution, rule, quantities)
-    if (b := _negative_value(table.bias_variance)) is not None:
+    b = table.bias_variance
+    if (negative := _negative_value(b)) is not None:
+        place = "every q" if everywhere else f"q = {float(table.variance):.6g}"
         raise RmtsymError(
-            f"{printing.text(act.expr)} is critical at q = {float(table.variance):.6g}, but only with a bias "
-            f"variance of {b:.6g}, which no network has; shift the activation towards mean 0"
+            f"{printing.text(act.expr)} is critical at {place}, but only with a bias variance of {negative}, "
+            "which no network has; shift the activation towards mean 0"
         )
-    return table
+    if not b.parameters or b.unfolded.is_nonnegative:
+        return table
+    needs = Condition(sp.Ge(b.unfolded, 0, evaluate=False), "the bias variance is negative")
+    return solution_table(act, q, solution.given(needs), rule, quantities)
 
 
-def _negative_value(f: Formula) -> float | None:
-    """The value of a formula, if it has one and that is below 0."""
+def _negative_value(f: Formula) -> str | None:
+    """The value of a formula as text, if it is known to be below 0."""
+    if f.parameters:
+        return printing.text(f.unfolded) if f.unfolded.is_negative else None
     with suppress(RmtsymError):
-        if not f.parameters and (value := float(f)) < 0:
-            return value
+        if (value := float(f)) < 0:
+            return f"{value:.6g}"
     return None
 
 

@@ -41,7 +41,10 @@ class LayerByLayer:
 
     recursion: Recursion
     preferred: tuple[sp.Basic, ...] = (Q12**2 < Q1 * Q2 / 2,)
-    attempts = 1
+
+    @property
+    def attempts(self) -> int:
+        return int(self.recursion.count <= 2)
 
     def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "LayerByLayer":
         return LayerByLayer(
@@ -59,15 +62,19 @@ class LayerByLayer:
 
         return means.number(self.recursion.run(compute), ()), mp.fsum(errors)
 
-    def precise(self, point: Values) -> Reference | None:
-        if self.recursion.count > 2:
-            return None
+    def precise(self, point: Values) -> Reference:
         value, error = self._run(point, definition.precise)
         return Reference(
             "mpmath quadrature", value if mp.isfinite(error) else mp.nan, 10 * abs(value) * error
         )
 
     def sampled(self, point: Values, seed: int) -> Iterator[Reference]:
+        if not self.attempts:
+            (coarse, _), (fine, doubt) = (
+                self._run(point, partial(definition.in_floats, order=n)) for n in (16, 28)
+            )
+            if mp.isfinite(doubt) and abs(fine - coarse) <= 1e-4 * abs(fine):
+                yield Reference("float64 quadrature", fine, 10 * abs(fine - coarse) + 1e-6 * abs(fine))
         for draws in definition.DRAWS:
             seeds = range(_REPLICATES * seed, _REPLICATES * (seed + 1))
             runs = [self._run(point, partial(definition.sampled, draws=draws, seed=k))[0] for k in seeds]

@@ -1,6 +1,7 @@
 """Singular covariances, networks with a degenerate fixed point, and formulas that must stay short."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -167,3 +168,27 @@ def test_a_closed_inner_mean_gives_the_kernel_of_nearly_parallel_inputs(theta):
 def test_a_closed_inner_mean_that_cancels_is_not_trusted():
     kernel, r = kernel_of(*read_function("elu")), np.array([1e-7])
     assert np.isnan(outer_only(kernel.profile, kernel.profile, kernel._smoothed, r, r, r, 1e-13 * r * r))
+
+
+def test_a_critical_bias_variance_is_never_negative():
+    with pytest.raises(rs.RmtsymError, match="critical at every q, but only with a bias variance of"):
+        rs.critical_initialisation("relu(t + 1)")
+    shifted = rs.critical_initialisation("relu(t + a)")
+    assert shifted.weight_variance(q=1, a=-1) == pytest.approx(1 / float(mp.ncdf(-1)))
+    # For cos(t) - 3 the bias variance is about -13, at a variance that has no closed form.
+    offset = rs.critical_initialisation("cos(t) + a").weight_variance
+    for f, point in [(shifted.weight_variance, {"q": 1, "a": 1}), (offset, {"a": -3})]:
+        for evaluate in (f, f.evalf, f.subs):
+            with pytest.raises(rs.RmtsymError, match="the bias variance is negative"):
+                evaluate(**point)
+
+
+def test_noise_near_a_variance_of_zero_is_not_taken_for_the_critical_point():
+    f = rs.critical_initialisation("gelu(t) + 1/25").weight_variance
+    assert f.verify().status == "passed"
+
+
+def test_a_deep_network_is_checked_where_its_kernel_nearly_cancels():
+    f = rs.network("tanh", 5, 1.5, 0.05).nngp.subs(q1=9, q2=1.5, q12=-2.2)
+    assert f.verify().status == "passed"
+    assert replace(f, body=f.body * sp.Rational(10001, 10000)).verify().status == "failed"
