@@ -127,7 +127,9 @@ def _side(model: Model, a: sp.Expr) -> int:
 
 def _transform_at(model: Model, a: sp.Expr, side: int) -> Found:
     """m in closed form, at a real point on that side of the continuous part."""
-    if (p := algebraic.polynomial(model)) is None:
+    if (p := algebraic.polynomial(model)) is None or (
+        side > 0 and model.is_positive_law and a.is_nonpositive
+    ):
         raise _NoClosedForm
     there, is_known = sp.Poly(p.xreplace({Z: a}), M), not (model.free_symbols or a.free_symbols)
     if there.degree() == 1 and (is_known or (a == 0 and model.clear_of_zero not in (None, sp.false))):

@@ -20,7 +20,7 @@ from rmtsym.laws import algebraic
 from rmtsym.laws.abbreviation import abbreviated, named_radical
 from rmtsym.laws.models.base import M, X, Z, value
 from rmtsym.laws.radical import Radical
-from rmtsym.laws.shorten import short
+from rmtsym.laws.shorten import linear_roots, short
 from rmtsym.laws.solvers.tails import tail
 from rmtsym.laws.values import MassBelow
 
@@ -234,7 +234,10 @@ class Stieltjes(LawFunction):
         if found := self._radical:
             return found.with_root(sp.sqrt(Z - _LOWER) * sp.sqrt(Z - _UPPER))
         if self.form == "closed":
-            return self.law.model.relation().after  # type: ignore[union-attr]
+            step: Any = self.law.model.relation()
+            if step.before == M and not step.after.has(M):
+                return step.after
+            return short(linear_roots(algebraic.polynomial(self.law.model), M)[0])
         return M if self._solution is None else self._solution
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import random
 
-from . import activations, expressions, gaps, kernels, laws, nested, ridges, text
+from . import activations, contours, expressions, gaps, kernels, laws, nested, printed, ridges, text
 
 FAMILIES = {
     "activations": (activations.cases, 250),
@@ -13,6 +13,9 @@ FAMILIES = {
     "gaps": (gaps.gaps, 40),
     "nested": (nested.nested, 60),
     "spikes": (laws.spikes, 150),
+    "law-forms": (printed.law_forms, 40),
+    "spike-forms": (printed.spike_forms, 60),
+    "contours": (contours.cases, 80),
     "ridges": (ridges.cases, 160),
     "expressions": (expressions.cases, 100),
     "text": (text.cases, 300),

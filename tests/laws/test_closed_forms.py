@@ -77,3 +77,25 @@ def test_an_atom_close_to_the_edge_of_a_quadratic_law_is_found():
 def test_an_atom_that_rounds_to_an_edge_is_refused():
     with pytest.raises(rs.RmtsymError, match="atom at 1 cannot be told"):
         rs.wachter(1e10, 0.999).atoms()
+
+
+@pytest.mark.parametrize(
+    ("law", "places"),
+    [
+        (rs.law("m*(1 - z) = 1"), [1]),
+        (rs.law("m*(1 - z)*(2 - z) = 3/2 - z"), [1, 2]),
+        (rs.law("m = 1/(1 - z)") * -3, [-3]),
+        (rs.discrete([4]).inverse(), [0.25]),
+    ],
+)
+def test_a_linear_equation_is_solved_before_its_transform_is_printed(law, places):
+    expected = np.mean([1 / (x - 5j) for x in places])
+    assert complex(at(law.stieltjes.expr, z=5 * sp.I)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("function", ["log(-1 - x)", "log(-c - x)", "log(-x)"])
+def test_a_logarithm_of_negative_numbers_has_no_closed_mean(function):
+    mean = rs.marchenko_pastur().expect(function)
+    assert mean.form == "integral"
+    with pytest.raises(rs.RmtsymError):
+        mean(c=0.5)
