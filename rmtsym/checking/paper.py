@@ -11,6 +11,7 @@ from typing import Any
 from rmtsym.checking import sentences
 from rmtsym.checking.claims import assuming
 from rmtsym.checking.layout import Chain, Side, chains
+from rmtsym.checking.provisos import Proviso, latest, provisos, under
 from rmtsym.checking.reading.context import Context, definition, heading, mentions
 from rmtsym.checking.reading.formulas import declaring, read_side
 from rmtsym.checking.reading.grammar import folded
@@ -62,12 +63,33 @@ class _Paper(Walk):
         self.listed: list[Chain] = []  # inline names that are joined to the next formula
         self.is_identity = False  # whether a directive vouches for the display
         self.has_held = False  # whether an earlier step of the chain did
+        self.governing: list[Proviso] = []  # the conditions in the display's own sentence
+        self.standing: list[Proviso] = []  # and those that earlier sentences have set
 
     def chain(self, chain: Chain) -> Iterator[Found]:
         self.has_held = False
         for found in super().chain(chain):
             self.has_held |= bool(found.verdict)
             yield found
+
+    def step(self, before: Side, side: Side, chain: Chain) -> tuple[str, Verdict]:
+        """A step that fails is tried under the text's conditions. Only those of its sentence can pass it."""
+        kind, verdict = super().step(before, side, chain)
+        if not verdict and (own := self.usable(self.governing, before, side)):
+            new_kind, new = super().step(before, side, under(own, chain))
+            if new or new.status == "refuted":
+                kind, verdict = new_kind, replace(new, notes=(*new.notes, *map(str, own)))
+        if not verdict and self.usable(self.standing, before, side):
+            needed = self.usable(latest(self.standing, self.governing), before, side)
+            if super().step(before, side, under(needed, chain))[1]:
+                reason = f"it holds only with {' and '.join(map(str, needed))}; assume that with a directive."
+                return "checked", Verdict("inconclusive", reason)
+        return kind, verdict
+
+    def usable(self, stated: list[Proviso], before: Side, side: Side) -> list[Proviso]:
+        """Those that can be read, and speak of a name in the step."""
+        text = f"{before.source} {side.source}"
+        return [x for x in stated if any(mentions(text, y) for y in x.names) and self.can_assume(x.text)]
 
     def is_new(self, name: str, left: str, right: Any) -> bool:
         """A name that the paper defined may be defined anew, as for another activation.
@@ -174,7 +196,7 @@ class _Paper(Walk):
         elif word == "law" and rest.lower() in _LAWS:
             self.context = replace(self.context, law=_LAWS[rest.lower()]())
         elif text == "reset":
-            self.context = self.start
+            self.context, self.standing = self.start, []
         else:
             raise RmtsymError(f"The directive '{text}' is not known. Write {_DIRECTIVES}.")
 
@@ -305,7 +327,9 @@ def _place(part: Part, side: Side) -> str:
 def check_paper(text: str, context: Context) -> list[Step]:
     """A step for each relation of each display, and for whatever could not be read."""
     paper, steps, mark = _Paper(replace(context, letters=ascii_letters), text), list[Step](), ""
+    words = ""
     for k, part in enumerate(paper.parts):
+        words = sentences.opening(part, words)
         # A "where" clause comes before its display, and before the directives for it.
         if not k or paper.parts[k - 1].kind != "directive":
             _read_ahead(paper, k)
@@ -320,11 +344,14 @@ def check_paper(text: str, context: Context) -> list[Step]:
         elif part.kind == "inline":
             with suppress(RmtsymError):
                 paper.inline(part)
+                if sentences.is_standing(words):
+                    paper.standing = latest(paper.standing, provisos(part))
         else:
+            paper.governing = [y for x in sentences.governing(paper.parts, k) for y in provisos(x)]
             paper.is_identity = mark == "identity"
             paper.last = None if part.problem or mark == "skip" else paper.last
             steps += _steps(paper, part, mark == "skip")
-            mark = ""
+            mark = words = ""
     return [replace(step, index=k) for k, step in enumerate(steps)]
 
 

@@ -9,7 +9,7 @@ _ABBREVIATION = re.compile(r"\b(?:i\.i\.d|i\.e|e\.g|w\.r\.t|r\.v|a\.s|resp|cf|[E
 _STOP = re.compile(r"[.!?](?:\s|\Z)|\n\s*\n|\\(?:(?:sub)*section|paragraph|item|par|begin)\b")
 _TURN = re.compile(r";|\b(?:but|while|whereas|otherwise|now)\b")
 _LAYOUT = re.compile(r"\\(?:noindent|end\{subequations\}|label\{[^{}]*\})|[~,]")
-_EXPLAINS = re.compile(r"(?:[Ww]here|[Hh]ere|with|in which|for|when|if)\b")
+_EXPLAINS = re.compile(r"(?:[Ww]here|[Hh]ere|with|in which|for|when(?:ever)?|if|provided|as long as)\b")
 _KIND = (
     r"(?i:uniform|rademacher|bernoulli|binomial|poisson|gaussian|normal(?:ly)?\b|exponential|laplace|cauchy|student"
     r"|chi-|random|distribut|law\b|(?<!the )variance)"
@@ -24,6 +24,16 @@ _NOT_PLAIN = re.compile(
 _DEPENDENT = re.compile(r"(?<!un)correlat|covariance|jointly|(?<!in)dependent|not\s+independent")
 _RENAMED = re.compile(r"\s*(?:now\s+|instead\s+|to\s+)?(?:be|denotes?|stands? for|is now)\b")
 _FROM_NOW = re.compile(r"\b(?:now|henceforth|instead|section|suppose|assume|if|when|case)\b", re.IGNORECASE)
+_CONDITIONAL = re.compile(
+    r"\b(?:for|if|when(?:ever)?|where|with|at|since|provided|as long as|assum\w+|suppose|let|regime|case)\b",
+    re.I,
+)
+_CONTRARY = re.compile(
+    r"\b(?:not|no|un(?:less|like)|except|fails?|false|or|respectively|beyond|contrast)\b", re.I
+)
+_STANDING = re.compile(
+    r"\b(?:assum\w+|suppose|throughout|henceforth|hereafter|consider|let|fix|set|take|focus|restrict)\b", re.I
+)
 
 
 def _pieces(words: str) -> list[str]:
@@ -47,6 +57,29 @@ def trailing(parts: Sequence[Part], k: int) -> list[Part]:
         found += [part] if explains or "sim" in part.text else []
         words = " " + part.after
     return found
+
+
+def governing(parts: Sequence[Part], k: int) -> list[Part]:
+    """The inline formulas that the sentence of display k offers as conditions. Any negation voids them."""
+    found, words = list[Part](), parts[k].before
+    for part in (parts[j] for j in range(k - 1, -1, -1) if parts[j].kind != "directive"):
+        if part.kind != "inline" or _pieces(part.after)[1:] or _TURN.search(part.after):
+            break
+        found, words = [part, *found], f"{_pieces(part.before)[-1]} {words}"
+    after = trailing(parts, k)
+    words += " ".join(x.before for x in after) + (_pieces(after[-1].after)[0] if after else "")
+    return [*found, *after] if _CONDITIONAL.search(words) and not _CONTRARY.search(words) else []
+
+
+def is_standing(before: str) -> bool:
+    """Whether these opening words of a sentence set a condition for what follows it."""
+    return bool(_STANDING.search(before))
+
+
+def opening(part: Part, earlier: str) -> str:
+    """The words of a sentence up to this formula, given those up to the last one."""
+    *others, last = _pieces(part.before)
+    return last if others else f"{earlier[-200:]} {last}"
 
 
 def description(part: Part, is_random: bool) -> str | None:

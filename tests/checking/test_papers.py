@@ -228,3 +228,57 @@ def test_a_differential_may_have_braces(preamble):
         r"\[ \int_0^\infty e^{-x}\dd{x} = 1 \] \[ \int_0^1 x \dd x = 2 \] \[ \frac{\dd}{\dd{x}} x^2 = 2x \]"
     )
     assert statuses(preamble + text) == ["agrees", "refuted", "proved"]
+
+
+ROOT = r"\[ \sqrt{(1-c)^2} = 1-c \]"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"For $0<c<1$, {ROOT}",
+        rf"If $c \in (0,1)$ and $\tau > 0$, then we have {ROOT}",
+        f"Suppose that $c = p/n < 1$, so that {ROOT}",
+        rf"We have {ROOT} provided $c \le 1$.",
+        f"We have {ROOT} for $c<1$, and more is said below.",
+        r"For $a, b > 0$, \[ \log(ab) = \log a + \log b \]",
+        r"At $\tau = 1$, \[ \E[\max(\sqrt\tau\xi, 0)^2] = \frac12 \]",
+    ],
+)
+def test_a_condition_in_the_sentence_of_a_display_is_used_and_shown(text):
+    (step,) = steps(text)
+    assert step.verdict
+    assert any("as stated on line 1" in x for x in step.verdict.notes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"For $c>1$, {ROOT}",
+        f"For $c<2$, {ROOT}",
+        f"Unless $c<1$, {ROOT}",
+        f"For $c<1$ or $c>2$, {ROOT}",
+        f"For $c<1$ all is well. In general, {ROOT}",
+        f"For $c<1$ all is well, but in general {ROOT}",
+        f"{ROOT} For $c<1$ more is true.",
+        f"Assume $c<1$. Now let $c>1$. Then {ROOT}",
+        f"Assume $c<1$. For $c>1$, {ROOT}",
+        f"Assume $c<1$.\n% rmtsym: reset\nThen {ROOT}",
+        r"For $c<1$, \[ \sqrt{(1-c)^2} = c-1 \]",
+        r"For $k = 1, 2, 3$, \[ (k+1)^2 = k^2 + 3k \]",
+        r"For $k = 2$ and $k = 1$, \[ (k+1)^2 = k^2 + 3k \]",
+    ],
+)
+def test_a_condition_that_does_not_cover_a_false_step_leaves_it_refuted(text):
+    assert statuses(text) == ["refuted"]
+
+
+def test_a_counterexample_obeys_the_condition_of_its_sentence():
+    (step,) = steps(r"For $c>5$, \[ \sqrt{(1-c)^2} = 1-c \]")
+    assert step.verdict.counterexample["c"] > 5
+
+
+def test_a_standing_condition_neither_refutes_nor_passes_a_step():
+    (step,) = steps(f"Throughout, $n$ is large and $c<1$.\n\nIt follows that {ROOT}")
+    assert step.status == "inconclusive"
+    assert "c < 1 as stated on line 1" in step.verdict.reason

@@ -214,3 +214,8 @@ def test_a_far_tail_is_not_taken_for_zero(claim, status) -> None:
 )
 def test_a_hint_names_a_stray_term(claim, target, fault, gap) -> None:
     assert rs.check(claim, target).hint == f"one term is {fault}: the claim is the derived value {gap}"
+
+
+def test_two_values_for_one_name_cannot_be_assumed():
+    with pytest.raises(rs.RmtsymError, match="can never hold"):
+        rs.check("(c - 1)^2 = 4", assume=["c = 2", "c = 3"])

@@ -129,19 +129,18 @@ def declaring(context: Context, text: str, origin: str = "") -> Context:
 def assumed(context: Context) -> tuple[Context, list[sp.Basic]]:
     """The relations, and the context with what they tell: the signs of names, and the values of some."""
     relations = [x for source in context.assumptions for x in sp.And.make_args(relation(source, context))]
-    signs = {}
+    signs, values = {}, dict[sp.Symbol, sp.Basic]()
     for x in relations:
-        if isinstance(x, sp.Eq) and x.lhs.is_Symbol and not x.rhs.has(x.lhs):
+        if isinstance(x, sp.Eq) and x.lhs.is_Symbol and not x.rhs.has(x.lhs) and x.lhs not in values:
+            values[x.lhs] = x
             context = context.defining(Definition(x.lhs.name, (), x.rhs))
         elif isinstance(x, sp.Gt | sp.Ge | sp.Lt | sp.Le) and x.lhs.is_Symbol and x.rhs.is_number:
             is_above, is_strict = isinstance(x, sp.Gt | sp.Ge), isinstance(x, sp.Gt | sp.Lt)
             bound = x.rhs if is_above else -x.rhs
             if (bound > 0 or (is_strict and bound == 0)) and x.lhs.is_positive is None:
                 signs[x.lhs] = sp.Symbol(x.lhs.name, **{"positive" if is_above else "negative": True})
-    if any(isinstance(x, sp.Eq) and x.lhs.is_Symbol for x in relations):
-        relations = [
-            relation(x, context) for x in relations if not (isinstance(x, sp.Eq) and x.lhs.is_Symbol)
-        ]
+    if values:
+        relations = [relation(x, context) for x in relations if x not in values.values()]
     if sp.false in relations:
         raise RmtsymError("What is assumed can never hold. Check the conditions.")
     relations = [x for x in relations if x is not sp.true]
