@@ -17,6 +17,12 @@ def dense(x: Any) -> Any:
     return x.entries[..., None] * np.eye(x.entries.shape[-1], dtype=int) if isinstance(x, Diagonal) else x
 
 
+def largest(x: Any) -> Any:
+    """The size of the largest entry, for each point of the sweep."""
+    x = x.entries if isinstance(x, Diagonal) else x
+    return np.abs(x).reshape(len(x), -1).max(axis=1)
+
+
 def product(a: Any, b: Any) -> Any:
     if isinstance(a, Diagonal):
         return Diagonal(a.entries * b.entries) if isinstance(b, Diagonal) else a.entries[..., None] * b

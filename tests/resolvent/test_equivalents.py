@@ -340,3 +340,36 @@ def test_a_matrix_keeps_its_digits_at_the_interpolation_threshold():
 def test_no_scalar_is_named_like_a_matrix():
     f = rs.equivalent(Tr(sp.MatMul(*[Q0, A] * 5)) / p)
     assert all(x.name[0].islower() for x, _ in f.definitions)
+
+
+def ridgeless_bias(spectrum, n):
+    """For p > n and a unit vector with equal entries (Hastie, Montanari, Rosset and Tibshirani 2022)."""
+    k = np.exp(brentq(lambda x: np.sum(spectrum / (spectrum + np.exp(x))) - n, -200, 10, xtol=1e-14))
+    return k**2 * np.mean(spectrum / (spectrum + k) ** 2) / (1 - np.sum((spectrum / (spectrum + k)) ** 2) / n)
+
+
+DUAL_BIAS = "X = gaussian(p, n, covariance=C); b = vector(p); w = X inv(X'X/n + lam I) X' b/n - b; w' C w"
+
+
+@pytest.mark.parametrize(("p", "n", "rate"), [(80, 30, 0.6), (200, 50, 0.8)])
+@pytest.mark.parametrize("text", [DUAL_BIAS, DUAL_BIAS.replace("w' C w", "w' D w")])
+def test_a_ridgeless_limit_keeps_its_digits_where_its_terms_cancel(text, p, n, rate):
+    spectrum, f = rate ** np.arange(1.0, p + 1), rs.equivalent(text)
+    matrices = dict.fromkeys({"C", "D"} & set(text), spectrum)
+    found = f(**matrices, b=np.full(p, p**-0.5), n=n, lam=0)
+    assert found == pytest.approx(ridgeless_bias(spectrum, n), rel=1e-8, abs=0)
+
+
+def test_a_matrix_whose_terms_cancel_keeps_its_digits():
+    f = rs.equivalent("X = gaussian(p, n, covariance=C); I - lam inv(X X'/n + lam I)")
+    assert np.diag(f(C=np.array([1.0, 2, 3]), n=5, lam=1e15)) * 1e15 == pytest.approx([1, 2, 3], rel=1e-9)
+
+
+def test_the_unknowns_of_a_separable_covariance_are_positive_as_papers_have_them():
+    f = rs.equivalent("X = gaussian(p, n, covariance=C, column_covariance=D); tr(inv(X X'/n + lam I))/p")
+    assert "Q̄₁ = (δ₂D + I)⁻¹\n  and Q̄₂ = (δ₁C + λI)⁻¹" in str(f)
+
+
+def test_the_error_of_a_sketch_is_its_own_unknown():
+    f = rs.equivalent("S = gaussian(p, k); tr(A - A S inv(S' A S) S' A)/p")
+    assert str(f).startswith("δ\nwhere Q̄ = ((k/(δ·p))·A + I)⁻¹")

@@ -17,7 +17,7 @@ from rmtsym.core.algebra import Call, Sum
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.arithmetic import Plain, Raw
 from rmtsym.resolvent.equivalents.words import Matrix, Word, Words
-from rmtsym.resolvent.stacks import Diagonal, dense, inverse, product, trace, without_noise
+from rmtsym.resolvent.stacks import Diagonal, dense, inverse, largest, product, trace, without_noise
 
 MAX_PRECISE_SIZE = 60  # of a matrix that is not diagonal, in mpmath
 
@@ -135,6 +135,7 @@ class Evaluation:
         self.matrices, self.words, self.named, self.sizes = matrices, matrices.words, named, sizes
         self.values: dict[Any, Any] = dict(values)
         self._letters: dict[int, Any] = {}
+        self._products: dict[Word, Any] = {}
         self._losses: dict[Any, Any] = {}
         self._arithmetic = Plain() if matrices.precise else Raw()
 
@@ -172,21 +173,25 @@ class Evaluation:
     def scalar(self, x: Sum) -> Any:
         return np.atleast_1d(sum(self.terms(self.words.spelled(x))))
 
-    def loss(self, x: Sum) -> Any:
-        """A bound on the relative error, in roundings, from cancellation here and in what is named."""
+    def rounding(self, x: Sum) -> Any:
+        """A bound on the error, in roundings, from cancellation here and in what is named."""
 
-        def own(atom: Any) -> Any:
-            if atom not in self._losses:
-                is_compound = type(atom) is Sum or atom in self.named
-                self._losses[atom] = self.loss(self.named.get(atom, atom)) if is_compound else 4
-            return self._losses[atom]
+        def relative(atom: Any) -> Any:
+            if atom not in self._losses and (type(atom) is Sum or atom in self.named):
+                inner = self.named.get(atom, atom)
+                loss = self.rounding(inner) / abs(self.scalar(inner))
+                self._losses[atom] = np.nan_to_num(loss, nan=0 if len(inner) < 2 else np.inf)
+            return self._losses.get(atom, 4)
 
         x = self.words.spelled(x)
-        sizes = (
-            abs(term) * (1 + sum(abs(float(e)) * own(atom) for atom, e in m))
+        return sum(
+            abs(term) * (1 + sum(abs(float(e)) * relative(atom) for atom, e in m))
             for m, term in zip(x.terms, self.terms(x), strict=True)
         )
-        return np.nan_to_num(sum(sizes) / abs(self.scalar(x)), nan=0 if len(x) < 2 else np.inf)
+
+    def matrix_rounding(self, matrix: Matrix, size: sp.Expr) -> Any:
+        """The same, for the largest entry of a sum of words."""
+        return sum(self.rounding(c) * largest(self._word(word, size)) for word, c in matrix.items())
 
     def letter(self, k: int) -> Any:
         if k % 2:
@@ -202,11 +207,11 @@ class Evaluation:
         return self._letters[k]
 
     def _word(self, word: Word, size: sp.Expr) -> Any:
-        return (
-            reduce(product, map(self.letter, word))
-            if word
-            else Diagonal(np.ones((1, self.sizes[size]), dtype=int))
-        )
+        if not word:
+            return Diagonal(np.ones((1, self.sizes[size]), dtype=int))
+        if word not in self._products:
+            self._products[word] = reduce(product, map(self.letter, word))
+        return self._products[word]
 
     def matrix(self, matrix: Matrix, size: sp.Expr) -> Any:
         terms = [(self.scalar(c), self._word(word, size)) for word, c in matrix.items()]

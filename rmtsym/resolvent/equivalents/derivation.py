@@ -58,11 +58,8 @@ def _shorter(expr: sp.Basic) -> Shown:
     if reduced and reduced.size <= _LONG:
         return Shown(reduced, expr)
     plain = System(expr)
-    if (
-        plain.size > (_LONG if fixed else _LONG_SCALAR)
-        and plain.words.can_reduce()
-        and len(plain.named) <= 20
-    ):
+    is_long = plain.size > (_LONG if fixed else _LONG_SCALAR) or plain.words.has_power_beside_resolvent()
+    if is_long and plain.words.can_reduce() and len(plain.named) <= 20:
         reduced = reduced if is_likely_long else _reduced(expr, _PATIENCE * plain.words.work)
         if reduced and reduced.size < plain.size:
             return Shown(reduced, expr)

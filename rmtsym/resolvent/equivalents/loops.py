@@ -26,6 +26,7 @@ Weights = dict[int, Sum]  # by the number of the pair
 Symbols = dict[int, sp.Symbol]  # likewise
 
 SHIFT = sp.Dummy("shift")  # added to every inverted matrix, to follow the branch from far away
+_FAR = ONE * 1000  # a shift at which one step from 0 gives each weight its sign
 _LONG = 1000  # terms and atoms in the equations, from which putting one into the others only swells them
 _FEW = 7  # unknowns, up to which relations between them are sought
 
@@ -52,6 +53,14 @@ class Loop:
         fixed = ((a, d, frozenset(x.items())) for (a, d), x in self.pencil.fixed.items())
         edges: tuple[Any, ...] = (*fixed, *self.pencil.random)
         return tuple((place[a], place[d], *rest) for a, d, *rest in edges if a in place and d in place)
+
+    @property
+    def _adds_up(self) -> bool:
+        """Whether no inverted matrix has a term with a minus sign, so that each unknown can be positive."""
+        scalars = [(a, d, c) for (a, d), x in self.pencil.fixed.items() for c in x.values()]
+        scalars += [(x.tail, x.head, x.scalar) for x in self.pencil.random]
+        inverted = self.pencil.loops & set(self.nodes)
+        return all(usual_sign(c) < 0 for a, d, c in scalars if a in inverted and d in self.nodes)
 
     def paths(self, weights: Weights, shift: Sum = ZERO) -> Entries:
         """(I - A)^-1 by Gauss-Jordan elimination, on scalar pivots for as long as there are any."""
@@ -95,7 +104,8 @@ class Loop:
         distinct = self._distinct()
         symbols, weights, sides, crossed = self._fewest(*distinct)
         unknowns = {k: sp.Dummy(f"{name}_{k:03}", real=True) for k in symbols}
-        scales = {k: self._scale(self.pairs[k], sides[k]) for k in symbols}
+        first = self._sides(dict.fromkeys(weights, ZERO), _FAR) if self._adds_up else sides
+        scales = {k: self._scale(self.pairs[k], first[k] or sides[k]) for k in symbols}
         own = {k: Sum.atom(x) for k, x in unknowns.items()}
         for k in (k for k in unknowns if scales[k] == -ONE and self.pairs[k].outer == IDENTITY):
             words.successors[u := sp.Dummy(f"{unknowns[k].name}u", positive=True)] = own[k] + 1

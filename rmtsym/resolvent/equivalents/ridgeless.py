@@ -17,6 +17,7 @@ from rmtsym.resolvent.equivalents import hypotheses
 from rmtsym.resolvent.equivalents.solver import TOLERANCE, Scalars, Solver
 from rmtsym.resolvent.equivalents.tree import Leaf, walk
 from rmtsym.resolvent.matrices import GaussianMatrix
+from rmtsym.resolvent.stacks import largest
 
 _CIRCLE = np.exp(1j * np.pi * (np.arange(14) + 0.5) / 14)
 _POWERS = np.arange(-7, 21)  # of the Laurent series. The negative and the last few show its noise.
@@ -52,15 +53,17 @@ def by_circle(solver: Solver, point: Scalars, ridges: set[sp.Symbol], circles: d
     for radius in (r for r in scale * 0.1 * 6.0 ** -np.arange(11) if r > 2 * least):
         key = radius, *(y[0] for x, y in point.items() if x not in small)
         if key not in circles:
-            values = solver.direct({**point, **dict.fromkeys(small, radius * _CIRCLE)})[0]
-            circles[key] = np.tensordot(_CIRCLE ** -_POWERS[:, None], values, 1).real / len(_CIRCLE)
-        series = circles[key]
-        sizes = np.abs(series.reshape(len(series), -1)).max(axis=1)
-        noise = max(sizes[:7].max(), sizes[-4:].max(), 1e-16 * sizes.max())
+            values, error = solver.direct({**point, **dict.fromkeys(small, radius * _CIRCLE)})
+            circles[key] = np.tensordot(_CIRCLE ** -_POWERS[:, None], values, 1).real / len(_CIRCLE), error
+        series, error = circles[key]
+        sizes = largest(series)
+        # Rounding can be the same all round the circle, and then only its bound shows it.
+        noise = np.max([*sizes[:7], *sizes[-4:], 1e-16 * sizes.max(), *error / 10])
         if noise <= TOLERANCE / 10 * sizes.max():
             series = np.where(np.abs(series) < 10 * noise, 0, series)
             found = np.tensordot((point[min(small, key=str)][0] / radius) ** np.arange(21), series[7:], 1)
-            return found, bool(noise <= TOLERANCE * np.abs(found).max() or not (least or found.any()))
+            if noise <= 100 * TOLERANCE * next(filter(None, largest(series[7:])), np.inf):
+                return found, bool(noise <= TOLERANCE * np.abs(found).max() or not (least or found.any()))
     return None
 
 

@@ -19,7 +19,7 @@ from rmtsym.resolvent.equivalents.loops import SHIFT
 from rmtsym.resolvent.equivalents.shown import Shown
 from rmtsym.resolvent.equivalents.tree import Inverse, walk
 from rmtsym.resolvent.matrices import GaussianMatrix
-from rmtsym.resolvent.stacks import Diagonal
+from rmtsym.resolvent.stacks import Diagonal, largest
 
 TOLERANCE = 1e-9  # relative, of a float64 value
 _STRIDE = 1000  # between two ridges on the way down
@@ -82,10 +82,12 @@ class Solver:
 
     def value(self, found: Scalars, matrices: Matrices | None = None) -> Any:
         """Given all the unknowns, with the sweep on the first axis. A matrix comes in float64."""
-        at, value = self.evaluation(found, matrices), self.shown.value
+        return self._value(self.evaluation(found, matrices))
+
+    def _value(self, at: Evaluation) -> Any:
         if not self.is_matrix:
             return at.scalar(self.shown.scalar_value)
-        shape = self.shown.expr.shape
+        shape, value = self.shown.expr.shape, self.shown.value
         if not value:
             return np.zeros((1, *(self.sizes[x] for x in shape)))
         return at.matrices.restored(at.matrix(value, shape[0]), shape)
@@ -141,17 +143,19 @@ class Solver:
         return self._through_loops({**scalars, SHIFT: np.zeros(1)}, solve)
 
     def direct(self, scalars: Scalars) -> tuple[Any, Any]:
-        """The values, with the sweep on the first axis, and whether each can be trusted."""
+        """The values, with the sweep on the first axis, and a bound on the rounding of each."""
         found = self.solved(scalars)
-        at, result = self.evaluation(found), self.value(found)
-        count = max(map(len, scalars.values()), default=1)
+        at, count = self.evaluation(found), max(map(len, scalars.values()), default=1)
+        result = self._value(at)
+        if self.is_matrix:
+            error = at.matrix_rounding(self.shown.value, self.shown.expr.rows)
+        else:
+            error = at.rounding(self.shown.scalar_value)
         result = np.broadcast_to(result, (count, *result.shape[1:])).copy()
-        good = np.isfinite(result.reshape(count, -1)).all(axis=1)
-        for c in self.shown.value.values():
-            good &= at.loss(c) * 2.0**-53 < TOLERANCE
+        is_finite = np.isfinite(largest(result))
         for y in found.values():
-            good &= np.isfinite(y)
-        return result, good
+            is_finite &= np.isfinite(y)
+        return result, np.where(is_finite, 2.0**-53 * error, np.nan)
 
     def is_solvable(self, point: Scalars) -> bool:
         return all(np.isfinite(y).all() for y in self._solved_once(point).values())
@@ -167,16 +171,16 @@ class Solver:
         if (matrices := self.matrices.in_mpmath()) is None:
             return None
         last = None
-        for digits in (35, 50, 100, 200):
+        for digits in (35, 50, 100, 200, 400):
             try:
                 with precision(digits):
                     found = self.precise({x: mp.mpf(y[0]) for x, y in point.items()}, matrices)
             except (ZeroDivisionError, RmtsymError):
                 return None
-            if last is not None and np.max(abs(found - last)) <= 1e-14 * np.max(abs(found)):
+            if last is not None and np.max(abs(found - last)) < 1e-14 * np.max(abs(found)):
                 return np.asarray(found, float)[()]
             last = found
-        return np.zeros(np.shape(found))[()] if np.max(abs(found)) < 1e-150 else None
+        return np.zeros(np.shape(found))[()] if np.max(abs(found)) < 1e-300 else None
 
     def precise(self, exact: Mapping[sp.Symbol, Any], matrices: Matrices | None = None) -> Any:
         """At mpmath's working precision, by Newton's method from the float64 solution and its Jacobian."""

@@ -12,7 +12,8 @@ from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.run import number
 from rmtsym.core.transcendental import precision
 from rmtsym.resolvent.equivalents import ridgeless
-from rmtsym.resolvent.equivalents.solver import Scalars, Solver
+from rmtsym.resolvent.equivalents.solver import TOLERANCE, Scalars, Solver
+from rmtsym.resolvent.stacks import largest
 
 
 def values_at(solver: Solver, scalars: Scalars, ridges: set[sp.Symbol]) -> Any:
@@ -28,7 +29,8 @@ def values_at(solver: Solver, scalars: Scalars, ridges: set[sp.Symbol]) -> Any:
         if at_zero.all():
             return np.array([carefully(k, {}) for k in range(count)])
         rows = np.flatnonzero(~at_zero)
-        values, good = solver.direct({x: y[rows] if len(y) > 1 else y for x, y in scalars.items()})
+        values, error = solver.direct({x: y[rows] if len(y) > 1 else y for x, y in scalars.items()})
+        good = error <= TOLERANCE * largest(values)
         result = np.empty((count, *values.shape[1:]), values.dtype)
         circles: dict[Any, Any] = {}
         result[rows] = values
@@ -73,13 +75,15 @@ def precise_value(
     if zeros := {x for x in ridges if exact[x] == 0}:
         with precision(3 * digits + 60):
             return ridgeless.by_extrapolation(solver, {x: number(y) for x, y in exact.items()}, zeros, digits)
-    last = None
-    for working in (digits + 10, digits + 25, 2 * digits + 60):
+    last, is_zero = None, True
+    for working in (digits + 10, digits + 25, 2 * digits + 60, 2 * digits + 200):
         with precision(working):
             found = solver.precise({x: number(y) for x, y in exact.items()})
-            if last is not None and abs(found - last) <= abs(found) * mp.mpf(10) ** -(digits + 1):
+            if last is not None and abs(found - last) < abs(found) * mp.mpf(10) ** -(digits + 1):
                 return found
-        last = found
+        last, is_zero = found, is_zero and not found
+    if is_zero:
+        return last
     raise RmtsymError(
         "the value does not settle as the precision rises; it may be exactly 0, or on the edge of a spectrum"
     )

@@ -49,13 +49,15 @@ def normal(matrix: Matrix) -> Matrix:
 
 
 def usual_sign(x: Sum) -> int:
-    """The sign when the user's symbols are 1 and ours are small. It decides only how a result is written."""
+    """The sign when z is -1, the user's other symbols 1, and ours small. It decides only how x is written."""
 
     def value(atom: Any) -> float:
         if type(atom) is Sum:
             terms = ([c, *(_power(value(a), e) for a, e in m)] for m, c in atom.terms.items())
             return float(sum(math.prod(factors) for factors in terms))
-        return 1 if not isinstance(atom, sp.Dummy) else 1.01 if atom.is_positive else 0.01
+        if isinstance(atom, sp.Dummy):
+            return 1.01 if atom.is_positive else 0.01
+        return -1 if _name(atom) == "z" and not atom.is_positive else 1
 
     found = value(x)
     return -x.leading_sign() if abs(found) < 1e-30 and x else 1 if found >= 0 else -1
@@ -303,6 +305,11 @@ class Words:
         return not any(x.base for x in self.letters) or any(
             self.pencil_of(2 * k) for k in range(len(self.letters))
         )
+
+    def has_power_beside_resolvent(self) -> bool:
+        """Whether a trace holds C C R, as those of X R X' do. The resolvent identity shortens these."""
+        triples = (x for word in self.traces.values() for x in zip(word, word[1:], word[2:], strict=False))
+        return any(i == j == self._family(k) != k for i, j, k in triples)
 
     def _family(self, k: int) -> int:
         """Letters of one family commute."""

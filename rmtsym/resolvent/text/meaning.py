@@ -218,7 +218,10 @@ class _Scope:
 
     def call(self, node: Node) -> Value:
         if node.text in _DECLARATIONS:
-            raise RmtsymError(f"A matrix needs a name of its own. Begin with 'M = {node.text}(...);'.")
+            raise RmtsymError(
+                f"A matrix needs a name of its own. Begin with 'M = {node.text}(...);', and scale it "
+                "afterwards, as in 'S = M/sqrt(n);'."
+            )
         if len(node.args) != 1 or node.args[0].kind == "keyword":
             raise RmtsymError(f"{node.text} takes one argument. Remove the others.")
         inner = node.args[0].ungrouped()
