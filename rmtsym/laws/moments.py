@@ -25,8 +25,8 @@ def moments(model: Model, count: int) -> list[sp.Expr]:
 def _moments(model: Model, count: int) -> list[sp.Expr]:
     if (own := model.moments(count)) is not None:
         return own
-    if (p := algebraic.polynomial(model)) is not None:
-        return _lifted(p, count)
+    if algebraic.has_simple_branch(model):
+        return _lifted(algebraic.polynomial(model), count)
     return [sp.S.One, *(Moment(model, X**k, X) for k in range(1, count + 1))]
 
 

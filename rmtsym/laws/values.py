@@ -114,8 +114,9 @@ class LawMean(OfLaw):
 
     def _vanishes_by_symmetry(self) -> bool:
         _, f, x = self.args
-        if f + f.xreplace({x: -x}) != 0 or (p := algebraic.polynomial(self.model)) is None:
+        if f + f.xreplace({x: -x}) != 0 or not algebraic.has_simple_branch(self.model):
             return False
+        p: sp.Expr = algebraic.polynomial(self.model)
         return bool(sp.expand(p - p.xreplace({M: -M, Z: -Z})) == 0)
 
 

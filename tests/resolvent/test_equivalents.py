@@ -373,3 +373,21 @@ def test_the_unknowns_of_a_separable_covariance_are_positive_as_papers_have_them
 def test_the_error_of_a_sketch_is_its_own_unknown():
     f = rs.equivalent("S = gaussian(p, k); tr(A - A S inv(S' A S) S' A)/p")
     assert str(f).startswith("δ\nwhere Q̄ = ((k/(δ·p))·A + I)⁻¹")
+
+
+@pytest.mark.parametrize(("text", "factor"), [("inv(X X'/n + lam I)", 1), ("2 inv(X X'/n + lam I)", 2)])
+def test_the_mean_eigenvalue_of_a_resolvent_is_the_stieltjes_transform(text, factor):
+    m = max(np.roots([0.5 * 0.1, 1 - 0.5 + 0.1, -1]))  # c lam m^2 + (1 - c + lam) m = 1
+    assert float(rs.spectrum(text, p=100, n=200, lam=0.1).mean()) == pytest.approx(factor * m, rel=1e-9)
+
+
+def test_a_spectrum_with_weighted_columns_has_its_support_beside_its_atom():
+    law = rs.spectrum("T = symmetric(n); X T X'/n", p=300, T=1.0 * (np.arange(200) < 80))
+    assert law.support() == [pytest.approx([(300**0.5 + k * 80**0.5) ** 2 / 200 for k in (-1, 1)])]
+    assert law.atoms() == [pytest.approx((0, 220 / 300))]
+
+
+def test_a_random_projection_has_two_atoms():
+    law = rs.spectrum("X = gaussian(p, n, covariance=C); X inv(X' X) X'", C=np.geomspace(0.3, 3, 30), n=20)
+    assert law.cdf([-0.5, 0.5, 1.5]) == pytest.approx([0, 1 / 3, 1])
+    assert float(law.var()) == pytest.approx(2 / 9)

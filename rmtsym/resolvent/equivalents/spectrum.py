@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from mpmath import mp
 
 from rmtsym.core import parameters, printing
 from rmtsym.core.errors import RmtsymError
@@ -12,6 +13,7 @@ from rmtsym.core.steps import Step
 from rmtsym.core.subterms import unfolded
 from rmtsym.laws.law import Law
 from rmtsym.laws.models.base import M, Model, Numbers, Z, rounded, value
+from rmtsym.laws.solvers.atomic import Atomic
 from rmtsym.laws.solvers.scanned import Scanned
 from rmtsym.resolvent.equivalents import continuation, hypotheses, scalar
 from rmtsym.resolvent.equivalents.arrays import Matrices
@@ -25,6 +27,7 @@ from rmtsym.resolvent.matrices import random_matrices
 from rmtsym.resolvent.text import read_expression
 
 _SAMPLE = 300  # rows, at least, of the draw that shows the atoms and the scale
+_FEW_ATOMS = 30
 _POINT = sp.Dummy("z", real=True)
 
 
@@ -71,8 +74,12 @@ class Expression(Model):
     def relation(self) -> Step | None:
         return None if self.matrices else _relation(self)
 
-    def solver(self) -> Scanned:
-        return _Resolvent(self)
+    def solver(self) -> Scanned | Atomic:
+        found = _Resolvent(self)
+        if len(np.unique(np.round(found.sample / found.radius, 9))) > _FEW_ATOMS:
+            return found
+        is_atomic = found.masses.sum() > 1 - 1e-12  # as a projection is
+        return Atomic(found.places, found.masses, found.atoms_in_mpmath) if is_atomic else found
 
     def sample(self, rng: np.random.Generator, size: int, entries: str) -> Any:
         """Dimensions are scaled towards the size, with each matrix repeated down a block diagonal."""
@@ -109,6 +116,8 @@ def _relation(model: Expression) -> Step | None:
 
 
 class _Resolvent(Scanned):
+    is_additive = True  # through `_offset`
+
     def __init__(self, model: Expression) -> None:
         self.model, self.shown = model, derived(model.transform)
         _, matrices, sizes = bound(model.args[0], {}, model.scalars | model.matrices)
@@ -121,7 +130,7 @@ class _Resolvent(Scanned):
         return _Resolvent, (self.model,)
 
     @cached_property
-    def _sample(self) -> Any:
+    def sample(self) -> Any:
         """In the exact proportions, unless that takes a large matrix."""
         return self.model.sample(np.random.default_rng(0), self._exact_size or _SAMPLE, "gaussian")
 
@@ -135,21 +144,25 @@ class _Resolvent(Scanned):
 
     @cached_property
     def radius(self) -> float:
-        return 1.5 * float(np.abs(self._sample).max()) or 1.0
+        return 1.5 * float(np.abs(self.sample).max()) or 1.0
 
     def precise_atoms(self) -> list[tuple[Any, Any]]:
         """The multiplicity of an eigenvalue is the same for almost every draw, so one draw shows it."""
-        runs = np.split(self._sample, 1 + np.flatnonzero(np.diff(self._sample) > 1e-11 * self.radius))
-        if self._exact_size is None and len(runs) < len(self._sample):
+        runs = np.split(self.sample, 1 + np.flatnonzero(np.diff(self.sample) > 1e-11 * self.radius))
+        if self._exact_size is None and len(runs) < len(self.sample):
             raise RmtsymError("the atoms of this spectrum need its dimensions in a simpler ratio; round them")
         return [
             (
-                float(f"{np.round(run.mean() / self.radius, 13) * self.radius:.12g}"),
-                len(run) / len(self._sample),
+                float(f"{np.round(run.mean() / self.radius, 13) * self.radius:.12g}") + 0.0,
+                len(run) / len(self.sample),
             )
             for run in runs
             if len(run) > 1
         ]
+
+    def atoms_in_mpmath(self, prec: int) -> list[tuple[Any, Any]]:
+        count = len(self.sample)
+        return [(mp.mpf(repr(x)), mp.mpf(round(mass * count)) / count) for x, mass in self.atoms]
 
     def _at(self, z: Any) -> tuple[Any, Matrices | None]:
         if z.dtype != object:
@@ -207,4 +220,8 @@ def spectrum(matrix: Any, /, **values: Any) -> Law:
     exact = parameters.as_exact(scalars)
     parameters.remaining_conditions(hypotheses.existence(matrix), exact)
     known = exact | {x: Numbers(y) for x, y in matrices.items()}
-    return Law(Expression(matrix, sp.Tuple(*known), sp.Tuple(*known.values())))
+    given = sp.Tuple(*known), sp.Tuple(*known.values())
+    # Both roots of an inverse's polynomial fall like -1/z, so its branch is taken from the law it inverts.
+    if isinstance(matrix, sp.Inverse):
+        return Law(Expression(matrix.arg, *given)).inverse()
+    return Law(Expression(matrix, *given))
