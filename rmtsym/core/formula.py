@@ -177,8 +177,8 @@ class Formula(Result):
         from rmtsym.core.lowering.source import source
 
         if isinstance(self.equal_to, Recursion):  # Its loop is shorter, and holds for parallel inputs too.
-            return source(replace(self, body=self.equal_to, definitions=(), equal_to=None))
-        return source(self)
+            return source(replace(self, body=self.equal_to, definitions=(), equal_to=None), None)
+        return source(self, self.equal_to or getattr(self.check, "expr", None))
 
     def verify(self, seed: int = 0) -> Any:
         """Compare with mpmath and with simulation at several points, and return the Report."""

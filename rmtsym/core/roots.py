@@ -20,6 +20,7 @@ class Branch(sp.Atom):  # type: ignore[misc]
     """Which solution is meant: a zero residual holds on the wrong branch too. Subclasses hold no state."""
 
     description: str  # completes "x is ..."
+    origin: float | None = None  # from which iterating the equation reaches the solution, if it does
     tiny = 0.0  # Below this size an unknown is 0 for the purpose of taking differences.
 
     def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:

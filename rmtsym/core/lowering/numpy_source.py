@@ -19,7 +19,7 @@ from rmtsym.core.roots import Root
 from rmtsym.core.special import Phi2
 from rmtsym.core.transcendental import precision
 
-GAUSSIAN_MEAN = '''\
+_GAUSSIAN_MEAN = '''\
 def gaussian_mean(f, mean, variance, degree=0, breaks=()):
     """E[f(t) He_k(xi)]/sqrt(k!) for t = mean + sqrt(variance) xi, by the tanh-sinh rule between breaks."""
     mean, sd = np.asarray(mean)[..., None], np.sqrt(max(variance, 0))
@@ -33,13 +33,21 @@ def gaussian_mean(f, mean, variance, degree=0, breaks=()):
     terms[~np.isfinite(terms) & (length * share * (1 - share) < 1e-13)] = 0  # f may have no value at a cut.
     return terms.sum(axis=(-2, -1)) / np.sqrt(2 * np.pi * special.factorial(degree))
 '''
-ON_EDGE = '''\
-def on_edge(is_parallel, f, value, *arguments):
-    """The value, with f(*arguments) in its place at a correlation of 1 or -1, where it may be 0/0."""
-    is_parallel, value, *arguments = map(np.array, np.broadcast_arrays(is_parallel, value, *arguments))
-    value[is_parallel] = np.vectorize(f, otypes=[float])(*(x[is_parallel] for x in arguments))
+_REPLACED = '''\
+def replaced(where, f, value, *arguments):
+    """The value, with the quadrature f(*arguments) where its closed form is 0/0 or loses its digits."""
+    where, value, *arguments = map(np.array, np.broadcast_arrays(where, value, *arguments))
+    value[where] = np.vectorize(f, otypes=[float])(*(x[where] for x in arguments))
     return value
 '''
+_ZEROS = '''\
+def zeros(g):
+    """Where g changes sign, within 1000 of 0."""
+    t = np.sinh(np.linspace(-7.6, 7.61, 4000))
+    crossings = np.flatnonzero(np.diff(np.sign(g(t))) ** 2 > 0)
+    return [optimize.bisect(g, t[k], t[k + 1], xtol=1e-15) for k in crossings]
+'''
+HELPERS = {"gaussian_mean": _GAUSSIAN_MEAN, "replaced": _REPLACED, "zeros": _ZEROS}
 _MAX_BREAKS = 40
 _MAX_CHOICES = 6  # Each doubles the pieces.
 
@@ -60,7 +68,7 @@ class NumPySource(StrPrinter):  # type: ignore[misc]
         if x.func.__name__ in FUNCTIONS and not x.is_Pow:
             first, *others = map(self._print, x.args)
             if self.clips and isinstance(x, (sp.asin, sp.acos)):
-                first = f"np.clip({first}, -1, 1)"
+                first = f"np.clip(np.nan_to_num({first}), -1, 1)"
             if isinstance(x, (sp.Max, sp.Min)):
                 rest = self._print(x.func(*x.args[1:], evaluate=False))
                 return f"np.{x.func.__name__.lower()}imum({first}, {rest})"
@@ -76,6 +84,14 @@ class NumPySource(StrPrinter):  # type: ignore[misc]
         if self.clips and x.exp == sp.S.Half and x.base.is_Add and not x.base.is_nonnegative:
             return f"np.sqrt(np.maximum({self._print(x.base)}, 0))"
         return re.sub(r"^(1/)?sqrt\(", r"\1np.sqrt(", super()._print_Pow(x))
+
+    def _print_Mul(self, x: sp.Mul) -> str:
+        """One root of q1 q2, so that the correlation of an input with itself is exactly 1."""
+        roots = [y for y in x.args if y.is_Pow and y.exp == -sp.S.Half and y.base.is_nonnegative]
+        if self.clips and len(roots) > 1:
+            joined = sp.Pow(sp.Mul(*(y.base for y in roots)), -sp.S.Half, evaluate=False)
+            x = sp.Mul._from_args([*(y for y in x.args if y not in roots), joined])
+        return str(super()._print_Mul(x))
 
     def _print_Heaviside(self, x: sp.Heaviside) -> str:
         return f"np.heaviside({self._print(x.args[0])}, {self._print(x.args[1])})"
@@ -108,7 +124,7 @@ class NumPySource(StrPrinter):  # type: ignore[misc]
         if len(node.variables) == 1:
             return self._mean(node.body, node.variables[0], "", mean, variance, node.degree)
         (f, g), (u, v), (q1, q12), (_, q2) = node.factors, node.variables, *node.covariance
-        slope = f"np.nan_to_num({self._print(q12 / q1)})"
+        slope = f"np.nan_to_num(np.divide({self._print(q12)}, {self._print(q1)}))"
         inner = self._mean(
             renamed(g, u, v), v, "", f"{slope}*{t}", f"{self._print(q2)} - {slope}*({self._print(q12)})", 0
         )
@@ -142,15 +158,27 @@ class NumPySource(StrPrinter):  # type: ignore[misc]
             elif is_sharp and c:
                 found.add(f"*np.roots([{', '.join(map(self._print, c))}]).real")
         for g, is_sharp in switches(f, t).items():
-            if is_sharp and g.free_symbols == {t} and not all(x.is_polynomial(t) for x in _pieces(g)):
+            if not is_sharp or not (curved := [x for x in _pieces(g) if not x.is_polynomial(t)]):
+                continue
+            if g.free_symbols == {t}:
                 found.update(map(repr, _zeros(g, t)))
+            else:
+                found.update(f"*zeros(lambda {self._print(t)}: {self._print(stable(x))})" for x in curved)
         return sorted(found)
 
-    def with_edge(self, shown: sp.Expr, closed: sp.Expr, means: sp.Expr | None) -> str:
-        """A closed form as it is `shown`. Where it is 0/0 for parallel inputs, its `means` stand in."""
+    def with_edge(
+        self, shown: sp.Expr, closed: sp.Expr, means: sp.Expr | None, is_repeated: bool = False
+    ) -> str:
+        """A closed form as it is `shown`. Where it is 0/0 for parallel inputs, its `means` stand in.
+
+        They also do for an angle that `is_repeated` in layers, since each would halve its digits there, and
+        wherever a layer's bivariate CDFs cancel.
+        """
         pairs = [x for x in numerics(means or sp.S.Zero) if isinstance(x, Mean) and len(x.variables) == 2]
         source = str(self.doprint(stable(shown)))
-        if means is None or len(pairs) != 1 or not _is_singular(closed, pairs[0]):
+        if means is None or len(pairs) != 1:
+            return source
+        if not (_is_singular(closed, pairs[0]) or (is_repeated and closed.has(sp.acos))):
             return source
         (node,) = pairs
         (f, g), u, ((q1, q12), (_, q2)) = node.factors, node.variables[0], node.covariance
@@ -159,7 +187,18 @@ class NumPySource(StrPrinter):  # type: ignore[misc]
         limit = means.xreplace({node: line})
         arguments = ", ".join(map(self._print, parameters.ordered(limit.free_symbols)))
         test = f"{self._print(q12**2)} >= (1 - 1e-14)*({self._print(q1 * q2)})"
-        return f"on_edge({test}, lambda {arguments}: {self._print(limit)}, {source}, {arguments})"
+        source = f"replaced({test}, lambda {arguments}: {self._print(limit)}, {source}, {arguments})"
+        if not (is_repeated and (size := self.size_of_cdfs(closed))):
+            return source
+        test = f"~({size} < 1e5*abs(value := {source}))"
+        return f"replaced({test}, lambda {arguments}: {self._print(means)}, value, {arguments})"
+
+    def size_of_cdfs(self, closed: sp.Expr) -> str:
+        """The total weight of the bivariate CDFs, whose errors are absolute; or "" if there is none."""
+        cdfs = {x: sp.Dummy(real=True) for x in sp.ordered(closed.atoms(Phi2))}
+        weights = (closed.xreplace(cdfs).diff(x) for x in cdfs.values())
+        at_most = dict.fromkeys(cdfs.values(), sp.S.One)
+        return " + ".join(f"abs({self._print(x.xreplace(at_most))})" for x in weights)
 
     def _print_Root(self, root: Root) -> str:
         return self._print(root.symbol)

@@ -3,17 +3,17 @@
 import keyword
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Mapping
-from itertools import groupby
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, Protocol
 
-import numpy as np
 import sympy as sp
 
-from rmtsym.core import display, evaluate, parameters, printing
+from rmtsym.core import display, parameters, printing
 from rmtsym.core.errors import RmtsymError
-from rmtsym.core.lowering.numpy_source import GAUSSIAN_MEAN, ON_EDGE, NumPySource
+from rmtsym.core.lowering.numpy_source import HELPERS, NumPySource
 from rmtsym.core.lowering.stable import stable
+from rmtsym.core.lowering.trials import Finding, Trials
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Named, Numeric, Values, forms
 from rmtsym.core.recursion import Recursion
@@ -21,17 +21,27 @@ from rmtsym.core.roots import Root
 from rmtsym.core.verification import points
 
 _RESERVED = (
-    "np",
-    "special",
-    "optimize",
-    "warnings",
-    "math",
-    "gaussian_mean",
-    "on_edge",
-    "scalar",
-    "value",
-    "float",
+    *HELPERS,
+    *[
+        "np",
+        "special",
+        "optimize",
+        "warnings",
+        "math",
+        "formula",
+        "value",
+        "nudged",
+        "is_lost",
+        "report",
+        "float",
+        "abs",
+    ],
 )
+_ROUNDS = 40  # of a map, which bring fsolve near its limit
+_NUDGED = """\
+# A formula that has lost its digits to cancellation moves when its arguments are rounded otherwise.
+nudged = formula(*(argument*(1 + 5e-15) for argument in ({},)))
+is_lost = ~(abs(nudged - value){} <= 1e-10*abs(value)){}"""
 
 
 class Lowerable(display.Shown, Protocol):
@@ -60,12 +70,15 @@ def _identifiers(symbols: Iterable[sp.Basic]) -> dict[sp.Basic, str]:
     return names
 
 
-def source(f: Lowerable) -> str:
-    """The source. It is run here once, against the formula itself, to find the range that it states."""
+def source(f: Lowerable, means: sp.Expr | None) -> str:
+    """The source. It is run here against the formula itself, to find the accuracy that it states.
+
+    `means` is the formula as Gaussian means, if it has them, for where a closed form loses its digits.
+    """
     if opaque := [node for node in display.named(f.unfolded) if not node.equations]:
         raise RmtsymError(f"there is no stand-alone code for {printing.text(opaque[0])}; call the formula")
     title = f.name if f.name is not None else sp.Dummy("formula")
-    inner = [t for node in sp.Tuple(f.unfolded, f.equal_to or 0).atoms(Mean) for t in node.variables]
+    inner = [t for node in sp.Tuple(f.unfolded, means or 0).atoms(Mean) for t in node.variables]
     inner += [
         x
         for node in display.named(f.unfolded)
@@ -88,15 +101,15 @@ def source(f: Lowerable) -> str:
         )
     chosen = points.choose(f.symbols, [x.relation for x in f.conditions], f.unfolded, seed=0)
     base = chosen[min(1, len(chosen) - 1)] if chosen else None
-    lines += _computation(f, printer, arguments, base or ())
-    namespace: dict[str, Any] = {}
-    exec(_module(header, lines), namespace)
-    checked, known_limits = _checked_range(f, namespace[names[title]], names, base)
-    if known_limits is None:
-        lines.insert(0, "warnings.warn('this loses accuracy everywhere it was tried', stacklevel=2)")
-    elif known_limits:
-        warning = f"warnings.warn({f'this loses accuracy unless {known_limits}'!r}, stacklevel=2)"
-        lines.insert(len(arguments), f"if not np.all({known_limits}):\n    {warning}")
+    trials, steps = Trials(f, names, base), _steps(f, printer, base or ())
+    for guard in (None, _guard(f, means, printer, arguments)):
+        body = _computation(f, steps, arguments, guard)
+        along = trials.along_one(_module(header, [*lines, *body]), bool(guard))
+        scattered = trials.scattered(_module(header, [*_warning(along), *lines, *body]))
+        if not scattered.warning or f.unfolded.has(Root):
+            break
+    lines[len(arguments) : len(arguments)] = [*_warning(along), *_warning(scattered)]
+    lines, checked = [*lines, *body], f"{along.sentence} {scattered.sentence}"
     read = [f"{printing.text(x)} = {printing.text(y)}" for x, y in f.given]
     docstring = "\n".join([*read, display.text([f]), "", *textwrap.wrap(checked, 96)])
     return _module(header, ['"""' + docstring.replace("\\", "\\\\").replace('"', '\\"') + '\n"""', *lines])
@@ -107,7 +120,10 @@ def _solved(node: Named, printer: NumPySource, base: Values) -> list[str]:
     write = printer.doprint
     if isinstance(node, Recursion):
         start = [f"{write(x)} = {write(value)}" for x, value in node.start]
-        step = [f"{write(x)} = {printer.with_edge(value, value, means)}" for x, value, means in node.step]
+        step = [
+            f"{write(x)} = {printer.with_edge(value, value, means, is_repeated=True)}"
+            for x, value, means in node.step
+        ]
         advance = " = ".join(", ".join(write(row[0]) for row in rows) for rows in (node.start, node.step))
         loop = f"for _ in range({node.count}):\n" + _indented([*step, advance])
         return [*start, loop, f"{write(node.symbol)} = {write(node.start[node.args[1]][0])}"]
@@ -119,24 +135,62 @@ def _solved(node: Named, printer: NumPySource, base: Values) -> list[str]:
         for k in range(len(node.unknowns))
     ]
     residuals = f"lambda {unknowns}: [{', '.join(write(stable(r)) for r in node.residuals)}]"
-    arguments = f"lambda x: ({residuals})(*x), {guess}, xtol=1e-14, full_output=True"
-    return [f"({unknowns},) = optimize.fsolve({arguments})[0]"]
+    start, ((x, image), *others) = [f"({unknowns},) = {guess}"], node.equations
+    if node.branch.origin is not None and x == node.symbol and not others:
+        loop = f"for _ in range({_ROUNDS}):\n    {unknowns} = {write(stable(image))}"
+        start = [f"{unknowns} = np.float64({node.branch.origin})", loop]
+    arguments = f"lambda x: ({residuals})(*x), [{unknowns}], xtol=1e-14, full_output=True"
+    return [
+        *start,
+        f"({unknowns},), report, *_ = optimize.fsolve({arguments})",
+        f"if not np.all(abs(report['fvec']) <= 1e-11*(1 + np.abs([{unknowns}]))):",
+        f"    raise ValueError('no solution was found for {unknowns}')",
+    ]
 
 
-def _computation(f: Lowerable, printer: NumPySource, arguments: list[str], base: Values) -> list[str]:
+def _warning(finding: Finding) -> list[str]:
+    line = f"warnings.warn({finding.warning!r}, stacklevel=2)"
+    return [f"if not np.all({finding.unless}):\n    {line}" if finding.unless else line] * bool(
+        finding.warning
+    )
+
+
+def _guard(f: Lowerable, means: sp.Expr | None, printer: NumPySource, arguments: list[str]) -> str:
+    """Statements that find the points at which digits are lost, and take those by quadrature or else warn."""
+    listed, write = ", ".join(arguments), printer.doprint
+    size = "" if f.unfolded.has(Numeric) else printer.size_of_cdfs(f.unfolded)
+    noise = f" + 1e-16*({size})" * bool(size)  # No nudge shows this error.
+    edges = "".join(f" | ({write(x)} == 0)" for x in f.symbols if x.is_nonnegative and not x.is_positive)
+    remedy = (
+        "if np.any(is_lost):\n    warnings.warn('this loses accuracy at some of these values', stacklevel=2)"
+    )
+    if means is not None and {type(x) for x in means.atoms(Numeric)} == {Mean}:
+        with suppress(RmtsymError):
+            remedy = f"value = replaced(is_lost, lambda {listed}: {write(means)}, value, {listed})"
+    return f"{_NUDGED.format(listed, noise, edges)}\n{remedy}"
+
+
+def _steps(f: Lowerable, printer: NumPySource, base: Values) -> list[str]:
+    """Statements, and last the expression for the result."""
     systems = {node.equations: node for node in reversed(display.named(f.unfolded))}
     steps = [line for node in systems.values() for line in _solved(node, printer, base)]
     steps += [f"{printer.doprint(name)} = {printer.doprint(stable(value))}" for name, value in f.definitions]
-    result = printer.with_edge(f.body, f.unfolded, f.equal_to)
-    helpers = [x for x in (GAUSSIAN_MEAN, ON_EDGE) if x[4 : x.index("(") + 1] in "".join([*steps, result])]
-    if "integral" in forms(f.unfolded) or f.unfolded.has(Root):
-        scalar = f"def scalar({', '.join(arguments)}):\n" + _indented([*steps, f"return {result}"])
-        call = f"np.vectorize(scalar, otypes=[float])({', '.join(arguments)})" if arguments else "scalar()"
-        preamble, steps = [*helpers, scalar], [f"value = {call}"]
+    return [*steps, printer.with_edge(f.body, f.unfolded, f.equal_to)]
+
+
+def _computation(f: Lowerable, steps: list[str], arguments: list[str], guard: str | None) -> list[str]:
+    (*steps, result), listed = steps, ", ".join(arguments)
+    inner = f"def formula({listed}):\n" + _indented([*steps, f"return {result}"])
+    is_pointwise = "integral" in forms(f.unfolded) or f.unfolded.has(Root)
+    if is_pointwise or guard:
+        preamble = [inner, *["formula = np.vectorize(formula, otypes=[float])"] * is_pointwise]
+        steps = [f"value = formula({listed})", *filter(None, [guard])]
     else:
-        preamble, steps = helpers, [*steps, f"value = {result}"]
-    shape = f"np.broadcast({', '.join(arguments)}).shape" if arguments else "()"
+        preamble, steps = [], [*steps, f"value = {result}"]
+    helpers = [x for name, x in HELPERS.items() if re.search(rf"\b{name}\(", "".join([*preamble, *steps]))]
+    shape = f"np.broadcast({listed}).shape" if arguments else "()"
     return [
+        *helpers,
         *preamble,
         'with np.errstate(all="ignore"):\n' + _indented(steps),
         f"return value + np.zeros({shape})",
@@ -152,48 +206,3 @@ def _module(header: str, lines: list[str]) -> str:
     scipy = ", ".join(name for name in ("optimize", "special") if f"{name}." in body)
     imports = ["import warnings\n"] * ("warnings." in body) + ["import numpy as np"]
     return "\n".join([*imports, *[f"from scipy import {scipy}"] * bool(scipy), "", "", header, body, ""])
-
-
-def _checked_range(
-    f: Lowerable, function: Callable[..., Any], names: Mapping[sp.Basic, str], point: Values | None
-) -> tuple[str, str | None]:
-    """A sentence on the longest stretch of one parameter that passed, and its test if some other failed.
-
-    The test is None if no point passed.
-    """
-    tolerance = evaluate.tolerance(f.unfolded)
-    if point is None:
-        return "Not checked: no values were found that meet the conditions.", ""
-    base = {x: float(y) for x, y in point}
-    swept = next((x for x in base if x.is_nonnegative), next(iter(base), None))
-
-    def passes(value: float) -> bool | None:
-        point = {x: value if x == swept else y for x, y in base.items()}
-        try:
-            right = f(**{x.name: y for x, y in point.items()})
-        except RmtsymError:
-            return None
-        found = float(function(*point.values()))
-        return bool(found == right or abs(found - right) <= tolerance / 2 * abs(right) + 1e-307)
-
-    claim = f"Checked against high precision to a relative error of {tolerance:g}"
-    if swept is None:
-        return (
-            (f"{claim}.", "")
-            if passes(0)
-            else (f"This does not reach a relative error of {tolerance:g}.", None)
-        )
-    grid = [float(f"{x:.2g}") for x in np.logspace(-8, 8, 17 if f.unfolded.has(Numeric) else 129)]
-    grid = grid if swept.is_nonnegative else [*(-x for x in reversed(grid)), *grid]
-    results = [(x, passes(x)) for x in grid]
-    best = max(
-        ([x for x, _ in run] for ok, run in groupby(results, lambda r: r[1]) if ok), key=len, default=[]
-    )
-    if not best:
-        return f"This reached a relative error of {tolerance:g} at no point that was tried.", None
-    name = names[swept]
-    others = ", ".join(f"{names[x]} = {y:g}" for x, y in base.items() if x != swept)
-    stretch = f"{best[0]:g} <= {name} <= {best[-1]:g}"
-    sentence = f"{claim}, at {len(best)} points of {stretch}{' with ' * bool(others)}{others}."
-    limits = f"({name} >= {best[0]:g}) & ({name} <= {best[-1]:g})"
-    return sentence, limits if any(ok is False for _, ok in results) else ""

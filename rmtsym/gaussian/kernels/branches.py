@@ -17,6 +17,7 @@ class Smallest(Branch):
 
 class LimitFromOne(Branch):
     description = "the solution that iterating the map reaches from 1"
+    origin = 1.0
 
     def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
         start = residual([1.0])[0]
@@ -28,6 +29,7 @@ class LimitFromOne(Branch):
 
 class LimitFromZero(Branch):
     description = "the solution that iterating the map reaches from 0"
+    origin = 0.0
 
     def locate(self, residual: Residual, hints: list[float]) -> list[Any] | None:
         if not hints[0]:  # The map divides by the variance, even where that has cancelled.

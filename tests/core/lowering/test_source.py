@@ -1,6 +1,7 @@
 """Stand-alone code at the places where a formula as printed has no value, or a kink is hard to find."""
 
 import math
+from functools import cache
 
 import numpy as np
 import pytest
@@ -79,3 +80,56 @@ def test_a_case_that_divides_by_zero_leaves_the_others_their_values():
     assert [f(**point), f.evalf(**point), compiled(f)(**point)] == pytest.approx([expected] * 3, rel=1e-10)
     with pytest.raises(rs.RmtsymError, match="the result needs"):
         f(tau=1, a=0, b=-1)
+
+
+def elu(t):
+    return t if t > 0 else math.expm1(t)
+
+
+@pytest.mark.parametrize(("q1", "q2", "q12"), [(1, 100, 1), (10, 100, -10), (150, 90, -70)])
+def test_a_kernel_whose_closed_form_cancels_is_taken_by_quadrature(q1, q2, q12):
+    slope, sd = q12 / q1**0.5, (q2 - q12**2 / q1) ** 0.5
+    expected = mean(lambda x: elu(q1**0.5 * x) * mean(lambda y: elu(slope * x + sd * y), [-slope * x / sd]))
+    assert elu_kernel()(q1, q2, q12) == pytest.approx(expected, rel=1e-7)
+
+
+@cache
+def elu_kernel():
+    return compiled(rs.activation("elu").kernel)
+
+
+def test_a_kink_that_moves_with_a_parameter_is_found():
+    code = compiled(rs.activation("clip(tanh(t), -a, a)").second_moment)
+    kink = math.atanh(0.5)
+    assert code(1, 0.5) == pytest.approx(
+        mean(lambda x: min(math.tanh(x) ** 2, 0.25), [-kink, kink]), rel=1e-10
+    )
+
+
+def test_an_overflow_at_a_small_parameter_is_taken_by_quadrature():
+    code = compiled(rs.activation("celu(t, a)").second_moment)
+    assert code(1, 0.02) == pytest.approx(mean(lambda x: (0.02 * elu(x / 0.02)) ** 2), rel=1e-8)
+
+
+@pytest.mark.parametrize("name", ["relu", "sign", "step", "tanh"])
+def test_a_kernel_is_zero_at_a_zero_input(name):
+    assert compiled(rs.activation(name).kernel)(0, 1, 0) == 0
+
+
+def test_a_deep_tangent_kernel_keeps_its_digits_on_the_diagonal():
+    q = np.array([1, 0.7, 3.3])
+    # With He's scaling, each of the 11 layers of weights adds 2q.
+    assert compiled(rs.network("relu", 10, 2, 0).ntk)(q, q, q) == pytest.approx(22 * q, rel=1e-12)
+
+
+def test_a_fixed_point_is_found_far_from_where_the_code_was_made():
+    q = 1
+    for _ in range(100):
+        q = 43 + 18 * 2 / math.pi * math.asin(2 * q / (1 + 2 * q))
+    assert compiled(rs.network("erf").fixed_points.variance)(43, 18) == pytest.approx(q, rel=1e-10)
+
+
+def test_a_layer_whose_closed_form_cancels_is_taken_by_quadrature():
+    assert compiled(rs.network("elu", 1, 1, 0).nngp)(4, 110, 9) == pytest.approx(
+        elu_kernel()(4, 110, 9), rel=1e-8
+    )
