@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import sympy as sp
@@ -39,8 +39,14 @@ def first_crossing(f: Callable[[float], float], points: Iterable[float]) -> floa
     """
     from scipy.optimize import brentq, minimize_scalar
 
-    def root(a: float, b: float) -> float:
-        return float(brentq(f, a, b, xtol=1e-300, rtol=1e-11, maxiter=5000))
+    def root(a: float, b: float) -> float | None:
+        """None at a pole or a jump, where the sign changes too."""
+        nought = 1e-14 * abs(b - a) * (a * b < 0)
+        x = float(brentq(f, a, b, xtol=nought or 1e-300, rtol=1e-11, maxiter=5000))
+        is_at_end = min(abs(x - a), abs(x - b)) < 1e-8 * abs(x)
+        if not (is_at_end or abs(f(x)) <= 1e-3 * min(abs(f(a)), abs(f(b)))):
+            return None
+        return x if abs(x) > 10 * nought else 0.0
 
     xs: list[float] = []
     sizes, sign = [math.inf], 0.0
@@ -49,13 +55,16 @@ def first_crossing(f: Callable[[float], float], points: Iterable[float]) -> floa
             continue
         sign = sign or math.copysign(1, y)
         if y * sign < 0:
-            return root(xs[-1], x)
-        if xs and sizes[-2] > sizes[-1] < abs(y):
+            if (found := root(xs[-1], x)) is not None:
+                return found
+            xs, sizes, sign = [], [math.inf], -sign
+        is_dip = bool(xs) and sizes[-2] > sizes[-1] < abs(y)
+        if is_dip and (xs[1:] or sign * f(xs[0] + 1e-3 * (x - xs[0])) < sizes[-1]):
             start = xs[-2:][0]
             options = {"xatol": 1e-9 * abs(x - start)}
             dip = minimize_scalar(lambda z, k=sign: k * f(z), bounds=sorted((start, x)), options=options)
-            if dip.fun < 0:
-                return root(start, dip.x)
+            if dip.fun < 0 and (found := root(start, dip.x)) is not None:
+                return found
             if not dip.fun and len(xs) > 1:
                 return float(dip.x)
         xs.append(x)
@@ -133,12 +142,26 @@ class Root(Named):
 def _located(root: Root, values: Values) -> list[Any]:
     from rmtsym.core import evaluate
 
+    @cache
+    def estimates(x: tuple[float, ...], digits: int) -> list[Estimate]:
+        return [evaluate.attempt(r, root.at(values, x), digits) for r in root.residuals]
+
+    largest: dict[bool, float] = {}  # of the residuals of each sign
+
     def residual(x: Sequence[float]) -> list[float]:
-        estimates = (evaluate.attempt(r, root.at(values, x), 15) for r in root.residuals)
-        return [float(y) if abs(y) > error else 0.0 for y, error in estimates]
+        found = [float(y) if abs(y) > error else 0.0 for y, error in estimates(tuple(x), 15)]
+        largest.update({y > 0: max(abs(y), largest.get(y > 0, 0)) for y in found if y})
+        return found
 
     hints = [float(evaluate.precisely(x, values, 12, 1e-300)) for x in root.hints]
-    if (found := root.branch.locate(residual, hints)) is None:
+    found = root.branch.locate(residual, hints)
+    if found == [0.0] and isinstance(found[0], float):  # Newton's method can give no digit of 0.
+        ((y, error),) = estimates((0.0,), 40)
+        found = [sp.S.Zero] if abs(y) <= error < 1e-30 else found if mp.isfinite(error + y) else None
+    elif found and isinstance(found[0], float) and len(found) == 1 and largest:
+        # Beside a pole, rounding can drown the residual, which then passes for 0.
+        found = found if estimates((found[0],), 15)[0].error < min(largest.values()) else None
+    if found is None:
         if obstacle := root.branch.obstacle(hints):
             raise RmtsymError(obstacle)
         equations = " and ".join(f"{printing.text(a)} = {printing.text(b)}" for a, b in root.equations)

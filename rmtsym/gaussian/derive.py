@@ -1,6 +1,6 @@
 """From a definition written in Gaussian means to a Formula."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -121,7 +121,7 @@ def derive(
     )
     equal_to = check.expr if has_gap else None
     return Formula(
-        body, symbols, check, name, definitions, _strongest(conditions), explain, given, equal_to=equal_to
+        body, symbols, check, name, definitions, strongest(conditions), explain, given, equal_to=equal_to
     )
 
 
@@ -141,7 +141,7 @@ def _by_value(constants: Equations) -> dict[sp.Expr, sp.Expr]:
     return {sign * value: sign * x for x, value in constants for sign in (1, -1)}
 
 
-def _strongest(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
+def strongest(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
     """Drop repeats, and bounds on a symbol that a tighter bound implies."""
 
     def implies(a: sp.Basic, b: sp.Basic) -> bool:

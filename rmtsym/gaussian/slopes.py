@@ -85,4 +85,11 @@ def _slope(f: sp.Expr, t: sp.Symbol) -> sp.Expr:
     inner = {x: sp.Dummy(real=True) for x in f.args if x.has(t)}
     outer = f.func(*(inner.get(x, x) for x in f.args))
     back = {dummy: x for x, dummy in inner.items()}
-    return sp.Add(*(outer.diff(dummy).xreplace(back) * _slope(x, t) for x, dummy in inner.items()))
+    return sp.Add(*(_chained(outer.diff(dummy).xreplace(back), _slope(x, t)) for x, dummy in inner.items()))
+
+
+def _chained(outer: sp.Expr, inner: sp.Expr) -> sp.Expr:
+    """Their product, which is 0 where the inner function is flat, even if the outer slope is infinite."""
+    if isinstance(inner, sp.Piecewise) and any(not x.exp.is_nonnegative for x in outer.atoms(sp.Pow)):
+        return sp.Piecewise(*((value and outer * value, case) for value, case in inner.args), evaluate=False)
+    return outer * inner

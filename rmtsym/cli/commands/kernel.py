@@ -8,6 +8,7 @@ from rmtsym.core import display, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.table import Table
 from rmtsym.gaussian.kernels.network import network
+from rmtsym.gaussian.slopes import Jump
 
 _VARIANCES = ("weight_variance", "bias_variance")
 
@@ -28,8 +29,12 @@ def answer(options: Namespace) -> Answer:
     else:
         depth = 1 if options.depth is None else options.depth
         net = network(acts[0], depth, *(settings.pop(x, None) for x in _VARIANCES))
-        table = Table({"nngp": net.nngp, "ntk": net.ntk})
         notation = "For inputs x, y of dimension d: q₁ = x·x/d, q₂ = y·y/d and q₁₂ = x·y/d."
+        try:
+            table = Table({"nngp": net.nngp, "ntk": net.ntk})
+        except Jump:
+            table = Table({"nngp": net.nngp})
+            notation += " The activation jumps, so the tangent kernel is infinite."
     table = table.subs(**settings) if settings else table
     numbers = [f"{printing.text(f.name)} = {float(f):.15g}." for f in table.formulas if not f.parameters]
     opening = display.assignments(dict(display.given(table.formulas)))

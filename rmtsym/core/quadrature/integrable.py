@@ -81,7 +81,13 @@ def first_jump(body: sp.Expr, t: sp.Symbol, values: Values) -> Any:
         kinks = sorted(
             (x.point for x in landmarks(body, t, values, 0.0, 1.0, _PROBED) if not x.width), key=abs
         )
-        return next((mp.chop(x) for x in kinks if not abs(f(x + step) - f(x - step)) < 1e-14), None)
+
+        def jumps(x: Any) -> bool:
+            """A power of the distance has a gap too, but one that changes with the step."""
+            near, far = (abs(f(x + h) - f(x - h)) for h in (step, mp.sqrt(step)))
+            return not (near < 1e-14 or near < far / 2 or (values and not near <= 2 * far < mp.inf))
+
+        return next((mp.chop(x) for x in kinks if jumps(x)), None)
 
 
 def _order(f: Any, x: Any, side: int) -> Any:

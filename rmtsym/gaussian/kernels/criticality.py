@@ -1,6 +1,7 @@
 """Initialisations at which a deep network neither loses a signal nor blows it up."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -53,7 +54,9 @@ def edge_of_chaos(activation: Any, /, bias_variance: Any = None) -> Table:
     may_vanish = keeps_zero and not b.is_number
     needs = (Condition(b > 0, "the fixed point is 0: pass bias_variance=0"),) if may_vanish else ()
     solution = solve(q, q, image, Smallest(), b if b != 0 else _LEAST)
-    return solution_table(act, q, solution.given(*needs), rule, quantities)
+    table = solution_table(act, q, solution.given(*needs), rule, quantities)
+    remark = f"Depth leads to {printing.text(q)} only if the variance map's slope there is below 1."
+    return Table({**table, "variance": replace(table.variance, remarks=(remark,))})
 
 
 def critical_initialisation(activation: Any) -> Table:

@@ -115,6 +115,8 @@ def fixed_points(act: Activation, w: sp.Expr, b: sp.Expr) -> Table:
     q = unused_symbol("q", act.expr, w, b, positive=True)
     image = _image(act, w, b, q)
     gain = express(Reader()((closed_form(image) - b) / q).normal())
+    if gain.is_Rational and 0 < abs(gain - 1) < 1e-14:  # as 2/(1 + 0.2**2) is, in floats
+        return fixed_points(act, w / gain, b)
     scale_free = b == 0 and not gain.has(q)  # Then correlations do not depend on the variance.
     defined, derived, conditions = _fixed_variance(q, image, gain, b)
     remarks = (f"Every variance {printing.text(q)} is a fixed point: each layer keeps it.",) * (derived == q)

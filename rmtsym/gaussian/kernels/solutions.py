@@ -20,7 +20,7 @@ from rmtsym.core.subterms import fresh
 from rmtsym.core.table import Table
 from rmtsym.core.verification.definition import Definition
 from rmtsym.gaussian.activation import Activation
-from rmtsym.gaussian.derive import derive
+from rmtsym.gaussian.derive import derive, strongest
 from rmtsym.gaussian.kernels.branches import LimitFromOne, Smallest
 from rmtsym.gaussian.rules import positive
 
@@ -66,7 +66,19 @@ class Solution(NamedTuple):
 
 def solve(x: sp.Symbol, lhs: sp.Expr, rhs: sp.Expr, branch: Branch, *hints: sp.Expr) -> Solution:
     (defined,) = Root.system([x], ((lhs, rhs),), branch, hints)
-    left, right = closed_form(lhs), closed_form(rhs)
+    left, right = derive(lhs, None), derive(rhs, None)
+    found = _solved(defined, left.unfolded, right.unfolded)
+    return found.given(*_needs(left, x, found.derived), *_needs(right, x, found.derived))
+
+
+def _needs(f: Formula, x: sp.Symbol, solution: sp.Expr) -> list[Condition]:
+    """The conditions under which a formula's means exist, at the solution."""
+    at = (Condition(y.relation.xreplace({x: solution}), y.reason) for y in f.conditions)
+    return [y for y in at if y.relation is not sp.true]
+
+
+def _solved(defined: Root, left: sp.Expr, right: sp.Expr) -> Solution:
+    x, branch, hints, ((lhs, _),) = defined.symbol, defined.branch, defined.hints, defined.equations
     residual = Reader()(left - right).normal()
     if (c := residual.coefficients(x)) is not None and max(c, default=0) < 2:
         return _linear(defined, c, f"{printing.text(left)} = {printing.text(right)}")
@@ -148,7 +160,8 @@ def solution_table(
             Step("at the solution", name, body),
         )
         steps = tuple(step for step in steps if step.before is not None and step.before != step.after)
-        f = formula_for(act, name, definition.xreplace({x: defined}), body, steps, conditions)
+        needs = strongest([*conditions, *_needs(generic, x, derived)])
+        f = formula_for(act, name, definition.xreplace({x: defined}), body, steps, needs)
         remarks = (f"Every variance {printing.text(x)} is a solution.",) if body == name else ()
         entries[key] = replace(f, definitions=tuple(dict.fromkeys([*own, *named])), remarks=remarks)
         if definition != x and length(generic.unfolded) > 12:

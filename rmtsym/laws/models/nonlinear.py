@@ -1,11 +1,13 @@
 """Models that apply an activation to the entries of a matrix."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from rmtsym.core import printing
+from rmtsym.core.mean import Mean
 from rmtsym.core.quadrature.profile import profile
 from rmtsym.core.steps import Step
 from rmtsym.laws.models.base import PSI, M, Model, Z, positive, rounded
@@ -24,7 +26,8 @@ class OfActivation(Model):
     def requirements(self) -> list[sp.Basic]:
         """The ratios are positive. Bessel's inequality needs stating only where nu is a mere name."""
         a1, nu = self.args[2:4]
-        return [*positive(*self.args[self.first_ratio :]), *([nu >= a1**2] if nu.is_Symbol else [])]
+        bessel = [nu >= a1**2] if nu.is_Symbol else []
+        return [*positive(*self.args[self.first_ratio :]), *bessel, *_square_integrable(self.args[0])]
 
     def apply(self, inputs: Any) -> Any:
         """f, centred."""
@@ -84,6 +87,16 @@ class RandomFeatures(OfActivation):
             ensembles.entries(rng, (size, p), entries) @ ensembles.entries(rng, (p, n), entries) / p**0.5
         )
         return np.linalg.eigvalsh(Y @ Y.T / n)
+
+
+@lru_cache(maxsize=32)
+def _square_integrable(f: sp.Lambda) -> list[sp.Basic]:
+    """What the parameters of f must meet for its variance to exist."""
+    if not f.free_symbols:
+        return []
+    from rmtsym.gaussian.derive import derive
+
+    return [x.relation for x in derive(Mean.of_square(f.expr, f.variables[0], sp.S.One), None).conditions]
 
 
 def _atom(x: sp.Expr) -> Discrete:
