@@ -13,10 +13,11 @@ def _secant(equation: Equation, z: Any, m: Any, tolerance: Any) -> Any:
     other = m * (1 + 1e-6)
     there = equation(other, z)
     for _ in range(80):
-        here = equation(m, z)
-        if here == there or abs(m - other) <= tolerance * abs(m):
+        if (here := equation(m, z)) == there:
             break
         other, there, m = m, here, m - here * (m - other) / (here - there)
+        if abs(m - other) <= tolerance * abs(m):
+            break
     return m
 
 
@@ -24,7 +25,7 @@ def follow(equation: Equation, m: Any, path: list[Any]) -> Any:
     """Carry the root m at the first point to the last, by the secant method in short steps."""
     previous = m
     for z in path[1:]:
-        previous, m = m, _secant(equation, z, m * m / previous, 1e-4)
+        previous, m = m, _secant(equation, z, m * m / previous, 1e-2)
     return _secant(equation, path[-1], m, mp.eps**0.7)
 
 

@@ -71,3 +71,10 @@ def test_an_error_of_scale_is_seen_when_an_atom_holds_most_of_the_mass():
             return 1.04 * super().sample(rng, size, entries)
 
     assert rs.Law(Stretched(*MP(8).model.args)).verify().status == "failed"
+
+
+@pytest.mark.parametrize("ell", [-3, -1])
+def test_the_reference_keeps_its_branch_beside_a_heavy_atom(ell):
+    alignment = rs.spike(rs.marchenko_pastur(4), "additive").alignment.subs(ell=ell)
+    assert float(alignment) == pytest.approx(1 - 4 / (ell - 4) ** 2)
+    assert alignment.verify().status == "passed"
