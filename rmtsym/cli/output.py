@@ -15,6 +15,7 @@ from rmtsym.cli.reading import read_pairs
 from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.page import Remark
+from rmtsym.core.steps import Steps
 from rmtsym.core.table import Table
 from rmtsym.core.verification.report import Report
 from rmtsym.report import document, files
@@ -28,7 +29,7 @@ Drawing = Callable[[Any, Any], object]  # takes the Axes, and the Report if ther
 class Answer(NamedTuple):
     title: str
     table: Table
-    opening: list[str]  # how the input was read, then the notation
+    opening: list[str]  # how the input was read, which a table says itself; then notes, for every format
     remarks: list[str]
     figure: Drawing
     facts: dict[str, Any]  # for JSON
@@ -112,9 +113,10 @@ def _render(answer: Answer, report: Report | None, options: Namespace) -> str:
     table = answer.table
     if options.json:
         check = None if report is None else as_data(report)
-        return dumps({**answer.facts, "results": as_data(table, options.steps), "check": check})
+        results = as_data(table, options.steps)
+        return dumps({"notes": answer.opening[1:], **answer.facts, "results": results, "check": check})
     if options.latex or options.markdown:
-        parts = _remarked(answer.typeset or [table])
+        parts = _remarked(answer.typeset or [*answer.opening[1:], table])
         fragment = document.fragment(*parts, steps=options.steps, label=options.label)
         return fragment.latex() if options.latex else fragment.markdown()
     if options.code:
@@ -129,8 +131,9 @@ def _render(answer: Answer, report: Report | None, options: Namespace) -> str:
 
 def _steps(table: Table) -> Iterator[str]:
     for label, row in (table.rows or {"": table}).items():
-        steps = (f"{k}. {step}" for k, step in enumerate(distinct_steps(row.formulas), start=1))
-        yield "\n".join([f"Steps for {label}:" if label else "Steps:", *steps])
+        steps = Steps(distinct_steps(row.formulas))
+        lines = (f"{k}. {step}" for k, step in enumerate(steps, start=1))
+        yield "\n".join([f"Steps for {label}:" if label else "Steps:", *lines, *steps.notes])
 
 
 def _code(table: Table) -> str:

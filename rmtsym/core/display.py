@@ -27,7 +27,17 @@ def assignments(values: Mapping[sp.Symbol, sp.Expr]) -> str:
 
 
 def given(formulas: Sequence[Shown]) -> list[Equation]:
-    return list(dict.fromkeys(pair for f in formulas for pair in f.given))
+    """How the input was read. A function uses the names that the formulas have for its long constants."""
+    pairs = dict.fromkeys(pair for f in formulas for pair in f.given)
+    if not any(_is_long(y) for f in formulas for _, y in f.definitions):
+        return list(pairs)
+    constants = [(x, y) for x, y in reversed(_definitions(scoped(formulas))) if _is_long(y)]
+    names = {sign * y: sign * x for x, y in constants for sign in (1, -1)}
+    return [(x, y.xreplace(names) if isinstance(x, AppliedUndef) else y) for x, y in pairs]
+
+
+def _is_long(x: sp.Expr) -> bool:
+    return isinstance(x, sp.Rational) and min(abs(x.p), x.q) > 10**9
 
 
 def _nodes(views: Sequence[View]) -> list[Named]:
@@ -102,26 +112,15 @@ def notes(formulas: Sequence[Shown], with_given: bool = False, brief: bool = Fal
     sentences += dict.fromkeys(node.remark for node in _nodes(views) if not node.passage([node]))
     if phrases := [x for x in printing.glossary(parts) if not (brief and x.startswith(_NEED_NO_GLOSS))]:
         sentences.append(f"Here {'; '.join(phrases)}.")
-    nodes = parts.atoms(Mean)
-    laws = " and ".join(sorted({law for node in nodes if (law := _law(node))}))
-    if nodes and not brief:
+    laws = printing.unstated_laws(sp.Tuple(parts, *(f.name for f in views if f.name is not None)))
+    if parts.has(Mean) and not brief:
         sentences.append(
             f"No closed form found for the means E[·] above{', over ' + laws if laws else ''}; "
             "they are evaluated by quadrature, to any precision."
         )
-    elif unstated := sorted({_law(node) or _PAIR for node in nodes if printing.law_is_understood(node)}):
-        sentences.append(f"Means are over {' and '.join(unstated)}.")
+    elif laws:
+        sentences.append(f"Means are over {laws}.")
     return sentences
-
-
-_PAIR = "a centred Gaussian pair with variances q₁, q₂ and covariance q₁₂"
-
-
-def _law(node: Mean) -> str | None:
-    if len(node.variables) > 1:
-        return None
-    t, m, v = (printing.text(x) for x in (node.variables[0], node.mean[0], node.covariance[0][0]))
-    return f"{t} ~ N({m}, {v})"
 
 
 def _stated(views: Sequence[View]) -> list[View]:

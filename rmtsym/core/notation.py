@@ -54,6 +54,10 @@ class Related(sp.Expr):  # type: ignore[misc]
     """Related(sign, value) prints as a right side with its sign, such as ≤ 1. The sign is `Written`."""
 
 
+class Labelled(sp.Expr):  # type: ignore[misc]
+    """Labelled(label, name) is a left side that prints after the name of the symbol `label` and a colon."""
+
+
 class NormalisedTrace(sp.Expr):  # type: ignore[misc]
     """NormalisedTrace(A) is the trace of A over its number of rows, and prints as tr[A]."""
 
@@ -62,6 +66,10 @@ class NormalisedTrace(sp.Expr):  # type: ignore[misc]
     @property
     def arg(self) -> sp.MatrixExpr:
         return self.args[0]
+
+
+def labelled(label: str, name: sp.Expr) -> sp.Expr:
+    return Labelled(Written(label, "", ""), name)
 
 
 def probability(event: sp.Basic) -> sp.Expr:

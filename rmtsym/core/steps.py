@@ -66,7 +66,15 @@ class Steps(tuple[Step, ...]):
         for heading, run in groupby(zip(self, labels, strict=True), key=lambda pair: pair[0].heading):
             shown = [page.Display([step._row], [label], page.IN_A_LIST) for step, label in run]
             items.append(page.Passage([page.Remark(heading), page.Stack(shown)]))
-        return page.Numbered(items)
+        return page.Passage([page.Numbered(items), *page.passage(self.notes)])
+
+    @property
+    def notes(self) -> list[str]:
+        """What the notation of the steps leaves unsaid."""
+        sides = sp.Tuple(*(x for step in self for x in (step.before, step.after)))
+        laws = printing.unstated_laws(sides)
+        phrases = [*[f"means are over {laws}"] * bool(laws), *printing.glossary(sides)]
+        return [f"In these steps, {'; '.join(phrases)}."] if phrases else []
 
     @property
     def _list(self) -> page.Block:

@@ -11,7 +11,7 @@ from sympy.core.function import AppliedUndef
 from rmtsym.core import display, page, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
-from rmtsym.core.notation import Related, Written
+from rmtsym.core.notation import Related, Written, labelled
 from rmtsym.core.result import Result
 from rmtsym.core.scope import View, scoped
 from rmtsym.core.steps import RELATIONS, Condition
@@ -96,7 +96,9 @@ class Table(Result, Mapping[str, Any]):
         """The formulas of a plain table as they print. Those that would share a name carry their keys."""
         views = {key: View.of(f) for key, f in self.entries.items() if not isinstance(f, Table)}
         names = [f.name for f in views.values()]
-        inputs = [x for x, _ in display.given(list(views.values())) if isinstance(x, AppliedUndef)]
+        inputs = [
+            x for x, _ in {pair for f in views.values() for pair in f.given} if isinstance(x, AppliedUndef)
+        ]
         for key, f in views.items():
             if len(views) > 1 and (f.name is None or names.count(f.name) > 1):
                 name = _keyed(f.name, key)
@@ -156,15 +158,15 @@ class Table(Result, Mapping[str, Any]):
 
 
 def _keyed(name: sp.Expr | None, key: str) -> sp.Expr:
-    """The name with the key as its subscript, or the key alone if the name can take none."""
+    """The name with the key as its subscript, or as its label if it can take none, as P(X ≥ t) cannot."""
+    if name is None:
+        return sp.Symbol(key)
     suffix = re.sub(r"\W+", "_", key).strip("_")
     if isinstance(name, AppliedUndef):
         return sp.Function(f"{name.name}_{suffix}")(*name.args)
-    return (
-        sp.Symbol(f"{name.name}_{suffix}", **name.assumptions0)
-        if isinstance(name, sp.Symbol)
-        else sp.Symbol(key)
-    )
+    if isinstance(name, sp.Symbol) and not getattr(name, "compound", False):
+        return sp.Symbol(f"{name.name}_{suffix}", **name.assumptions0)
+    return labelled(key, name)
 
 
 def _values(rows: Mapping[str, Mapping[str, View]]) -> page.Grid:

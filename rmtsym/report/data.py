@@ -112,6 +112,8 @@ def as_part(part: Any, steps: bool) -> dict[str, Any]:
             return {"kind": "heading", "level": part.level, "text": part.words}
         case page.Text() | page.Remark():
             return {"kind": "text", "text": part.words}
+        case page.Grid():
+            return {"kind": "sweep", "header": list(part.header), "rows": list(part.rows)}
         case Verdict():
             return {"kind": "verdict", "status": part.status, "hint": part.hint, "lines": part.lines()}
     return {"kind": "finding", "lines": part.lines()}

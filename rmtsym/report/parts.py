@@ -41,7 +41,7 @@ def adopted(result: Any) -> list[Any]:
         return [page.Text(words) for words in re.split(r"\n\s*\n", result)]
     if isinstance(result, Step):
         return [Steps([result])]
-    if isinstance(result, Formula | Table | Proof | Steps | Report | Remark | sp.Expr | Finding):
+    if isinstance(result, Formula | Table | Proof | Steps | Report | Remark | page.Grid | sp.Expr | Finding):
         return [result]
     if isinstance(result, Tabulated):
         from rmtsym.laws.law import Law  # here, so that other commands do not load the laws
@@ -73,7 +73,7 @@ def blocks(part: Any, steps: bool, labels: Labels) -> Iterator[Block]:
             yield from _derivation(part, labels)
         case sp.Expr():
             yield Display([(None, "", part)])
-        case Report() | Remark() | Heading() | page.Text():
+        case Report() | Remark() | Heading() | page.Text() | page.Grid():
             yield part
         case _:
             first, *details = (Remark(line) for line in part.lines())

@@ -61,6 +61,7 @@ def _spike(law: rs.Law, kind: str, strengths: list[Any], eigenvalue: str | None,
         remarks += [f"The observed outlier has alignment {digits(found[1])}."] if found else []
     several = [f"ℓ = {', '.join(map(printing.text, strengths))}"] if len(strengths) > 1 else []
     read = "; ".join(filter(None, [*several, display.assignments(dict(display.given(table.formulas)))]))
+    outline = [f"A spike of kind {kind}{''.join(f', with {x}' for x in several)}.", _NOTATION]
     return Answer(
         f"A spike of kind {kind}",
         table,
@@ -68,6 +69,7 @@ def _spike(law: rs.Law, kind: str, strengths: list[Any], eigenvalue: str | None,
         remarks,
         partial(_draw, spike, numbers, overlay),
         {"law": repr(law), "kind": kind, "values": values, "outliers": outliers},
+        typeset=[*outline, table, *remarks],
     )
 
 

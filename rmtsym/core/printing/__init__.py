@@ -7,6 +7,7 @@ decisions of style that both outputs share. `tex` and `terminal` render that tre
 
 import sympy as sp
 
+from rmtsym.core.mean import Mean
 from rmtsym.core.printing import terminal, tex
 from rmtsym.core.printing.analysis import law_is_understood
 from rmtsym.core.printing.breaking import aligned
@@ -23,13 +24,13 @@ __all__ = [
     "escape",
     "glossary",
     "latex",
-    "law_is_understood",
     "notated",
     "paragraph",
     "tabular",
     "text",
     "text_rows",
     "typeset",
+    "unstated_laws",
     "wrappable",
 ]
 
@@ -57,3 +58,13 @@ def text(expr: sp.Basic) -> str:
     '(τ + 2)²/(8π(τ + 1)³)'
     """
     return terminal.render(lay_out(expr)[0])
+
+
+def unstated_laws(expr: sp.Basic) -> str:
+    """In words, the laws of the means that print as a bare E[...]. Whatever shows them must say these."""
+    laws = set()
+    for node in filter(law_is_understood, expr.atoms(Mean)):
+        x = ", ".join(map(text, node.variables))
+        pair = f"centred Gaussian {x} with variances q₁, q₂ and covariance q₁₂"
+        laws.add(pair if node.variables[1:] else f"{x} ~ N(0, {text(node.covariance[0][0])})")
+    return " and ".join(sorted(laws))

@@ -22,7 +22,7 @@ def _primed(head: Atom, order: int) -> Atom:
 
 
 def law_is_understood(mean: Mean) -> bool:
-    """Whether the mean is over one of the three laws that go without saying."""
+    """Whether the mean is over one of the three laws that are left to a note."""
     if any(m != 0 for m in mean.mean):
         return False
     entries = [entry.name if entry.is_Symbol else entry for row in mean.covariance for entry in row]

@@ -201,8 +201,10 @@ def _unfolded(node: Node, room: float) -> Node:
         case tree.Limits(sign, below, above):
             ends = tree.joined([below, above], tree.Operator(r" \text{ to } ", " to ")) if above else below
             return tree.Row((sign, Fence(ends, "{")), "tight")
-        case Atom(figures, _, "number") if len(figures) > (size := max(int(room - 45) // 5, 12)):
-            return _in_blocks(figures, size)
+        case Atom(shown, figures, "number") if len(shown) > (size := max(int(room - 45) // 5, 12)):
+            if figures.find(".") not in range(size):
+                return _in_blocks(figures, size)
+            return node if (cut := tree.decimal(figures, size)) == node else cut
     return tree.spelled_out(node)
 
 

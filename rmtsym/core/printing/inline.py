@@ -73,9 +73,17 @@ def attached(pieces: Sequence[Piece]) -> list[Piece]:
     return found
 
 
+def _with_lists(pieces: Sequence[Piece]) -> list[Piece]:
+    """The comma and space between arguments, as in N(0, 1), are mathematics."""
+    shape = "".join(x if not is_math and x in "(),;" else _shape((is_math, x)) for is_math, x in pieces)
+    calls = re.finditer(r"m\([mno.]+(?:[,;] [mno.]+)+\)", shape)
+    commas = {k for call in calls for k in range(*call.span()) if shape[k : k + 2] in (", ", "; ")}
+    return [(True, f"{x[1]} ") if k in commas else x for k, x in enumerate(pieces) if k - 1 not in commas]
+
+
 def merged(pieces: Sequence[Piece]) -> Iterator[Piece]:
     """Symbols and the signs and numbers between them as one piece, so that TeX spaces and breaks it."""
-    end = 0
+    end, pieces = 0, _with_lists(pieces)
     for match in _FORMULA.finditer("".join(map(_shape, pieces))):
         if "m" in match[0] or re.match("on", match[0]):
             yield from (*pieces[end : match.start()], (True, _joined(pieces[match.start() : match.end()])))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from rmtsym.core.notation import Applied, Related, Written
+from rmtsym.core.notation import Applied, Labelled, Related, Written
 from rmtsym.core.numeric import Named
 from rmtsym.core.printing import arithmetic, names, respelling, tree
 from rmtsym.core.printing.analysis import AnalysisLayout
@@ -13,6 +13,7 @@ from rmtsym.core.printing.characters import SUBSCRIPT
 from rmtsym.core.printing.conditions import ConditionLayout
 from rmtsym.core.printing.functions import CONSTANTS, ELEMENTARY, FENCES, HEADS
 from rmtsym.core.printing.matrices import MatrixLayout, is_form, is_ordered
+from rmtsym.core.printing.prose import in_math
 from rmtsym.core.printing.tree import Atom, Call, Fence, Node, Row, call, joined
 from rmtsym.core.special import Phi2
 
@@ -86,6 +87,10 @@ class _Layout(MatrixLayout, ConditionLayout, AnalysisLayout):
         sign, value = x.args
         return tree.Related((Atom(f"{{}}{sign.tex} ", f"{sign.text} "), self.node(value)))
 
+    def _Labelled(self, x: Labelled) -> Node:
+        label, name = x.args
+        return Row((Atom(in_math(f"{label.name}: "), f"{label.name}: "), self.node(name)))
+
     def _Number(self, number: sp.Number) -> Node:
         if arithmetic.has_minus(number):
             return self.signed([number])
@@ -97,10 +102,10 @@ class _Layout(MatrixLayout, ConditionLayout, AnalysisLayout):
             return tree.product([figures, tree.Power(tree.number("10"), self.node(sp.Integer(exponent)))])
         if figures_ := arithmetic.decimal(number):
             if not figures_.startswith("0.000000"):
-                return tree.number(figures_)
+                return tree.decimal(figures_)
             digits = figures_[2:].lstrip("0")
             power = tree.Power(tree.number("10"), self.node(sp.Integer(len(digits) + 1 - len(figures_))))
-            mantissa = tree.number(f"{digits[0]}.{digits[1:]}".rstrip("."))
+            mantissa = tree.decimal(f"{digits[0]}.{digits[1:]}".rstrip("."))
             return tree.product([mantissa, power])
         top = tree.number(arithmetic.digits(number.p))
         return top if number.q == 1 else tree.Fraction(top, tree.number(arithmetic.digits(number.q)))

@@ -119,6 +119,13 @@ def _character(char: str) -> tuple[bool, str]:
     return False, f"[{code_point(char)}]"
 
 
+def in_math(words: str) -> str:
+    """The user's words, in which nothing is a symbol, in math mode."""
+    parts = groupby(map(_character, words), key=lambda piece: piece[0])
+    joined = ((is_math, "".join(tex for _, tex in run)) for is_math, run in parts)
+    return "".join(tex if is_math else rf"\text{{{tex}}}" for is_math, tex in joined)
+
+
 def paragraph(sentence: str) -> str:
     r"""A sentence in text mode.
 

@@ -137,6 +137,14 @@ def number(figures: str) -> Atom:
     return Atom(figures, figures, "number")
 
 
+def decimal(figures: str, most: int = 32) -> Atom:
+    """On the page, one of more than `most` digits is cut after the point, and ends in dots."""
+    if len(figures.replace(".", "").lstrip("0")) <= most:
+        return number(figures)
+    end = max(figures.index(".") + 2, len(figures) - len(figures.lstrip("0.")) + min(most, 18))
+    return number(figures) if end >= len(figures) else Atom(rf"{figures[:end]}\ldots", figures, "number")
+
+
 def word(name: str) -> Atom:
     """The upright name of a function."""
     return Atom(rf"\operatorname{{{name}}}", name, "word")

@@ -9,8 +9,9 @@ import sympy as sp
 
 from rmtsym.core import parameters
 from rmtsym.core.formula import Formula, stated
-from rmtsym.core.notation import mean_of, probability, variance_of
+from rmtsym.core.notation import labelled, mean_of, probability, variance_of
 from rmtsym.core.roots import Branch, Residual, Root, first_crossing
+from rmtsym.core.scope import View, scoped
 from rmtsym.core.special import density
 from rmtsym.core.steps import Condition, Step
 from rmtsym.core.table import Table
@@ -53,6 +54,17 @@ class GaussianForm(Table):
 
     def _substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "GaussianForm":
         return GaussianForm(super()._substituted(values).entries, self.form, (*self.substitutions, values))
+
+    @property
+    def shown(self) -> list[View]:
+        """Each bound stands under the name of its inequality."""
+        views = {key: View.of(f) for key, f in self.entries.items() if isinstance(f, Formula)}
+        return scoped(
+            [
+                f._replace(name=labelled(key.title(), f.name)) if f.relation == "≤" else f
+                for key, f in views.items()
+            ]
+        )
 
     def verify(self, seed: int = 0) -> Report:
         """One Report, in which each bound goes by its name: two may be on the same event."""
