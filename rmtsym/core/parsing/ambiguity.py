@@ -1,6 +1,6 @@
 """Notation that careful writers use with two meanings. Each rule gives the reason to refuse it, or None."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from rmtsym.core.parsing import calls
 from rmtsym.core.parsing.names import GREEK_NAMES
@@ -81,6 +81,18 @@ def _application(name: str, group: Node, variables: Collection[str], is_part: bo
     known = {"sigma": "sigmoid", "gamma": "Gamma", "H": "step", "theta": "step", "Theta": "step"}.get(name)
     advice = f"{known}(...) for that function" if known else "out the function's definition"
     return f"'{name}(...)' could be an unknown function or a product. Write {advice}, or {name}*(...)."
+
+
+def lattice(parts: Sequence[Node]) -> str | None:
+    """Why `a ∨ b` or `a ∧ b` may not be the maximum or the minimum of these parts."""
+    lead = parts[0].args[0] if parts[0].kind == "product" else parts[0]
+    is_negated = lead.kind == "negative" and any(parts[0].names())
+    is_mixed = any(x.text == "min" and x.args[:1] and x.args[0].at == x.at for x in parts)
+    if is_negated or is_mixed or any(x.kind == "sum" for x in parts):
+        return "It is unclear how far the maximum or minimum reaches. Bracket it, as in (t ∨ 0) + 1."
+    if all(next(iter(x.names()), "") == "d" for x in parts):
+        return "This could be a product of differentials. For a minimum, write min(a, b)."
+    return None
 
 
 def division(left: Node) -> str | None:

@@ -74,12 +74,26 @@ def resolve(dotted: str) -> str:
         )
     if prefix[-1:] == ["norm"] and word in ("cdf", "pdf"):
         prefix, word = prefix[:-1], "norm" + word
-    if not LIBRARIES.issuperset(prefix):
-        raise RmtsymError(f"The prefix of '{dotted}' is not a known library. Write {word}(t) without it.")
     name = find("Gamma" if word == "gamma" else word)
     if name is None:
         raise RmtsymError(f"Unknown function '{dotted}'.{suggestion(word) or ' Write out its definition.'}")
+    if not LIBRARIES.issuperset(prefix):
+        raise RmtsymError(f"The prefix of '{dotted}' is not a known library. {_without_prefix(name)}")
     return name
+
+
+def _without_prefix(name: str) -> str:
+    """Libraries differ in their defaults, and even in their definitions."""
+    definition = DEFINITIONS[name]
+    if not definition.is_activation:
+        return f"Write {name}(t) without it."
+    options = "".join(f", {key}={value!r}" for key, value in definition.options.items())
+    known = " (TensorFlow's slope is 0.2)" * (name == "leaky_relu")
+    return (
+        f"Without it the name means {name}(t{options}), by PyTorch's conventions, and your library's "
+        f"may differ{known}. Compare the two, then write that{' with your values' * bool(options)}, "
+        "or the definition."
+    )
 
 
 def call(dotted: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> sp.Basic:
@@ -93,7 +107,12 @@ def call(dotted: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> sp.Ba
     inputs = [
         (as_condition if i < definition.conditions else as_value)(a) for i, a in enumerate(args[:count])
     ]
-    options = _options(name, definition, args[count:], keywords)
+    extra = args[count:]
+    # PyTorch's flag after the options is `inplace`, except that in F.rrelu it is `training`.
+    if definition.is_activation and len(extra) == len(definition.options) + 1:
+        is_training = dotted.endswith("rrelu") and extra[-1] is sp.true
+        extra = extra[:-1] if extra[-1] in (sp.true, sp.false) and not is_training else extra
+    options = _options(name, definition, extra, keywords)
     # Two libraries give a common name to another function.
     if name == "sinc" and library in _ARRAY_LIBRARIES:
         inputs = [sp.pi * inputs[0]]
@@ -107,10 +126,8 @@ def _options(
 ) -> dict[str, Any]:
     accepted = ", ".join(definition.options) or "none"
     if len(extra) > len(definition.options):
-        raise RmtsymError(
-            f"{name} has too many arguments (its optional ones: {accepted}). "
-            "A decimal is written 1.5, not 1,5."
-        )
+        hint = " A decimal is written 1.5, not 1,5." * isinstance(extra[-1], sp.Expr)
+        raise RmtsymError(f"{name} has too many arguments (its optional ones: {accepted}).{hint}")
     options = dict(zip(definition.options, extra, strict=False))
     for keyword, value in keywords.items():
         if definition.is_activation and (keyword == "inplace" or (keyword, value) == ("training", sp.false)):

@@ -12,6 +12,7 @@ from rmtsym.core.parsing.tree import BRACKETS, Node, Statement, call
 _FENCES = ("|", "\\lvert", "\\lfloor", "\\lceil")
 _INVERTIBLE = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _CONSTANTS = ("pi", "e", "E", "inf", "oo", "nan")
+_INFINITIES = ("inf", "oo")
 
 
 def read_statement(text: str) -> Statement:
@@ -130,13 +131,45 @@ class Parser(Operators):
 
     def indicator(self) -> Node:
         at = self.take().at
-        self.accept("_")
+        if self.accept("_") and self.at_interval():
+            return call("indicator", at, self.membership())
         if self.token.kind not in BRACKETS:
             raise self.refusal("An indicator needs a condition. Write it as in 1_{t > 0}.", at)
         condition = self.group()
         if not ambiguity.is_condition(condition):
             raise self.refusal("An indicator needs a condition. Write it as in 1_{0 < t < 1}.", at)
         return call("indicator", at, condition)
+
+    def at_interval(self) -> bool:
+        """Whether a subscript such as {[0, 1)} follows."""
+        if self.token.kind != "{" or self.peek().kind not in ("(", "["):
+            return False
+        depth = 0
+        for token in self.tokens[self.index + 1 :]:
+            depth += (token.kind in BRACKETS) - (token.kind in map(CLOSERS.get, BRACKETS))
+            if depth == 0 or (depth, token.kind) == (1, ","):
+                break
+        return depth == 1
+
+    def membership(self) -> Node:
+        """{[a, b)}(x) as the condition a <= x < b."""
+        self.open()
+        opener, low, comma, high = self.take(), self.sum(), self.accept(","), self.sum()
+        if not (comma and (closer := self.accept(")", "]"))):
+            raise self.unexpected()
+        self.close()
+        if self.token.kind != "(":
+            raise self.refusal(
+                "The indicator of an interval needs its argument. Write it as in 1_{[0, 1]}(t)."
+            )
+        x, at = self.group(), opener.at
+        is_bounded_below = not (low.kind == "negative" and low.args[0].text in _INFINITIES)
+        above = Node("compare", at, "<" if opener.kind == "(" else "<=", (low, x))
+        below = Node("compare", at, "<" if closer.kind == ")" else "<=", (x, high))
+        true = Node("name", at, "True")
+        return call(
+            "And", at, above if is_bounded_below else true, true if high.text in _INFINITIES else below
+        )
 
     def respell_cases(self) -> bool:
         """If this brace opens `{a if c; b otherwise}`, give its tokens the kinds of a cases environment."""

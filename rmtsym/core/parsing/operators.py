@@ -14,6 +14,7 @@ from abc import ABC, abstractmethod
 from rmtsym.core.parsing import ambiguity, calls
 from rmtsym.core.parsing.cursor import Cursor
 from rmtsym.core.parsing.names import VARIABLES
+from rmtsym.core.parsing.spelling import LATTICE
 from rmtsym.core.parsing.tokens import Token
 from rmtsym.core.parsing.tree import BRACKETS, Node, call
 
@@ -65,10 +66,21 @@ class Operators(Cursor, ABC):
         return Node("cases", branches[0].at, "", (*branches, value, Node("name", value.at, "True")))
 
     def disjunction(self) -> Node:
-        parts = [self.conjunction()]
-        while self.accept("or") or (self.at_or_bar(parts[-1]) and self.take()):
+        parts, signs = [self.conjunction()], []
+        while self.token.kind == "or" or self.at_or_bar(parts[-1]):
+            signs.append(self.take())
             parts.append(self.conjunction())
-        return parts[0] if len(parts) == 1 else call("Or", parts[0].at, *parts)
+        return self.connected("Or", parts, signs)
+
+    def connected(self, name: str, parts: list[Node], signs: list[Token]) -> Node:
+        """Conditions joined by or, and. Numbers joined by ∨ or ∧ are their maximum or minimum."""
+        if not signs:
+            return parts[0]
+        if all(sign.text in LATTICE for sign in signs) and not any(map(ambiguity.is_condition, parts)):
+            if reason := ambiguity.lattice(parts):
+                raise self.refusal(reason, signs[0].at)
+            name = LATTICE[signs[0].text]
+        return call(name, parts[0].at, *parts)
 
     def at_or_bar(self, left: Node) -> bool:
         """The bar of (t < 0) | (t > 1)."""
@@ -76,10 +88,11 @@ class Operators(Cursor, ABC):
         return is_between and self.at_operand() and ambiguity.is_condition(left)
 
     def conjunction(self) -> Node:
-        parts = [self.comparison()]
-        while self.accept("and"):
+        parts, signs = [self.comparison()], []
+        while sign := self.accept("and"):
+            signs.append(sign)
             parts.append(self.comparison())
-        return parts[0] if len(parts) == 1 else call("And", parts[0].at, *parts)
+        return self.connected("And", parts, signs)
 
     def comparison(self) -> Node:
         if word := self.accept("not"):

@@ -69,6 +69,8 @@ def read_number(value: object, name: str) -> sp.Expr:
         value = value[()]  # type: ignore[index]
     if (number := exact(value, name)) is not None:
         return number
+    if hasattr(value, "toarray"):
+        raise RmtsymError(f"{name} is a sparse matrix, which is not read. Make it dense with .toarray().")
     if not (isinstance(value, str | sp.Expr) or hasattr(value, "_sympy_")):
         raise RmtsymError(
             f"{name} is {reprlib.repr(value)}, but must be one real number. "
@@ -92,9 +94,10 @@ def _completed(statement: Statement, wants_function: bool) -> Statement:
         body = body._replace(args=(applied(body.args[0], variable), body.args[1]))
     if body.kind == "call" and not ambiguity.mentions(body, variables):
         definition = DEFINITIONS.get(calls.find(body.text.rpartition(".")[2]) or "")
-        takes_options = definition is not None and definition.is_activation and definition.options
+        flags = {name for name in body.names() if name in ("True", "False")}
+        takes_options = definition is not None and definition.is_activation and (definition.options or flags)
         # As a function, elu(2) sets alpha: nobody means the constant. In elu(z), z may be meant as the input.
-        if is_layer(body, variables) or (wants_function and takes_options and not any(body.names())):
+        if is_layer(body, variables) or (wants_function and takes_options and set(body.names()) == flags):
             body = applied(body, variable)
     return statement._replace(body=body)
 

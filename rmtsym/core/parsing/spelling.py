@@ -51,6 +51,8 @@ _OPERATORS = {
     "𝟙": "𝟏 𝕀",
 }
 OPERATORS = MappingProxyType({s: token for token, more in _OPERATORS.items() for s in (token, *more.split())})
+# Between numbers, these are not "or" and "and".
+LATTICE = MappingProxyType({"∨": "max", "\\vee": "max", "∧": "min", "\\wedge": "min"})
 CLOSERS = MappingProxyType(
     {"(": ")", "[": "]", "{": "}", "\\{": "\\}", "|": "|"}
     | {"\\lvert": "\\rvert", "\\lfloor": "\\rfloor", "\\lceil": "\\rceil", "\\begin": "\\end"}

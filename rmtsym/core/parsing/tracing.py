@@ -20,8 +20,10 @@ from rmtsym.reference.own_precision import users_precision
 class _Path:
     """One run of the function: the outcome of each `if`, with those in `forced` fixed beforehand."""
 
-    def __init__(self, forced: Sequence[bool]) -> None:
+    def __init__(self, forced: Sequence[bool], as_array: bool = False) -> None:
         self.forced = forced
+        self.as_array = as_array  # Then y *= 2 changes the object, and so every other name for it.
+        self.updates_in_place = False
         self.outcomes: dict[sp.Basic, bool] = {}
         self.operations = 0
 
@@ -132,6 +134,18 @@ def _method(name: str, is_reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
+def _in_place(name: str) -> Callable[..., Any]:
+    def method(self: "_Tracer", other: Any) -> "_Tracer":
+        result = self.record(name, (self, other), {})
+        self.path.updates_in_place = True
+        if not self.path.as_array:
+            return result
+        self.expr = result.expr
+        return self
+
+    return method
+
+
 class _Tracer:
     """An expression in the argument, which NumPy and SciPy treat as an array and SymPy as its own."""
 
@@ -158,7 +172,8 @@ class _Tracer:
     def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> "_Tracer":
         if function.__name__ == "piecewise" and len(args) == 3 and isinstance(args[1], list | tuple):
             x, cases, pieces = args  # Where conditions overlap the last one holds, and in select the first.
-            values = [*(f(x) if callable(f) else f for f in pieces), 0]
+            x = _Tracer(_operand(x), self.path)
+            values = [*(f(x.copy()) if callable(f) else f for f in pieces), 0]
             return self.record("select", (cases[::-1], values[: len(cases)][::-1], values[len(cases)]), {})
         return self.record(function.__name__, args, keywords)
 
@@ -177,6 +192,9 @@ class _Tracer:
             raise TypeError(f"it converts a value to {dtype}")
         return _Tracer(as_value(self.expr), self.path)
 
+    def copy(self) -> "_Tracer":
+        return _Tracer(self.expr, self.path)
+
     def clip(self, *args: Any, **keywords: Any) -> "_Tracer":
         return self.record("clip", (self, *args), keywords)
 
@@ -189,6 +207,9 @@ class _Tracer:
     __pow__, __rpow__ = _method("power"), _method("power", True)
     __and__, __rand__ = _method("bitwise_and"), _method("bitwise_and", True)
     __or__, __ror__ = _method("bitwise_or"), _method("bitwise_or", True)
+    __iadd__, __isub__, __imul__, __itruediv__ = map(_in_place, ("add", "subtract", "multiply", "divide"))
+    __ifloordiv__, __imod__, __ipow__ = map(_in_place, ("floor_divide", "remainder", "power"))
+    __iand__, __ior__ = map(_in_place, ("bitwise_and", "bitwise_or"))
     __neg__, __pos__, __abs__, __invert__ = map(_method, ("negative", "positive", "absolute", "invert"))
     __lt__, __le__, __gt__, __ge__ = map(_method, ("less", "less_equal", "greater", "greater_equal"))
     __eq__, __ne__ = _method("equal"), _method("not_equal")
@@ -236,6 +257,14 @@ def _arguments(function: Callable[..., Any]) -> tuple[list[str], list[str]]:
     return positional, [p.name for p in required if p.kind is p.KEYWORD_ONLY]
 
 
+def _require_one_reading(on_numbers: sp.Basic, on_arrays: sp.Basic) -> None:
+    if on_numbers != on_arrays:
+        raise RmtsymError(
+            f"The function gives {on_numbers} on a number but {on_arrays} on a NumPy array, since it "
+            "updates in place a value that has two names. Write y = y * 2 for y *= 2, or use a copy."
+        )
+
+
 def _explore(run: Callable[[Callable[[sp.Symbol], Any]], sp.Basic]) -> sp.Basic:
     """Run the function along every path, depth first, True before False.
 
@@ -245,6 +274,8 @@ def _explore(run: Callable[[Callable[[sp.Symbol], Any]], sp.Basic]) -> sp.Basic:
     for _ in range(limits.MAX_BRANCHES):
         path = _Path(forced)
         value = as_value(run(partial(_Tracer, path=path)))
+        if path.updates_in_place and not path.outcomes:  # One that branches cannot take an array.
+            _require_one_reading(value, as_value(run(partial(_Tracer, path=_Path((), as_array=True)))))
         branches.append((value, sp.And(*(c for c, outcome in path.outcomes.items() if outcome))))
         forced = list(path.outcomes.values())
         while forced and not forced[-1]:
