@@ -14,6 +14,7 @@ import numpy as np
 from rmtsym.cli.files.arrays import checked, flattened, read_arrays
 from rmtsym.cli.files.numerals import is_missing, refuse_cell
 from rmtsym.cli.files.sheets import LABEL_NAMES, Sheet, read_sheet
+from rmtsym.core.covariances import asymmetry
 from rmtsym.core.errors import RmtsymError
 
 FORMATS = ".npy, .npz, .mat, .csv, .tsv or .txt"
@@ -41,7 +42,12 @@ def is_data_file(text: str) -> bool:
 
 
 def read_array(name: str) -> Any:
-    """Finite floats. In text and in a .mat file, a single row or column is a vector."""
+    """Finite floats. In text and in a .mat file, a single row or column is a vector.
+
+    cov:FILE is the sample covariance of the data in the file.
+    """
+    if name.startswith("cov:"):
+        return _sample_covariance(name)
     with _opened(name) as (content, part):
         if not isinstance(content, Sheet):
             return _array(content, _array_name(content, part))
@@ -54,25 +60,27 @@ def read_samples(name: str) -> Any:
         return _samples(content, part)[0]
 
 
+def _sample_covariance(name: str) -> Any:
+    X = read_samples(name.removeprefix("cov:"))
+    if len(X) < 2 or not 2 <= X.shape[1] <= MAX_FEATURES:
+        raise RmtsymError(
+            f"{name} has shape {X.shape}, but a covariance needs at least 2 rows (samples) "
+            f"and from 2 to {MAX_FEATURES:,} columns"
+        )
+    return np.cov(X, rowvar=False)
+
+
 def read_spectrum(name: str) -> Any:
     """Eigenvalues or a symmetric matrix. Data must be marked as cov:FILE, since a shape cannot tell them
     from a covariance with a row missing or an entry mistyped."""
-    if name.startswith("cov:"):
-        X = read_samples(name.removeprefix("cov:"))
-        if len(X) < 2 or not 2 <= X.shape[1] <= MAX_FEATURES:
-            raise RmtsymError(
-                f"{name} has shape {X.shape}, but a covariance needs at least 2 rows (samples) "
-                f"and from 2 to {MAX_FEATURES:,} columns"
-            )
-        return np.cov(X, rowvar=False)
     A = flattened(read_array(name))
     if A.ndim < 2:
         return A
     cause = f"has shape {A.shape}"
     if A.shape[0] == A.shape[1]:
-        i, j = np.unravel_index(np.abs(A - A.T).argmax(), A.shape)
-        if abs(A[i, j] - A[j, i]) <= 1e-8 * np.abs(A).max():
+        if (place := asymmetry(A)) is None:
             return A
+        i, j = sorted(place)
         cause = f"has {A[i, j]:.10g} in row {i + 1}, column {j + 1} and {A[j, i]:.10g} opposite"
     raise RmtsymError(
         f"{name} {cause}, but must hold one row or column of eigenvalues, or a symmetric matrix; "

@@ -6,6 +6,7 @@ import numpy as np
 import sympy as sp
 
 from rmtsym.core import parameters, printing
+from rmtsym.core.covariances import covariance
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing import read_number
 from rmtsym.laws.models import basic
@@ -66,27 +67,18 @@ def read_atoms(values: Any, weights: Any, name: str) -> basic.Discrete:
 
 def _covariance(matrix: Any, name: str) -> Any:
     C = parameters.as_array(matrix, name)
-    if (
-        C.ndim != 2
-        or C.shape[0] != C.shape[1]
-        or not np.isfinite(C).all()
-        or np.abs(C - C.T).max() > 1e-8 * np.abs(C).max()
-    ):
+    if C.ndim != 2 or C.shape[0] != C.shape[1] or not C.size or not np.isfinite(C).all():
         raise RmtsymError(
             f"{name} has shape {C.shape}, but must be a finite symmetric matrix or a list of eigenvalues; "
             "for data with one sample in each row, pass np.cov(data.T)"
         )
-    return (C + C.T) / 2
+    return covariance(C, name)
 
 
-def _not_negative(values: Any, name: str, computed: bool) -> Any:
-    """Negative eigenvalues within rounding become 0, and so do positive ones that were computed here."""
-    noise = 4 * len(values) * np.finfo(float).eps * np.abs(values).max()
-    if values.min() < -noise:
-        raise RmtsymError(
-            f"{name} has the eigenvalue {values.min():.6g}, but a covariance has no negative one"
-        )
-    return np.where(values <= (noise / 4 if computed else 0), 0, values)
+def _without_noise(values: Any) -> Any:
+    """Eigenvalues that were computed here, with 0 for those that float64 cannot tell from it."""
+    noise = max(len(values) * np.finfo(float).eps * values.max(), -2 * values.min())
+    return np.where(values <= noise, 0, values)
 
 
 def read_population(population: Any, weights: Any) -> basic.Discrete:
@@ -98,9 +90,9 @@ def read_population(population: Any, weights: Any) -> basic.Discrete:
             "population has rows of different lengths; pass eigenvalues or a covariance matrix"
         ) from None
     if array.ndim == 2:
-        population = _not_negative(np.linalg.eigvalsh(_covariance(array, "population")), "population", True)
+        population = _without_noise(np.linalg.eigvalsh(_covariance(array, "population")))
     elif array.dtype.kind == "f" and array.ndim == 1 and array.size and array.min() < 0:
-        population = _not_negative(array, "population", False)
+        population = covariance(parameters.finite_array(array, "population"), "population")
     atoms = read_atoms(population, weights, "population")
     if isinstance(atoms.args[0], sp.Tuple):
         if negative := [x for x in atoms.args[0] if _is_negative(x)]:
@@ -115,13 +107,11 @@ def read_population(population: Any, weights: Any) -> basic.Discrete:
 def stacked(covariances: list[Any], p: int) -> Any:
     """Their eigenvalues in a shared basis if they commute, and otherwise the p by p matrices."""
     if all(C.ndim < 2 for C in covariances):
-        return np.array([_not_negative(C * np.ones(p), "a covariance", False) for C in covariances])
-    stack = np.array([_covariance(C, "a covariance") if C.ndim > 1 else C * np.eye(p) for C in covariances])
-    for C in stack:
-        _not_negative(np.linalg.eigvalsh(C), "a covariance", True)
+        return np.array([covariance(C * np.ones(p), "a covariance") for C in covariances])
+    stack = np.array([_covariance(C if C.ndim > 1 else C * np.eye(p), "a covariance") for C in covariances])
     basis = np.linalg.eigh(np.tensordot(np.sqrt(np.arange(2, len(stack) + 2)), stack, 1))[1]
     rotated = basis.T @ stack @ basis
     diagonals = np.diagonal(rotated, axis1=1, axis2=2)
     if np.abs(rotated - diagonals[:, None] * np.eye(p)).max() > 1e-13 * np.abs(stack).max():
         return stack
-    return np.array([_not_negative(d, "a covariance", True) for d in diagonals])
+    return np.array([_without_noise(d) for d in diagonals])

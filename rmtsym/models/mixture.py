@@ -9,12 +9,13 @@ import numpy as np
 import sympy as sp
 
 from rmtsym.core import page, parameters, printing
+from rmtsym.core.covariances import covariance
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.result import Result
 from rmtsym.laws.catalogue import MAX_CLASSES
 from rmtsym.models.model import P, Point
-from rmtsym.models.moments import listed, read_array, read_sizes, require_covariance, require_one_each, term
+from rmtsym.models.moments import listed, read_array, read_sizes, require_one_each, term
 from rmtsym.models.traces import Arrays, stacked
 from rmtsym.reference.mixtures import Classes, full
 from rmtsym.resolvent.calculus.words import is_zero
@@ -65,14 +66,14 @@ class Mixture(Result):
             sizes = ", ".join(f"{len(y)} for {x.name}" for x, y in data.items())
             raise RmtsymError(f"the dimensions differ ({sizes}); means has one row for each class")
         for x in matrices.keys() & self.covariance_terms:
-            require_covariance(data[x], x.name)
+            data[x] = covariance(data[x], x.name)
         return replace(self, data=data)
 
     def arrays(self, point: Mapping[sp.Symbol, Any]) -> Arrays:
         given = {x: np.atleast_1d(np.asarray(y, float)) for x, y in {**point, **self.dimension}.items()}
         at = Arrays({**given, **{x: stacked(y) for x, y in self.data.items()}})
         for x in {x for x in self.covariance_terms if x not in self.data}:
-            require_covariance(_array(at.matrix(x)), printing.text(x))
+            covariance(_array(at.matrix(x)), printing.text(x))
         return at
 
     def classes(self, point: Point | None = None) -> Classes:
@@ -94,7 +95,7 @@ class Mixture(Result):
         at = Arrays({x: np.array([y]) for x, y in point.items()})
         levels = tuple(at.rough(sp.Trace(x).doit() / P) for x in self.covariance_terms)
         for C, x in zip(levels, self.covariance_terms, strict=True):
-            require_covariance(C, printing.text(x))
+            covariance(C, printing.text(x))
         return Classes(np.zeros((len(levels), 1)), levels, (1,) * len(levels)), point[P]
 
     @property

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
-import scipy
 import sympy as sp
 
 from rmtsym.core import parameters
+from rmtsym.core.covariances import asymmetry
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.parsing import read_number
@@ -17,22 +17,6 @@ from rmtsym.resolvent.equivalents.inputs import read_matrix, without_floats
 from rmtsym.resolvent.matrices import symmetric_matrix, vector
 
 
-def is_above(C: Array, floor: float) -> bool:
-    """Whether every eigenvalue is, which a Cholesky factor shows far sooner than the eigenvalues do."""
-    return not scipy.linalg.lapack.dpotrf(C - floor * np.eye(len(C)), clean=False)[1]
-
-
-def require_covariance(C: Array, name: str) -> None:
-    """Rounding may leave an eigenvalue a little below 0, as in a sample covariance stored in float32."""
-    if C.ndim == 2 and is_above(C, -1e-7 * C.diagonal().max()):
-        return
-    spectrum = C if C.ndim == 1 else np.linalg.eigvalsh(C)
-    if spectrum.min() < -1e-7 * np.abs(spectrum).max():
-        raise RmtsymError(
-            f"{name} has the eigenvalue {spectrum.min():.6g}, but a covariance must be positive semidefinite"
-        )
-
-
 def read_array(symbol: sp.MatrixSymbol, value: Any, name: str) -> Array:
     """A column for a vector; and for a symmetric matrix, itself or its diagonal."""
     x = parameters.finite_array(value, name)
@@ -40,7 +24,7 @@ def read_array(symbol: sp.MatrixSymbol, value: Any, name: str) -> Array:
     if not x.size or x.shape not in ((x.size,), (x.size, 1) if is_vector else x.shape[:1] * 2):
         kind = "a vector" if is_vector else "a square matrix, its diagonal, or a multiple of the identity"
         raise RmtsymError(f"{name} has shape {x.shape}, but must be {kind}")
-    if not is_vector and np.abs(x - x.T).max() > 1e-7 * np.abs(x).max():
+    if not is_vector and x.ndim == 2 and asymmetry(x):
         raise RmtsymError(f"{name} is not symmetric, as a covariance must be")
     found: Array = read_matrix(symbol, x.copy() if is_vector else (x + x.T) / 2)
     return found

@@ -10,6 +10,7 @@ import scipy
 import sympy as sp
 
 from rmtsym.core import notation
+from rmtsym.core.covariances import is_above
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.lowering.interpolate import Array
@@ -17,7 +18,6 @@ from rmtsym.core.special import Phi
 from rmtsym.models.mixture import mixture
 from rmtsym.models.mixture_model import MixtureModel
 from rmtsym.models.model import Columns, Experiment, Model, P, Point, doublings
-from rmtsym.models.moments import is_above
 from rmtsym.models.quadratic_form import QuadraticForm
 from rmtsym.models.results import Predictions, predictions
 from rmtsym.models.sheet import Sheet, Solved

@@ -12,6 +12,7 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from rmtsym.core import printing
+from rmtsym.core.covariances import is_covariance
 from rmtsym.core.errors import RmtsymError
 from rmtsym.reference.isolation import turn
 from rmtsym.resolvent.matrices import GaussianMatrix
@@ -94,7 +95,7 @@ def coloured(Z: Array, X: GaussianMatrix, value: Values, root: Values) -> Array:
 def square_root(covariance: sp.MatrixExpr, value: Values) -> Array:
     C = value(covariance)
     w, U = np.linalg.eigh(C)
-    if max(np.abs(C - C.mT).max(), -w.min()) > 1e-9 * np.abs(w).max():
+    if not is_covariance(C, w):
         raise RmtsymError(
             f"The covariance {printing.text(covariance)} is not symmetric and non-negative at the values "
             "tried. Write it as one rs.symmetric_matrix."

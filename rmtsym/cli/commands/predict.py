@@ -10,10 +10,10 @@ import numpy as np
 
 import rmtsym as rs
 from rmtsym.cli.arguments import MODEL_OPTIONS
-from rmtsym.cli.datafiles import Labelled, is_data_file, read_array, read_labelled
+from rmtsym.cli.datafiles import Labelled, is_data_file, read_array, read_labelled, read_spectrum
 from rmtsym.cli.output import Answer
 from rmtsym.cli.reading import read_settings
-from rmtsym.core import display, parameters
+from rmtsym.core import display, page, parameters
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.table import Table
 from rmtsym.models.mixture import Mixture
@@ -53,7 +53,8 @@ class Inputs(NamedTuple):
     def arrays(self, name: str) -> Any:
         """One entry for each class: a file, a number, or a list such as 1,0,0."""
         given = self.option(name)
-        return given and [_entry(x.strip()) for x in given]
+        read = read_spectrum if name == "covariances" else read_array
+        return given and [_entry(x.strip(), read) for x in given]
 
     def labelled(self, mean_square: Callable[[int], float], with_test: bool = True) -> tuple[Any, ...]:
         """The training data, then any test data. A scaled row has `mean_square` of the dimension."""
@@ -87,9 +88,9 @@ class Inputs(NamedTuple):
         return given[0] if given else None
 
 
-def _entry(text: str) -> Any:
+def _entry(text: str, read: Callable[[str], Any]) -> Any:
     if is_data_file(text):
-        return read_array(text)
+        return read(text)
     return text.split(",") if "," in text else text
 
 
@@ -175,9 +176,8 @@ def _ranking(given: Inputs, settings: dict[str, str]) -> Answer:
     data = _regression(given) if given.options.data else (given.mixture(),)
     ranking = rs.rank_activations([x.strip() for x in given.option("functions")], *data, **ranges)
     best = ranking[ranking.best].result
-    facts = {
-        "ranking": [{"activation": name, "error": x.error, "values": x.values} for name, x in ranking.items()]
-    }
+    ranked = [{"activation": name, "error": x.error, "values": x.values} for name, x in ranking.items()]
+    facts = {"notes": given.notes, "ranking": ranked}
     opening = [*given.notes, repr(ranking), f"\nFor {ranking.best}:"]
     answer = Answer("A ranking of activations", best, opening, [], _figure(best), facts)
     return answer._replace(typeset=[*given.notes, ranking, best])
@@ -187,16 +187,17 @@ def _figure(table: Any) -> Callable[[Any, Any], object]:
     return lambda ax, report: rs.plot(table, ax, report=report)
 
 
-def _swept(table: Table, sweep: dict[str, Any]) -> tuple[list[str], dict[str, Any]]:
+def _swept(table: Table, sweep: dict[str, Any]) -> tuple[list[list[str]], dict[str, Any]]:
     """The main entries along the one parameter that was given a list."""
     if len(sweep) > 1:
         raise RmtsymError(f"{' and '.join(sweep)} each have a list; sweep one parameter at a time")
     if not sweep:
         return [], {}
     columns = {**sweep, **{key: table[key](**sweep) for key in table.setting.model.plotted}}
-    rows = [columns, *zip(*([f"{x:.6g}" for x in column] for column in columns.values()), strict=True)]
-    lines = ["".join(f"{cell:>14}" for cell in row) for row in rows]
-    return lines, {"sweep": {key: column.tolist() for key, column in columns.items()}}
+    cells = zip(*([f"{x:.6g}" for x in column] for column in columns.values()), strict=True)
+    return [list(columns), *map(list, cells)], {
+        "sweep": {key: column.tolist() for key, column in columns.items()}
+    }
 
 
 def answer(options: Namespace) -> Answer:
@@ -222,9 +223,11 @@ def _prediction(given: Inputs, settings: dict[str, str]) -> Answer:
     if ranges:
         choice = rs.tune(table, **ranges)
         table, remarks = choice.result, [repr(choice)]
-    lines, facts = _swept(table, sweep)
+    rows, facts = _swept(table, sweep)
+    lines = ["".join(f"{cell:>14}" for cell in row) for row in rows]
     remarks += [report(table) for report in reports if not sweep]
     read = display.assignments(dict(display.given(table.formulas)))
     opening = [f"{title}, with {read}." if read else f"{title}.", *given.notes]
     check = partial(table.verify, **sweep)
-    return Answer(title, table, opening, [*remarks, *lines], _figure(table), facts, check)
+    typeset = [*given.notes, table, *remarks, *([page.Grid(rows[0], rows[1:])] if rows else [])]
+    return Answer(title, table, opening, [*remarks, *lines], _figure(table), facts, check, typeset=typeset)

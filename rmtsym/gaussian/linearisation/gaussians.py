@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 from mpmath import mp
 
-from rmtsym.core import parameters, printing
+from rmtsym.core import covariances, parameters, printing
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.numeric import Values
 from rmtsym.core.parsing import read_number, unified
@@ -104,10 +104,7 @@ def read_form(kind: str, weight: Any, mean: Any, covariance: Any, n: Any) -> Giv
     ):
         return _isotropic(kind, {name: read_number(x, name) for name, x in (arguments | {"n": n}).items()})
     W, mu, C = _arrays(arguments, n)
-    if not np.allclose(C, C.T, rtol=0, atol=1e-12 * abs(C).max()) or not _is_semidefinite(C):
-        raise RmtsymError(
-            "covariance must be symmetric with no negative eigenvalue; try np.cov(X, rowvar=False)"
-        )
+    C = covariances.covariance(C, "covariance")
     if kind == "a":
         variance = rounded(float(W @ C @ W), float(abs(W) @ abs(C) @ abs(W)) / 1000)
         spectrum = Spectrum(

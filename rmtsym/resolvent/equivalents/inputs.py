@@ -1,16 +1,18 @@
 """The symbols of an expression, and the numbers and matrices that a user gives for them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from rmtsym.core import parameters
+from rmtsym.core.covariances import asymmetry, covariance
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.parsing.scalars import exact
 from rmtsym.resolvent.equivalents import hypotheses
-from rmtsym.resolvent.matrices import SymmetricMatrix, random_matrices
+from rmtsym.resolvent.matrices import GaussianMatrix, SymmetricMatrix, random_matrices
 
 
 def without_floats(expr: sp.Basic) -> sp.Basic:
@@ -37,6 +39,10 @@ def bound(
     symbols = symbols_of(expr)
     given = {**fixed, **parameters.bind([x for x in symbols if x not in fixed], (), (), values)}
     matrices = {x: read_matrix(x, y) for x, y in given.items() if x.is_Matrix}
+    for x in {x for X in expr.atoms(GaussianMatrix) for C in X.covariances for x in C.atoms(sp.MatrixSymbol)}:
+        if x in matrices and x.rows == x.cols and len(set(matrices[x].shape)) == 1:
+            with suppress(RmtsymError):  # A part of a covariance need not be one; the solver tests the whole.
+                matrices[x] = covariance(matrices[x], x.name)
     scalars = {x: y for x, y in given.items() if not x.is_Matrix}
     sizes = sizes_of(matrices, {x: parameters.as_array(y, x.name) for x, y in scalars.items()})
     scalars = {x: y for x, y in sizes.items() if x.is_Symbol} | scalars
@@ -63,10 +69,13 @@ def read_matrix(symbol: sp.MatrixSymbol, value: Any) -> Any:
         )
     if x.ndim == 1 or x.shape[0] != x.shape[1] or symbol.rows != symbol.cols:
         return x
-    if isinstance(symbol, SymmetricMatrix) and np.abs(x - x.T).max() > 1e-9 * np.abs(x).max():
-        raise RmtsymError(
-            f"{symbol.name} was declared symmetric, but the matrix given is not; declare it with rs.matrix"
-        )
+    if isinstance(symbol, SymmetricMatrix) and not np.array_equal(x, x.T):
+        if asymmetry(x):
+            raise RmtsymError(
+                f"{symbol.name} was declared symmetric, but the matrix given is not; "
+                "declare it with rs.matrix"
+            )
+        x = (x + x.T) / 2
     return x.diagonal().copy() if np.count_nonzero(x) == np.count_nonzero(x.diagonal()) else x
 
 

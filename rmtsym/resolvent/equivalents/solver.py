@@ -10,6 +10,7 @@ from mpmath import mp
 
 from rmtsym.core import printing
 from rmtsym.core.algebra import Sum
+from rmtsym.core.covariances import is_covariance
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.transcendental import precision
 from rmtsym.resolvent.equivalents import continuation, hypotheses
@@ -74,8 +75,7 @@ class Solver:
         if terms.keys() <= {()}:
             return all((at.scalar(c) >= 0).all() for c in terms.values())
         x = at.matrix(terms, C.rows)
-        skew, spectrum = (0, x.entries) if isinstance(x, Diagonal) else (x - x.mT, np.linalg.eigvalsh(x))
-        return bool(max(np.abs(skew).max(), -spectrum.min()) <= 1e-9 * np.abs(spectrum).max())
+        return is_covariance(x.entries[..., None, None] if isinstance(x, Diagonal) else x)
 
     def evaluation(self, scalars: Scalars, matrices: Matrices | None = None) -> Evaluation:
         return Evaluation(matrices or self.matrices, scalars, self.shown.named, self.sizes)
