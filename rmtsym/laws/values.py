@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from mpmath import mp
 
@@ -18,6 +19,7 @@ from rmtsym.laws import algebraic
 from rmtsym.laws.models.base import M, Model, Z, value
 from rmtsym.laws.solvers import integrals
 from rmtsym.laws.solvers.base import Solver
+from rmtsym.laws.solvers.scanned import Scanned
 
 _PATIENCE = 60  # digits, after which a mean that may be exactly 0 is given up
 
@@ -126,9 +128,12 @@ class Moment(LawMean):
     def estimate(self, values: Values, digits: int) -> Estimate:
         """Over the law that an image comes from: the map may squeeze an interval, or move a hard edge."""
         model, f, x = self.args
-        if model.image is None:
-            return super().estimate(values, digits)
-        return Moment(model.args[0], f.xreplace({x: model.image}), x).estimate(values, digits)
+        if model.image is not None:
+            return Moment(model.args[0], f.xreplace({x: model.image}), x).estimate(values, digits)
+        if isinstance(solver := self.solver(values), Scanned) and f.is_polynomial(x):
+            with precision(digits + 10):
+                return Estimate(*_by_circle(solver, precise_function(f, x, values), sp.degree(f, x), digits))
+        return super().estimate(values, digits)
 
     @property
     def symbol(self) -> sp.Expr:
@@ -156,6 +161,17 @@ class MassBelow(OfLaw):
             atoms = mp.fsum(mass for at, mass in solver.precise_atoms() if at - x <= 100 * mp.eps * abs(x))
             mass, error = integrals.mass_below(solver, x, digits)
             return Estimate(atoms + mass, atoms * mp.eps + error)
+
+
+def _by_circle(solver: Solver, f: Any, degree: int, digits: int) -> tuple[Any, Any]:
+    """The mean of a polynomial by Cauchy's formula, which needs no search for the support."""
+    count = degree + digits + 4  # on the upper half of a circle of four radii
+    z = np.array([4 * solver.radius * mp.expjpi((k + mp.mpf(0.5)) / count) for k in range(count)])
+    is_float = digits <= FLOAT_DIGITS
+    m = solver.near(z.astype(complex)) if is_float else solver.transform(z)
+    terms = [-f(y) * y * mp.mpc(w) / count for y, w in zip(z, m, strict=True)]
+    share = 3e-15 if is_float else mp.mpf(10) ** (-digits - 4)
+    return mp.fsum(terms).real, share * mp.fsum(terms, absolute=True)
 
 
 def _at_atom(f: integrals.Integrand, x: Any) -> Any:

@@ -391,3 +391,19 @@ def test_a_random_projection_has_two_atoms():
     law = rs.spectrum("X = gaussian(p, n, covariance=C); X inv(X' X) X'", C=np.geomspace(0.3, 3, 30), n=20)
     assert law.cdf([-0.5, 0.5, 1.5]) == pytest.approx([0, 1 / 3, 1])
     assert float(law.var()) == pytest.approx(2 / 9)
+
+
+def test_a_smoother_is_symmetric_because_its_factors_commute():
+    edges = (1 + np.array([-1, 1]) * 0.5**0.5) ** 2
+    law = rs.spectrum("S = X X'/n; S inv(S + I)", p=100, n=200)
+    assert law.support() == [pytest.approx(edges / (1 + edges))]
+    with pytest.raises(rs.RmtsymError, match="not its own transpose"):
+        rs.spectrum("S = X X'/n; S inv(S + A)", A=np.arange(1.0, 11), n=20)
+
+
+def test_moments_need_no_support_and_a_shift_keeps_a_hard_edge():
+    spectrum = np.linspace(1, 2, 50)
+    law = rs.spectrum("X = gaussian(p, n, covariance=C); X X'/n + lam I", C=spectrum, n=50, lam=2)
+    assert (law.mean(), law.var()) == pytest.approx((3.5, spectrum.var() + 1.5**2), rel=1e-11)
+    assert float(law.moment(1).evalf(25)) == pytest.approx(3.5, rel=1e-15)
+    assert law.support()[0][0] == 2

@@ -278,7 +278,10 @@ class System(Solver):
             columns = np.array([[x] for x in point], dtype=object)
             return [mp.re(x) for x in self.residual(columns[:-1], columns[-1])[:, 0]]
 
-        found = polish.fold(residual, [*map(mp.mpf, y), mp.mpf(edge)])
+        try:
+            found = polish.fold(residual, [*map(mp.mpf, y), mp.mpf(edge)])
+        except (ZeroDivisionError, TypeError):  # mpmath raises either for a singular Jacobian
+            raise _diverged(edge) from None
         if not abs(found - edge) < 1e-8 * abs(edge):
             raise _diverged(edge)
         return +found

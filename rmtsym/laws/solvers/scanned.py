@@ -24,6 +24,11 @@ _CLOSER = np.array([0.3, 0.1, 1e-2, 1e-3, 1e-4])
 
 
 class Scanned(System):
+    @property
+    def least_share(self) -> float:
+        """Of the radius: how close to 0 the scan begins. It goes closer where it finds an edge."""
+        return 0
+
     @cached_property
     def atoms(self) -> Pairs:
         return [(float(x), float(mass)) for x, mass in self.precise_atoms()]
@@ -143,6 +148,7 @@ class Scanned(System):
     def _scan(self) -> tuple[Array, Any]:
         """Points and `_on_axis` at them, with a narrow cell round each edge."""
         steps = np.geomspace(1e-15, 0.02, 36)
+        steps = steps[steps >= self.least_share]
         if self._round_zero or (self.is_additive and self.null(FLOATS)):
             steps = steps[steps > (self._round_zero[0] / self.radius if self._round_zero else 1e-12)]
         extra = self.radius * np.concatenate([np.linspace(-1.013, 1.012, 402), -steps, steps])

@@ -1,5 +1,6 @@
 """The spectrum of a self-adjoint matrix expression, as a law."""
 
+from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -82,6 +83,9 @@ class Expression(Model):
         return Atomic(found.places, found.masses, found.atoms_in_mpmath) if is_atomic else found
 
     def sample(self, rng: np.random.Generator, size: int, entries: str) -> Any:
+        return np.linalg.eigvalsh(self.draw(rng, size, entries))
+
+    def draw(self, rng: np.random.Generator, size: int, entries: str) -> Any:
         """Dimensions are scaled towards the size, with each matrix repeated down a block diagonal."""
         sizes, scalars = hypotheses.dimensions(self.args[0]), self.scalars
         factor: Any = size / float(self.args[0].rows.xreplace(scalars)) if sizes else 1
@@ -92,7 +96,7 @@ class Expression(Model):
         for x, y in self.matrices.items():
             y = np.diag(y) if y.ndim == 1 else y
             values[x] = np.kron(np.eye(factor), y) if x.cols != 1 else np.tile(y, (factor, 1)) / factor**0.5
-        return np.linalg.eigvalsh(Draws(values, rng, entries)(self.args[0]))
+        return Draws(values, rng, entries)(self.args[0])
 
 
 @lru_cache(maxsize=16)
@@ -145,6 +149,12 @@ class _Resolvent(Scanned):
     @cached_property
     def radius(self) -> float:
         return 1.5 * float(np.abs(self.sample).max()) or 1.0
+
+    @property
+    def least_share(self) -> float:
+        """The equations may cancel at 0, so the scan keeps away if the draw does."""
+        shares = np.abs(self.sample) / self.radius
+        return float(shares[shares > 1e-13].min(initial=1)) / 100
 
     def precise_atoms(self) -> list[tuple[Any, Any]]:
         """The multiplicity of an eigenvalue is the same for almost every draw, so one draw shows it."""
@@ -209,19 +219,45 @@ def spectrum(matrix: Any, /, **values: Any) -> Law:
             f"{matrix!r:.80} is not a random matrix expression; for fixed eigenvalues use rs.discrete"
         )
     matrix = without_floats(matrix)
-    if not is_self_adjoint(read(matrix)):
+    if not (is_self_adjoint(read(matrix)) or _is_symmetric_by_commuting(matrix, values)):
         raise RmtsymError(
             f"{printing.text(matrix)} is not its own transpose, so its eigenvalues need not be real; "
             "symmetrise it"
         )
+    model = _model(matrix, values)
+    return _peeled(matrix, model)
+
+
+def _peeled(matrix: sp.MatrixExpr, model: Expression) -> Law:
+    """An outer inverse or shift is left to the law.
+
+    Both roots of an inverse's polynomial fall like -1/z, and a hard edge keeps its digits only at 0.
+    """
+    if isinstance(matrix, sp.Inverse):
+        return _peeled(matrix.arg, model).inverse()
+    terms = {x: x.as_coeff_mmul() for x in matrix.args} if matrix.is_MatAdd else {}
+    shifts = {x: c for x, (c, rest) in terms.items() if all(y.is_Identity for y in rest.args)}
+    if not shifts or sp.Tuple(*shifts.values()).has(sp.Trace):
+        return Law(Expression(matrix, *model.args[1:]))
+    first, *others = (x for x in terms if x not in shifts)
+    inner = _peeled(sp.MatAdd(first, *others) if others else first, model)
+    return inner.affine(1, sum(shifts.values()).xreplace(model.scalars))
+
+
+def _model(matrix: sp.MatrixExpr, values: dict[str, Any]) -> Expression:
     hypotheses.require_supported(matrix)
     hypotheses.Orders(matrix).require_finite(matrix)
     scalars, matrices, _ = bound(matrix, values, {})
     exact = parameters.as_exact(scalars)
     parameters.remaining_conditions(hypotheses.existence(matrix), exact)
     known = exact | {x: Numbers(y) for x, y in matrices.items()}
-    given = sp.Tuple(*known), sp.Tuple(*known.values())
-    # Both roots of an inverse's polynomial fall like -1/z, so its branch is taken from the law it inverts.
-    if isinstance(matrix, sp.Inverse):
-        return Law(Expression(matrix.arg, *given)).inverse()
-    return Law(Expression(matrix, *given))
+    return Expression(matrix, sp.Tuple(*known), sp.Tuple(*known.values()))
+
+
+def _is_symmetric_by_commuting(matrix: sp.MatrixExpr, values: dict[str, Any]) -> bool:
+    """As S (S + I)^-1 is. A rational identity that holds on one random draw holds on almost all."""
+    with suppress(RmtsymError):
+        if matrix.rows == matrix.cols:
+            x = _model(matrix, values).draw(np.random.default_rng(0), _SAMPLE, "gaussian")
+            return bool(np.abs(x - x.T).max() < 1e-11 * np.abs(x).max())
+    return False
