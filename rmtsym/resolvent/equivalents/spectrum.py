@@ -241,7 +241,7 @@ def _peeled(matrix: sp.MatrixExpr, model: Expression) -> Law:
         return Law(Expression(matrix, *model.args[1:]))
     first, *others = (x for x in terms if x not in shifts)
     inner = _peeled(sp.MatAdd(first, *others) if others else first, model)
-    return inner.affine(1, sum(shifts.values()).xreplace(model.scalars))
+    return inner.affine(1, sp.Add(*shifts.values()).xreplace(model.scalars))
 
 
 def _model(matrix: sp.MatrixExpr, values: dict[str, Any]) -> Expression:
