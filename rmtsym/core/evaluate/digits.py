@@ -1,6 +1,7 @@
 """One value in mpmath, at a precision that is raised until the bound on its error is met."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -16,11 +17,12 @@ from rmtsym.core.lowering.program import lower
 from rmtsym.core.lowering.run import exact_balls, run
 from rmtsym.core.numeric import Estimate, Numeric, Values, chained
 from rmtsym.core.quadrature.grids import FLOAT_DIGITS
-from rmtsym.core.special import Phi
+from rmtsym.core.special import Phi, Phi2
 from rmtsym.core.transcendental import precision
 
 MAX_LOST_DIGITS = 3000  # to cancellation in a closed form
 MAX_LOST_DIGITS_IN_INTEGRALS = 400
+_FAR = 150  # standard deviations, beyond which a tail is below 10^-MAX_LOST_DIGITS
 _PATIENCE = 370  # lost digits, after which another form is tried; enough to show an underflow
 
 
@@ -84,25 +86,41 @@ def _escalate(expr: sp.Basic, values: Values, digits: int, negligible: Any, limi
         if blind == 1 and expr.has(Phi, sp.erf, sp.erfc):
             expr = _in_tails(expr)
         elif blind == (5 if mp.isfinite(error + value) else 2):
-            expr = _in_tails(_put(expr, values))
+            expr = _in_tails(_put(expr, values, working))
         if expr.has(sp.nan, sp.zoo, sp.I) or (blind > 2 and not mp.isfinite(value)):
             raise RmtsymError(
                 f"{_place(values)}the formula has no finite real value; check the values against its domain"
             )
         needed = working + 8 + mp.log10(error / negligible) if negligible and mp.isfinite(error) else math.inf
         working = int(min(2 * working + 10, max(needed, working + 10), max(limit, working + 1)))
+    if not mp.isfinite(value + error):
+        raise RmtsymError(f"{_place(values)}the formula cancels beyond {limit} digits; try milder values")
     raise RmtsymError(
         f"{_place(values)}the value cannot be told from 0 with {limit} digits: it is below "
         f"{mp.nstr(abs(value) + error, 2)}; call the formula instead, for a float64"
     )
 
 
-def _put(expr: sp.Expr, values: Values) -> sp.Expr:
-    """With exact values, unless one would make a power too large to write out."""
+def _far_tails(expr: sp.Expr, values: Values, digits: int) -> Iterator[sp.Expr]:
+    """Exponentials and Gaussian tails that are beyond any working precision at these values."""
+    for f in expr.atoms(sp.exp, sp.erf, sp.erfc, Phi, Phi2):
+        sizes = (attempt(x, values, digits) for x in f.args)
+        if any(abs(x) - error > (_FAR**2 if isinstance(f, sp.exp) else _FAR) for x, error in sizes):
+            yield f
+
+
+def _put(expr: sp.Expr, values: Values, digits: int) -> sp.Expr:
+    """With exact values, unless one would make a power too large to write out.
+
+    Far tails keep their symbols, since SymPy would ask for all their digits to find the sign of a sum.
+    """
+    far = sorted(_far_tails(expr, values, digits), key=sp.default_sort_key)
     try:
+        first: dict[sp.Expr, sp.Expr] = {}  # of those that are equal here, which may then cancel
+        kept = {f: first.setdefault(f.xreplace(dict(values)), f) for f in far}
         powers = (x.exp.xreplace(dict(values)) for x in expr.atoms(sp.Pow))
         is_vast = any(k.is_Rational and max(abs(k.p), k.q) > 1000 for k in powers)
-        return expr if is_vast else expr.xreplace(dict(values))
+        return expr if is_vast else expr.xreplace(dict(values) | kept)
     except (ValueError, TypeError):  # SymPy will not compare what is not a real number.
         return sp.nan
 
@@ -116,5 +134,5 @@ def _in_tails(expr: sp.Expr) -> sp.Expr:
         return build(Reader()(expr).normal())
     except ZeroDivisionError:
         return sp.nan
-    except RmtsymError:  # too large to expand
+    except (RmtsymError, MemoryError):  # too large to expand
         return expr
