@@ -12,6 +12,7 @@ from rmtsym.core import notation
 from rmtsym.core.contour import ContourIntegral
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
+from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.special import Phi
 from rmtsym.core.steps import Condition
 from rmtsym.laws.models.base import M, X, Z
@@ -19,13 +20,14 @@ from rmtsym.models import flow_laws as laws
 from rmtsym.models.flow_laws import BEST, START, U, by_quadrature, by_residues, moments
 from rmtsym.models.minimise import least_point
 from rmtsym.models.mixture import Mixture
-from rmtsym.models.model import SNR, C, Experiment, Model, Point, doublings
+from rmtsym.models.model import SNR, C, Columns, Experiment, Model, Point, doublings
 from rmtsym.models.results import Predictions, predictions
 from rmtsym.models.sheet import Sheet
 from rmtsym.reference.flows import LinearFlow, error_curve
 
 RATE = notation.Written("rate", r"\alpha", "α", positive=True)
 T = sp.Symbol("t", nonnegative=True)
+_LATE = 1e80
 _KEYS = ("E", "V", "E_star", "V_star")
 _NAMES = (
     *sp.symbols("E V", real=True),
@@ -165,9 +167,24 @@ def _formulas() -> dict[str, Formula]:
 class GradientFlow(Model):
     headline = ("test_error", "train_error")
     examples = {"c": 0.5, "snr": 2, "init_variance": 0.1, "rate": 1, "t": [0.1, 1, 10]}
+    limits = {"t": "final_test_error and final_train_error"}
 
     def derive(self) -> dict[str, Formula]:
         return _formulas()
+
+    def has_range(self, key: str) -> bool:
+        return key in self.headline
+
+    def values(self, key: str, columns: Columns) -> Array:
+        """The errors near their limits like u^(−1/4) at worst, so late on no float tells them apart."""
+        if not self.has_range(key):
+            return super().values(key, columns)
+        with np.errstate(over="ignore"):
+            is_late = columns[RATE] * columns[T] > _LATE * (1 + columns[SNR] + columns[START]) ** 2
+        if not is_late.any():
+            return super().values(key, columns)
+        early = super().values(key, {**columns, T: np.where(is_late, 0, columns[T])})
+        return np.where(is_late, super().values(f"final_{key}", columns), early)
 
     def experiments(self, point: Point, keys: Sequence[str]) -> Iterator[Experiment]:
         c = point[C]

@@ -58,6 +58,8 @@ class Model(Result):
     headline: ClassVar[tuple[str, ...]]  # the entries that a check must decide
     examples: ClassVar[Mapping[str, Any]]  # by name, for the parameters that a check finds free
     size_name: ClassVar[str] = "n"
+    promise: ClassVar[float] = np.inf  # the largest gap from training at the user's own size
+    limits: ClassVar[Mapping[str, str]] = {}  # by a parameter's name, the entries that hold at its infinity
 
     def derive(self) -> dict[str, Formula]:
         raise NotImplementedError
@@ -154,7 +156,7 @@ class Model(Result):
         return at(self.evaluable(key))
 
     def has_range(self, key: str) -> bool:
-        """Whether `values` refuses some values of the formula, since training would not bear them out."""
+        """Whether `values` treats some values apart, as it refuses those that training would not bear out."""
         return False
 
     def values(self, key: str, columns: Columns) -> Array:

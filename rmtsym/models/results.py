@@ -1,7 +1,7 @@
 """What a model returns: a Table of Formulas that know the user's arrays, and that are checked by training."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,7 +22,20 @@ from rmtsym.models.model import Columns, Model, is_exact
 from rmtsym.models.sheet import Solved
 
 FLOAT_DIGITS = 9  # of a result that rests on float64 matrices
+_INFINITY = frozenset(("inf", "oo", "∞"))
 _READABLE = 25  # operations in a condition that is printed
+
+
+@contextmanager
+def _naming_limits(model: Model, values: Mapping[Any, Any]) -> Iterator[None]:
+    """Where an infinite value is refused, say which entries are the limits."""
+    try:
+        yield
+    except RmtsymError:
+        for x, y in values.items():
+            if str(x) in model.limits and _INFINITY & set(map(str, np.array(y, dtype=object).flat)):
+                raise RmtsymError(f"{x} must be finite; as {x} → ∞, see {model.limits[str(x)]}") from None
+        raise
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +61,8 @@ class Setting:
         matrices = {x: y for x, y in values.items() if x.is_Matrix}
         model, sizes = self.model.bound(matrices) if matrices else (self.model, {})
         known = [x for x in self.symbols if not x.is_Matrix]
-        exact = parameters.as_exact({x: y for x, y in values.items() if not x.is_Matrix}, known)
+        with _naming_limits(model, values):
+            exact = parameters.as_exact({x: y for x, y in values.items() if not x.is_Matrix}, known)
         if wrong := [x for x in sizes if {**self.fixed, **exact}.get(x, sizes[x]) != sizes[x]]:
             raise RmtsymError(f"the matrices have {wrong[0]} = {sizes[wrong[0]]}; leave {wrong[0]} out")
         exact |= sizes
@@ -59,7 +73,8 @@ class Setting:
 
     def columns(self, values: Mapping[sp.Symbol, Any]) -> tuple[Columns, tuple[int, ...]]:
         """Flat arrays for the model's own parameters, as far as they are known, and their common shape."""
-        given = parameters.as_arrays(values, ())
+        with _naming_limits(self.model, values):
+            given = parameters.as_arrays(values, ())
         shape = np.broadcast_shapes(*(y.shape for y in given.values()))
         found = {}
         for x in self.general:
@@ -279,5 +294,6 @@ def predictions(model: Model, values: Mapping[sp.Symbol, Any], table: type[Predi
             raise RmtsymError(
                 f"{x.name} must be one number; to sweep it, leave it out and call a formula on an array"
             )
-    given = {x: read_number(y, x.name) for x, y in values.items() if y is not None}
+    with _naming_limits(model, values):
+        given = {x: read_number(y, x.name) for x, y in values.items() if y is not None}
     return table.of(Setting(model, {}).put(given))

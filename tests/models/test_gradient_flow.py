@@ -174,8 +174,24 @@ def test_values_outside_the_model_are_refused(values: dict[str, float]) -> None:
 
 def test_a_parameter_is_not_captured_by_the_means() -> None:
     assert rs.gradient_flow("u", 0.5, 0.1, 1).test_error(u=4, t=1) == pytest.approx(0.048399, abs=1e-6)
+    flow = rs.gradient_flow(4, 0.5, 0.1, 1, sp.Symbol("x", real=True))
+    assert flow.test_error(x=1) == pytest.approx(0.048399, abs=1e-6)
     with pytest.raises(rs.RmtsymError, match="another name"):
-        rs.gradient_flow(4, 0.5, 0.1, 1, sp.Symbol("x", real=True)).test_error(x=1)
+        flow.E(x=1)
+
+
+def test_the_training_error_underflows_once_the_data_are_interpolated() -> None:
+    at_start, late = rs.gradient_flow().train_error(snr=2, c=2, init_variance=0, rate=1, t=[0, 100])
+    assert at_start == pytest.approx(float(mp.ncdf(-2))) and late == 0  # The margins are N(s + c, s + c).
+
+
+def test_a_vast_time_gives_the_limit_and_an_infinite_one_names_it() -> None:
+    flow = rs.gradient_flow(1, init_variance=0, rate=1)
+    # Below c = 1, least squares has the error Φ(−s √(1 − c)/√(s + c)).
+    assert flow.test_error(c=[0.5, 1], t=1e300) == pytest.approx([float(mp.ncdf(-(3**-0.5))), 0.5], 1e-10)
+    for call in (flow.test_error, flow.train_error.evalf, flow.subs, flow.verify, rs.gradient_flow):
+        with pytest.raises(rs.RmtsymError, match="see final_test_error"):
+            call(c=1, t=np.inf)
 
 
 def test_training_agrees_and_catches_a_wrong_clock() -> None:

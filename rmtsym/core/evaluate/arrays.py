@@ -104,11 +104,17 @@ def _with_nodes(
         return np.empty(count), np.arange(count)
     value, error = (np.broadcast_to(x, count) for x in _guarded(expr, inputs))
     good = np.isfinite(value) & (error <= INTEGRAL_TOLERANCE * abs(value))
-    if not good.all() and (indicator := _underflows(expr)) != 0:
-        holds, doubt = _guarded(indicator, inputs)
+    if not good.all() and (indicator := _underflows(expr.xreplace(names := _stand_ins(expr)))) != 0:
+        holds, doubt = _guarded(indicator, {names.get(x, x): y for x, y in inputs.items()})
         is_zero = (holds == 1) & (doubt < 0.5)
         value, good = np.where(is_zero, 0, value), good | is_zero
     return np.array(value, dtype=float), np.flatnonzero(~good)
+
+
+@lru_cache(maxsize=64)
+def _stand_ins(expr: sp.Basic) -> dict[sp.Expr, sp.Symbol]:
+    """A symbol for each node. SymPy takes apart a node that holds cases, once it is put in a condition."""
+    return {node: sp.Dummy(real=True) for node in nodes_of(expr)}
 
 
 @lru_cache(maxsize=64)
