@@ -125,22 +125,35 @@ def introduce(sheet: Sheet, C: sp.MatrixSymbol, penalty: sp.Expr, columns: sp.Sy
 
 
 def effective_ridge(spectrum: Spectrum, columns: Array, penalty: Array) -> Array:
-    """The largest κ with κ(columns − Σ t/(t + κ)) = penalty.
+    penalty = np.maximum(penalty, VANISHING * spectrum.least * columns)
+    return largest_root(spectrum.values[spectrum.values > 0], 1, columns, penalty)
+
+
+def largest_root(t: Array, sizes: Any, columns: Array, penalty: Array) -> Array:
+    """The largest κ with κ(columns − Σ size·t/(t + κ)) = penalty. Each point may have its own row of t.
 
     The left side is convex, so Newton's method falls to it from above. The step is arranged not to cancel.
     """
-    t = spectrum.values[spectrum.values > 0]
-    penalty = np.maximum(penalty, VANISHING * spectrum.least * columns)
-    kappa: Array = (penalty + t.sum()) / columns
+    first, second = sizes * t, sizes * t**2
+    kappa: Array = (penalty + first.sum(axis=-1)) / columns
     for _ in range(400):
         r = 1 / (t + kappa[:, None])
         r *= r
-        slope = np.maximum(columns - r @ t**2, 1e-13 * columns)
-        new = np.minimum((kappa**2 * (r @ t) + penalty) / slope, kappa)
+        slope = np.maximum(columns - np.vecdot(r, second), 1e-13 * columns)
+        new = np.minimum((kappa**2 * np.vecdot(r, first) + penalty) / slope, kappa)
         if np.all(new >= kappa * (1 - 1e-9)):
             return np.asarray(new)
         kappa = new
     return kappa
+
+
+def off_threshold(spectrum: Spectrum, columns: Array, penalty: Array) -> Array:
+    """A factor for the columns, a little above 1 where they just interpolate with no penalty, and else 1.
+
+    An error that stays finite there is 0/0 as written. It is continuous, and constant for more columns.
+    """
+    rank = np.count_nonzero(spectrum.values)
+    return np.where((penalty == 0) & (np.abs(columns - rank) <= 1e-15 * rank), 1 + 1e-4, 1.0)
 
 
 def without_vanishing(values: Any, penalty: Array) -> Any:

@@ -17,6 +17,7 @@ from rmtsym.gaussian.activation import Activation, activation
 from rmtsym.models import effective_ridge as effective
 from rmtsym.models.effective_ridge import KAPPA, SOURCE
 from rmtsym.models.functions import on_arrays, parameters_of, with_values
+from rmtsym.models.leverage import Bands, probing_weights
 from rmtsym.models.model import LAM, RIDGE, Columns, Experiment, Model, N, Point, doublings, refusal
 from rmtsym.models.results import Predictions, predictions
 from rmtsym.models.samples import read_pair
@@ -40,8 +41,6 @@ _SETTING = (
     "on the training data. The limit is for n, p and N large, bounded ‖X‖ and a Lipschitz s."
 )
 _TWINS = 32  # outputs of a larger problem in a check
-_PROBES = 256  # features, drawn to see how far they are from Gaussian
-_TOLERANCE = 0.2  # of an error
 _TESTING = (
     "K̂ is the kernel between training and test data, and K̃ that on the n̂ test data. For test data that "
     "are not drawn like the training data, the test error is a conjecture of the same authors."
@@ -81,6 +80,7 @@ class RandomFeatures(Model):
     Y_test: Array | None
 
     examples = {"lam": 0.1}
+    promise = 0.15
 
     @property
     def headline(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -126,35 +126,40 @@ class RandomFeatures(Model):
         test = sheet.result("E_test", sp.Add(bias.name, spread.name), "add the two", finite)
         return {"test_mse": test, **found, "bias": bias, "variance": spread, **others}
 
-    def decomposed(self, structure: Point) -> tuple[Spectrum, Arrays, Array]:
-        """The matrices in the eigenbasis of K, and there the squares of some features."""
-        s = with_values(self.function, structure)
+    def decomposed(self, structure: Point) -> tuple[Spectrum, Arrays, float, Bands]:
+        """The matrices in the eigenbasis of K, and what some drawn features show there."""
+        s, f = with_values(self.function, structure), on_arrays(self.function, structure)
         spectrum = Spectrum.of(s.kernel_matrix(self.X))
-        given = {K: spectrum.values, Y: spectrum.rotated(self.Y).T}
+        t, W = spectrum.values, probing_weights(self.X.shape[1])
+        given, probes = {K: t, Y: spectrum.rotated(self.Y).T}, spectrum.rotated(f(self.X @ W))
+        cross, diagonal, tested, targets = np.empty((len(t), 0)), np.empty(0), probes[:0], self.Y[:0]
         if self.X_test is not None and self.Y_test is not None:
             cross = spectrum.rotated(s.kernel_matrix(self.X, self.X_test))
-            cross[spectrum.values == 0] = 0  # A combination of features that vanishes is orthogonal to all.
+            cross[t == 0] = 0  # A combination of features that vanishes is orthogonal to all.
             blocks = np.array_split(self.X_test, -(-len(self.X_test) // 128))
             # Only the trace of this kernel is used.
             diagonal = np.concatenate([s.kernel_matrix(x).diagonal() for x in blocks])
             given |= {K_CROSS: cross, K_TEST: diagonal, Y_TEST: self.Y_test.T}
-        W = np.random.default_rng(0).standard_normal((self.X.shape[1], _PROBES))
-        probes = spectrum.rotated(on_arrays(self.function, structure)(self.X @ W)) ** 2
-        return spectrum, Arrays({x: stacked(y) for x, y in given.items()}), probes
+            tested, targets = f(self.X_test @ W), self.Y_test
+        bands = Bands.of(t, cross, diagonal, (given[Y].T, targets), (probes, tested))
+        return spectrum, Arrays({x: stacked(y) for x, y in given.items()}), _unseen(spectrum, probes), bands
 
     def solve(self, structure: Point, columns: Columns) -> Arrays:
-        spectrum, shared, probes = self.basis(structure)
+        spectrum, shared, unseen, _ = self.basis(structure)
         kappa = effective.effective_ridge(spectrum, columns[WIDTH], columns[N] * columns[RIDGE])
         largest = spectrum.values.max()
         lost = kappa < 1e-10 * largest
         if lost.any() and spectrum.least >= 1e-11 * largest:
-            lost = kappa < 1e3 * _unseen(spectrum, probes)
+            lost = kappa < 1e3 * unseen
         if lost.any():
             reason = "the fit rests on eigenvalues of K that are lost in rounding; use a larger penalty"
             raise refusal(columns, int(lost.argmax()), reason)
         return Arrays({**columns, KAPPA: kappa}, shared)
 
     def value(self, key: str, structure: Point, columns: Columns) -> Any:
+        factor = effective.off_threshold(self.basis(structure)[0], columns[WIDTH], columns[RIDGE])
+        if key == "train_mse" and factor.max() > 1:
+            columns = {**columns, WIDTH: factor * columns[WIDTH]}
         found = effective.without_vanishing(super().value(key, structure, columns), columns[RIDGE])
         if key not in ("effective_ridge", "delta"):
             self._require_concentration("train_mse" if key == "train_mse" else "test_mse", structure, columns)
@@ -162,26 +167,28 @@ class RandomFeatures(Model):
 
     def _require_concentration(self, key: str, structure: Point, columns: Columns) -> None:
         """Refuse an error that would move much if the features had their true, uneven, leverages."""
-        (spectrum, shared, probes), at = self.basis(structure), self.solution(structure, columns)
-        width, penalty = columns[WIDTH], columns[N] * columns[RIDGE]
-        kappa, count, unevenness = _uneven(spectrum, probes, at(KAPPA), width, penalty)
-        error = self.evaluable(key)
+        bands, at = self.basis(structure)[-1], self.solution(structure, columns)
+        width, penalty = np.broadcast_arrays(columns[WIDTH], columns[N] * columns[RIDGE])
+        if not len(bands.values):
+            return
         with np.errstate(all="ignore"):
-            theory, moved = (
-                at.rough(error),
-                Arrays({**columns, KAPPA: kappa, WIDTH: count}, shared).rough(error),
-            )
+            theory = at.rough(self.evaluable(key))
+            shift = np.abs(bands.errors(width, penalty)[key] - bands.even().errors(width, penalty)[key])
         share = np.sum(self.X.mean(axis=0) ** 2) / (np.vecdot(self.X, self.X).mean() or 1)
-        # The second term is empirical. Off centre, features of little leverage also differ in direction.
-        risk = (np.abs(moved - theory) + theory * unevenness * share / 3) / self.scale(key, theory)
-        if not (is_near := risk < _TOLERANCE).all():
+        freedom, excess = bands.unevenness(at(KAPPA))
+        # Fitted to trained models. Off centre, or with far more directions than p, K's eigenvectors turn.
+        turning = share**4 / 3 + (key == "test_mse") * freedom / (300 * self.X.shape[1])
+        risk = (shift + theory * turning * excess * freedom / width) / np.maximum(
+            theory, self.scale(key, 0) / 10
+        )
+        if not (is_near := risk < self.promise).all():
             cause = (
                 f"the mean of the data holds {share:.0%} of their squared norm; centre them"
                 if share > 0.3
                 else "the data have few dimensions, or the activation has heavy tails; use a larger penalty"
             )
             reason = (
-                f"the error may be off by over {_TOLERANCE:.0%}: a few features carry the fit, as {cause}"
+                f"the error may be off by over {self.promise:.0%}: a few features carry the fit, as {cause}"
             )
             raise refusal(columns, int(is_near.argmin()), reason)
 
@@ -189,6 +196,11 @@ class RandomFeatures(Model):
         """A larger problem has copies of the data in orthogonal subspaces. Large data are halved instead."""
         n, width = len(self.X), point[WIDTH]
         work = width * (sum(self.sizes.values()) * (2 * self.X.shape[1] + 300) + 2 * n * min(n, width)) + 3e6
+        if (
+            point[RIDGE]
+            < 1e-9 * self.basis({x: point[x] for x in self.structural})[0].values.sum() * width / n
+        ):
+            work += 40 * width * n * min(n, width)  # The fit may take an SVD.
         factors = list(doublings(max(work, 3 * sum(self.sizes.values()) * n * n)))
         for k in factors if len(factors) > 1 else (1, 0.5):
             model = self if k >= 1 else self._halved()
@@ -215,7 +227,7 @@ class RandomFeatures(Model):
         They have random signs on the coefficients in the eigenbasis of K, and on the test residuals.
         """
         structure = {x: point[x] for x in self.structural}
-        (spectrum, shared, _), rng = self.basis(structure), np.random.default_rng(seed)
+        (spectrum, shared, *_), rng = self.basis(structure), np.random.default_rng(seed)
         copies = -(-_TWINS // self.Y.shape[1])
         own = np.tile(spectrum.rotated(self.Y), copies) / copies**0.5
         twins = own * rng.choice([-1, 1], own.shape)
@@ -229,32 +241,9 @@ class RandomFeatures(Model):
 
 def _unseen(spectrum: Spectrum, probes: Array) -> float:
     """The mean eigenvalue of K among those that round to 0. Features show it with twice the digits."""
-    null, largest = probes[spectrum.values == 0], spectrum.values.max()
+    null, largest = probes[spectrum.values == 0] ** 2, spectrum.values.max()
     found = float(null.mean()) if null.size else 0.0
     return found if found > 1e-25 * largest * (largest / spectrum.least) else 0.0
-
-
-def _uneven(
-    spectrum: Spectrum, probes: Array, kappa: Array, width: Array, penalty: Array
-) -> tuple[Array, ...]:
-    """κ and the width if each feature σ were Gaussian with its own scale, and how uneven those are.
-
-    The theorem takes the leverage σᵀ(K + κI)⁻¹σ to be the same for all features. If it is τ times its mean,
-    a feature counts in proportion to τ/(1 + τδ).
-    """
-    t = spectrum.values
-    R = (t > 0) / (t + kappa[:, None])
-    leverage, freedom = R @ probes + 1e-300, R @ t + 1e-300
-    tau = leverage / leverage.mean(axis=1, keepdims=True)
-    excess = np.maximum(tau.var(axis=1) - 2 * np.sum((R * t / freedom[:, None]) ** 2, axis=1), 0)
-    count, unevenness = width, excess * freedom / width
-    for _ in range(4):
-        delta = (freedom / np.maximum(count - freedom, 1e-12 * freedom))[:, None]
-        weights = tau * (1 + delta) / (1 + tau * delta)
-        count = width * weights.mean(axis=1)
-        kappa = effective.effective_ridge(spectrum, count, penalty)
-        freedom = 1 / (t + kappa[:, None]) @ t + 1e-300
-    return kappa, count * weights.mean(axis=1) / np.mean(weights**2, axis=1), unevenness
 
 
 def _train(
@@ -282,8 +271,8 @@ def random_feature_ridge(
 
     The test error is split into `bias` and `variance` over the draw of the features. y has a column for each
     output, and the errors are summed over those. Nothing is centred or scaled, and there is no intercept.
-    Leave out `features` or `lam` to sweep them, at the cost of one decomposition. An error that may be 20%
-    from that of training is refused, as for data that are far off centre.
+    Leave out `features` or `lam` to sweep them, at the cost of one decomposition. An error that may be 15%
+    from that of training is refused, as for data that are far off centre or have few dimensions.
 
     >>> X = np.eye(100)
     >>> print(round(float(random_feature_ridge("t", X, np.ones(100), features=25, lam=0).train_mse), 9))

@@ -119,11 +119,15 @@ class Ridge(MixtureModel):
     def derive(self) -> dict[str, Formula]:
         sheet, parts = self._sheet(), _equivalents(self.is_shifted, self.has_beta)
         route = self._isotropic if self.is_isotropic else self._general
-        simplified, needs = route(sheet, parts[0][1].penalty)
+        simplified, regular = route(sheet, parts[0][1].penalty)
+        bounded, unbounded = [regular], [regular]
+        if self.is_isotropic:
+            bounded, unbounded = [], [replace(regular, relation=regular.relation | sp.Eq(NOISE, 0))]
         rule = "put in the covariance, a multiple of the identity" if self.is_isotropic else ""
         weights, found = {"bias": 1 if self.has_beta else SIGNAL, "variance": NOISE}, {}
         for (key, weight), (definition, limit) in zip(weights.items(), parts, strict=True):
             name, value = sheet.letter(key[0].upper()), weight * simplified(limit.value)
+            needs = bounded if key == "bias" else unbounded
             sheet.step(f"the {key}, given X", name, weight * definition.xreplace({LAM: RIDGE}))
             sheet.step(
                 "its deterministic equivalent, with R = (C + κI)⁻¹", name, weight * limit.value, SOURCE, "≃"
@@ -131,13 +135,17 @@ class Ridge(MixtureModel):
             if self.is_ridgeless:
                 sheet.step(rule, name, value)
                 below, above = (value.xreplace({KAPPA: x}) for x, _ in sheet.names[KAPPA].args)
-                cases = sp.Piecewise((effective.factored(below), C < 1), (sp.factor(above), C > 1))
-                found[key] = sheet.result(name, cases, "put in κ, on each side of c = 1", needs)
+                first = C <= 1 if key == "bias" else C < 1
+                cases = sp.Piecewise((effective.factored(below), first), (sp.factor(above), C > 1))
+                found[key] = sheet.result(name, cases, "put in κ, on each side of c = 1", *needs)
             else:
-                found[key] = sheet.result(name, value, rule, needs)
-        risk = sheet.result("E", sp.Add(*(f.name for f in found.values())), "add the two", needs)
-        best = self._best_penalty(sheet, risk.name)
-        return {"risk": risk, **found, "effective_ridge": sheet.formula(KAPPA), "best_penalty": best}
+                found[key] = sheet.result(name, value, rule, *needs)
+        risk = sheet.result("E", sp.Add(*(f.name for f in found.values())), "add the two", *unbounded)
+        best, found = self._best_penalty(sheet, risk.name), {"risk": risk, **found}
+        if self.is_isotropic:  # What does not diverge at the threshold is 0/0 there, with the limit 0.
+            for key, f in found.items():
+                found[key] = replace(f, equal_to=sp.Piecewise((0, ~regular.relation), (f.unfolded, True)))
+        return {**found, "effective_ridge": sheet.formula(KAPPA), "best_penalty": best}
 
     def _general(self, sheet: Sheet, penalty: sp.Expr) -> tuple[Any, Condition]:
         sheet.let(N, P / C)
@@ -199,11 +207,15 @@ class Ridge(MixtureModel):
         return Arrays({**columns, KAPPA: effective.effective_ridge(spectrum, n, n * columns[RIDGE])}, shared)
 
     def value(self, key: str, structure: Point, columns: Columns) -> Any:
-        if key != "best_penalty":
-            return effective.without_vanishing(super().value(key, structure, columns), columns[RIDGE])
-        if not self.has_beta:
+        if key == "best_penalty" and not self.has_beta:
             return Arrays(columns)(self.formulas[key].unfolded)
         spectrum, _ = self.basis(structure)
+        if key != "best_penalty":
+            factor = effective.off_threshold(spectrum, columns[P] / columns[C], columns[RIDGE])
+            if key in self.headline and factor.max() > 1:
+                is_finite = key == "bias" or columns[NOISE] == 0
+                columns = {**columns, C: columns[C] / np.where(is_finite, factor, 1)}
+            return effective.without_vanishing(super().value(key, structure, columns), columns[RIDGE])
         found = []
         for k in range(length(columns)):
             point = {x: y[k % len(y)][None] for x, y in columns.items()}

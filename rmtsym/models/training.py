@@ -3,11 +3,12 @@
 A prediction is a limit, so at any one size it is off by a gap that should shrink. It fails if the gap is
 significant and too large to be shrinking like 1/√n. It passes if the gap is shown to be under 1%, either at a
 size that no larger one contradicts, or after extrapolating in 1/n.
+It also fails if the gap at the user's own size is over the model's `promise`.
 """
 
 import math
 from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -55,6 +56,9 @@ class Run(NamedTuple):
     def bound(self) -> float:
         return abs(self.gap) + self.margin(_DOUBT)
 
+    def exceeds(self, tolerance: float, risk: float = _DOUBT) -> bool:
+        return abs(self.gap) - self.margin(risk) > tolerance
+
     def __str__(self) -> str:
         place = "".join(f", {x} = {y:.4g}" for x, y in self.point.items())
         return (
@@ -69,16 +73,30 @@ class Training(Report):
 
     runs: tuple[Run, ...]
     table: Any  # the predictions that were checked
+    listed: int = _LISTED
 
     def latex(self, notation: printing.Notation = None) -> str:
         """Without the runs, which a figure shows better."""
-        brief = Report(self.comparisons, self.seed)
+        brief = replace(self, listed=0)
         return printing.notated(notation, lambda: brief.paragraph(self.table.setting.symbols))
 
+    @property
+    def errors(self) -> dict[str, float]:
+        """None while an entry is undecided, since a bound for the others would be read as one for all."""
+        return {} if self._undecided else super().errors
+
     def _details(self) -> list[str]:
+        """For each entry its worst gap at the first size, if that is significant; then the runs."""
         judged = {row.name for row in self.comparisons}
-        runs = [f"{run}." for run in self.runs if run.name in judged]
-        return runs if len(runs) <= _LISTED else []
+        runs = [run for run in self.runs if run.name in judged]
+        first = {(run.key, *run.point.values()): run for run in reversed(runs)}.values()
+        worst = {x.key: x for x in sorted(first, key=lambda x: abs(x.gap)) if x.exceeds(TOLERANCE)}
+        gaps = [
+            f"At {x.size_name} = {x.size:,} itself, the prediction is "
+            f"{abs(x.predicted - x.trained) / max(abs(x.predicted), abs(x.trained)):.0%} from training: {x}."
+            for x in worst.values()
+        ]
+        return gaps + [f"{run}." for run in runs if len(runs) <= self.listed and run not in worst.values()]
 
 
 def _wanted(model: Model, keys: Sequence[str], measured: Container[str]) -> list[str]:
@@ -140,11 +158,13 @@ def _extrapolated(runs: Sequence[Run]) -> float:
     return float(abs(intercept @ ([run.gap for run in runs] / margins)) + np.linalg.norm(intercept))
 
 
-def _judged(runs: Sequence[Run]) -> Comparison:
-    runs = sorted(runs, key=lambda run: run.size)
-    apart = [k for k, run in enumerate(runs) if abs(run.gap) - run.margin(_DOUBT) > TOLERANCE]
+def _judged(runs: Sequence[Run], promise: float) -> Comparison:
+    own, runs = runs[0], sorted(runs, key=lambda run: run.size)
+    apart = [k for k, run in enumerate(runs) if run.exceeds(TOLERANCE)]
     shown = min(runs[max(apart, default=0) :], key=lambda run: run.bound)
     error, tolerance, method = shown.bound, TOLERANCE, "training"
+    if shown is not own and own.exceeds(TOLERANCE):
+        method = "training, on a larger problem"
     status: Status = "passed" if error < TOLERANCE else "inconclusive"
     if status != "passed" and len(runs) > 1 and (limit := _extrapolated(runs)) < TOLERANCE:
         shown, status, error, method = runs[-1], "passed", limit, "training, extrapolated in the size"
@@ -154,6 +174,8 @@ def _judged(runs: Sequence[Run]) -> Comparison:
         allowed = large.margin(1e-4) + shrinking / (math.sqrt(large.size / small.size) - 1)
         if not abs(large.gap) <= allowed:
             shown, status, error, tolerance = large, "failed", abs(large.gap), allowed
+    if own.exceeds(promise, 1e-3):
+        shown, status, error, tolerance, method = own, "failed", abs(own.gap), promise, "training"
     return Comparison(
         shown.name, shown.point, method, shown.predicted, shown.trained, error, tolerance, status
     )
@@ -176,7 +198,8 @@ def _at_point(
     for sample, work in rounds():
         wanted = _wanted(model, keys, samples[0].predicted)
         sample.extend([key for key in wanted if key not in rows or rows[key].status == "inconclusive"], work)
-        rows = {key: _judged([x.run(key) for x in samples if key in x.predicted]) for key in wanted}
+        runs = {key: [x.run(key) for x in samples if key in x.predicted] for key in wanted}
+        rows = {key: _judged(x, model.promise) for key, x in runs.items()}
         if len(samples) > 1 and all(row.status != "inconclusive" for row in rows.values()):
             break
     yield from (x.run(key) for x in samples for key in x.predicted)

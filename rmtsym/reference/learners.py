@@ -23,7 +23,7 @@ def ridge(X: Array, Y: Array | None, penalty: float) -> Any:
     n, p = X.shape
     gram = (X.T @ X if p <= n else X @ X.T) / n
     size = np.trace(gram)
-    if penalty < 1e-9 * size and np.linalg.eigvalsh(gram)[0] < 1e-6 * size:
+    if penalty < 1e-9 * size and np.linalg.eigvalsh(gram)[0] < 1e-10 * size:
         # The normal equations would lose too many digits.
         U, s, Vt = np.linalg.svd(X, full_matrices=False)
         gains = np.divide(s, s * s + n * penalty, out=np.zeros_like(s), where=s > 1e-12 * s[0])

@@ -36,6 +36,21 @@ def test_the_ridgeless_risk_is_that_of_hastie_et_al(covariance) -> None:
         model.risk(c=1)
 
 
+@pytest.mark.parametrize(("covariance", "c"), [(None, 1), ([1, 2, 3], 1), ([1, 2, 0], 1.5)])
+def test_noiseless_data_are_recovered_at_the_threshold(covariance, c) -> None:
+    model = rs.ridge(signal=1, covariance=covariance)  # As many equations as unknowns, and no noise.
+    assert model.bias(c=c, lam=0) == model.risk(c=c, lam=0, noise=0) == 0
+    assert float(model.subs(c=c, lam=0, noise=0).variance) == 0
+    with pytest.raises(rs.RmtsymError, match="variance diverges"):
+        model.risk(c=c, lam=0, noise=[0, 1])
+
+
+def test_as_many_linear_features_as_variables_leave_the_residual_of_least_squares() -> None:
+    X, y = np.split(np.random.default_rng(0).normal(size=(60, 21)), [20], axis=1)
+    model = rs.random_feature_ridge("t", X, y, features=20, lam=0)
+    assert float(model.train_mse) == pytest.approx(np.linalg.lstsq(X, y)[1][0] / 60, rel=1e-9)
+
+
 def by_dense_iteration(C, T, beta, n, lam, noise):
     delta, identity = 0, np.eye(len(C))
     for _ in range(3000):
@@ -133,11 +148,11 @@ def test_refusals_name_their_cause(call, cause) -> None:
 @pytest.mark.parametrize("model", [rs.ridge(lam=0), rs.ridge().subs(lam=0)])
 def test_the_ridgeless_formulas_print_by_cases(model) -> None:
     c, noise, signal = sorted(model.setting.symbols, key=lambda x: x.name)
-    for f, expected in (
-        (model.bias, [0, signal * (1 - 1 / c)]),
-        (model.variance, [noise * c / (1 - c), noise / (c - 1)]),
+    for f, expected, cases in (
+        (model.bias, [0, signal * (1 - 1 / c)], [c <= 1, True]),
+        (model.variance, [noise * c / (1 - c), noise / (c - 1)], [c < 1, c > 1]),
     ):
-        assert [case for _, case in f.body.args] == [c < 1, c > 1]
+        assert [case for _, case in f.body.args] == cases
         assert [(x - y).cancel() for (x, _), y in zip(f.body.args, expected, strict=True)] == [0, 0]
     assert "Take" not in repr(model) and "√" not in repr(model)
 
