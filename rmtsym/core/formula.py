@@ -134,7 +134,10 @@ class Formula(Result):
         bound = {t.name for node in self.unfolded.atoms(Mean) for t in node.variables}
         if taken := {x.name for x in new} & (bound | {x.name for x in self.unknowns}):
             raise RmtsymError(f"{min(taken)} has its own meaning in this formula; choose another name")
-        body = self.body.xreplace(values)
+        try:
+            body = self.body.xreplace(values)
+        except TypeError:  # The condition of a case has divided by 0.
+            body = sp.nan
         equal_to = None if self.equal_to is None else self.equal_to.xreplace(values)
         definitions = tuple((name, value.xreplace(values)) for name, value in self.definitions)
         if {x.name for x in new} & {str(name) for name, _ in definitions}:

@@ -29,8 +29,8 @@ from rmtsym.laws.values import OfLaw
 
 # The end of the spectrum that each threshold belongs to.
 THRESHOLDS = {"threshold": -1, "lower_threshold": 0}
-# "root" must be apart from the spectrum, and "own" may be in a gap.
-LOCATIONS = ("location", "root", "own")
+# "root" must be apart from the spectrum, and a kernel's own "upper" and "lower" may be in a gap.
+LOCATIONS = ("location", "root", "upper", "lower")
 NEVER_APART = "negative eigenvalues keep any scaling from lifting an outlier"
 
 
@@ -118,7 +118,9 @@ def threshold(model: Model, kind: str, index: int) -> float:
 
 def place(spiked: Spiked, quantity: str, ell: float) -> tuple[float, bool]:
     """Where the eigenvalue that the quantity is about ends up, and whether that is apart from the rest."""
-    if quantity == "own" and (roots := spiked.roots(ell)):
+    if quantity in ("upper", "lower") and not ell:
+        return spiked.solver.ends[-(quantity == "upper")], False
+    if quantity in ("upper", "lower") and (roots := spiked.roots(ell)):
         return roots[0], True
     if quantity == "root" and spiked.kind == "multiplicative" and spiked.solver.scaled_moments[1] < -1e-14:
         # The S-transform's branch comes in from z = ell E[x].

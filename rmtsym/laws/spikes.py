@@ -262,27 +262,29 @@ def _non_informative(law: Law, kappa: sp.Expr) -> Table:
         raise RmtsymError(f"{min(clash)} names a constant of the activation; give fourth_moment another name")
     *_, a2, c = law.model.args
     theta = sp.Abs(a2) / c * sp.sqrt((kappa - 1) / 2)
-    return Table({key: _own_outlier(law, sign * theta, key) for key, sign in (("upper", 1), ("lower", -1))})
+    needs = (Condition(kappa >= 1, "it is no fourth moment at unit variance"),) if kappa.free_symbols else ()
+    sides = (("upper", theta), ("lower", -theta))
+    return Table({key: _own_outlier(law, strength, key, needs) for key, strength in sides})
 
 
-def _own_outlier(law: Law, theta: sp.Expr, key: str) -> Formula:
+def _own_outlier(law: Law, theta: sp.Expr, key: str, needs: tuple[Condition, ...]) -> Formula:
     """It is there if its location rises with the strength, which may also be in a gap of the spectrum."""
     model, name = law.model, sp.Symbol("rho_+" if key == "upper" else "rho_-", real=True)
     edge: Formula = law.edges[key]
     closed = closed_form(model, "additive")
     if theta == 0:
         return replace(edge, name=name, remarks=(*edge.remarks, "No outlier separates, so this is the edge."))
-    body = node = outlier(model, "additive", "own", theta, name)
+    body = node = outlier(model, "additive", key, theta, name)
     if closed is not None:
         location, rate = (x.xreplace({ELL: theta}) for x in (closed.location, closed.alignments["alignment"]))
         if not node.free_symbols:
-            body = location if place(node.spiked(), "own", rounded(theta))[1] else edge.body
+            body = location if place(node.spiked(), key, rounded(theta))[1] else edge.body
         elif not rate.has(sp.zoo, sp.nan):
             body = sp.Piecewise((location, rate > 0), (edge.body, True), evaluate=False)
     steps = (
         Step("the strength, for symmetric entries", ELL, theta, "Liao 2019, Remark 3.7"),
         *_steps("additive", closed),
     )
-    f = results.formula(model, name, body, SpikeCheck(node), steps, (), theta.free_symbols)
+    f = results.formula(model, name, body, SpikeCheck(node), steps, needs, theta.free_symbols)
     remarks = (*f.remarks, "Where no outlier separates, this is the edge.")
     return replace(f, remarks=remarks, equal_to=None if body == node else node)

@@ -137,6 +137,8 @@ def check_spike(law, kind, distance):
     with mp.workdps(DIGITS):
         z = mp.mpf(top + abs(distance) * width)
         (ell, m), h = _strength(law, kind, z), 1e-15 * (z - top)
+        if not h:
+            raise NoReference  # The distance is lost in rounding the place.
         slope = 2 * h / (_strength(law, kind, z + h)[0] - _strength(law, kind, z - h)[0])  # dz/d ell
         # First-order perturbation theory: the alignment is the rate at which the eigenvalue moves.
         alignment = slope * {"additive": 1, "information-plus-noise": -m * ell}.get(kind, (1 + ell) / z)

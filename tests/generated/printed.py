@@ -41,7 +41,7 @@ def _compiled(source):
 def _as_code(name, f, values, right):
     """The code may warn that it loses digits."""
     with warnings.catch_warnings(action="ignore"):
-        found = _compiled(f.code())(*(float(values[x.name]) for x in f.symbols))
+        found = _compiled(f.code())(*(float(values[x]) for x in f.parameters))
     agree(f"{name} as code", found, right, 1e-6, 1e-7)
 
 

@@ -225,3 +225,11 @@ def test_the_inverse_of_a_law_is_tried_only_where_that_law_exists():
     x = 5 - 8**0.5
     threshold = rs.spike(rs.kesten_mckay("d").inverse(5)).threshold(d=3)
     assert threshold == pytest.approx(1 / (x * (1 + x * 2**0.5)))
+
+
+def test_a_kernels_own_spikes_of_strength_zero_are_at_their_own_edges():
+    # The law of t^2 is the semicircle of variance 2/c, whose edges at c = 1/2 are at 4 and -4.
+    found = rs.spike(rs.inner_product_kernel("t^2", 0.5), "non-informative", fourth_moment="k")
+    assert (found.lower(k=1), found.upper(k=1), float(found.lower.subs(k=1))) == pytest.approx((-4, 4, -4))
+    with pytest.raises(rs.RmtsymError, match="fourth moment"):
+        found.lower(k=0.5)

@@ -48,6 +48,8 @@ class Lowerable(display.Shown, Protocol):
     @property
     def symbols(self) -> tuple[sp.Symbol, ...]: ...
     @property
+    def parameters(self) -> tuple[str, ...]: ...
+    @property
     def unfolded(self) -> sp.Expr: ...
     @property
     def equal_to(self) -> sp.Expr | None: ...
@@ -90,7 +92,11 @@ def source(f: Lowerable, means: sp.Expr | None) -> str:
     printer = NumPySource(names, clips=any(x.tolerated is not None for x in f.conditions))
     write = printer.doprint
     arguments = [names[x] for x in f.symbols]
-    header = f"def {names[title]}({', '.join(arguments)}):"
+    spare = [
+        f"{names[x]}={-1.0 if x.is_nonpositive else 1.0}" for x in f.symbols if x.name not in f.parameters
+    ]
+    needed = [names[x] for x in f.symbols if x.name in f.parameters]
+    header = f"def {names[title]}({', '.join([*needed, *spare])}):"
     lines = [f"{x} = np.asarray({x}, dtype=float)" for x in arguments]
     for relation in (
         *(sp.Gt(x, 0, evaluate=False) for x in f.symbols if x.is_positive),

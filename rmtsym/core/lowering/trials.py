@@ -44,7 +44,7 @@ class Trials:
         if (base := self.base) is None:
             return Finding("Not checked: no values were found that meet the conditions.")
         tolerance = _RELATIVE if is_guarded else evaluate.tolerance(self.f.unfolded)
-        function = _loaded(module)
+        function = _loaded(module, self.names, [])
         swept = next((x for x in base if x.is_nonnegative), next(iter(base), None))
 
         def passes(value: float) -> bool | None:
@@ -105,7 +105,7 @@ class Trials:
         if not self._scattered:
             return Finding("")
         warned, said = list[str](), 0
-        function = _loaded(module, warned)
+        function = _loaded(module, self.names, warned)
         for point, right in self._scattered:
             warned.clear()
             found = function(point)
@@ -119,18 +119,18 @@ class Trials:
         )
 
 
-def _loaded(module: str, warned: list[str] | None = None) -> Callable[[Point], float]:
+def _loaded(module: str, names: Mapping[sp.Basic, str], warned: list[str]) -> Callable[[Point], float]:
     """The module's function, with its warnings collected. Python's own filters are shared by all threads."""
     namespace: dict[str, Any] = {}
     exec(module, namespace)
-    function, log = list(namespace.values())[-1], [] if warned is None else warned
-    namespace["warnings"] = SimpleNamespace(warn=lambda text, **_: log.append(text))
+    function = list(namespace.values())[-1]
+    namespace["warnings"] = SimpleNamespace(warn=lambda text, **_: warned.append(text))
 
     def call(point: Point) -> float:
         try:
-            return float(function(*point.values()))
+            return float(function(**{names[x]: y for x, y in point.items()}))
         except ValueError:  # on the edge of the domain, where a call takes a limit, or for want of a root
-            log.append("refused")
+            warned.append("refused")
             return np.nan
 
     return call

@@ -133,3 +133,8 @@ def test_a_layer_whose_closed_form_cancels_is_taken_by_quadrature():
     assert compiled(rs.network("elu", 1, 1, 0).nngp)(4, 110, 9) == pytest.approx(
         elu_kernel()(4, 110, 9), rel=1e-8
     )
+
+
+def test_a_symbol_that_has_dropped_out_needs_no_value():
+    code = compiled(rs.activation("leaky_relu(t, a)").d1)
+    assert code(0.2) == code(a=0.2, tau=7) == pytest.approx(0.36)
