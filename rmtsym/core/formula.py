@@ -91,6 +91,14 @@ class Formula(Result):
         return tuple(x for x in self.symbols if x in free)
 
     @cached_property
+    def _on_edge(self) -> sp.Expr | None:
+        """`equal_to`, with any value for the symbols that have dropped out of the result."""
+        spare = {
+            x: -sp.S.One if x.is_nonpositive else sp.S.One for x in self.symbols if x not in self._needed
+        }
+        return None if self.equal_to is None else self.equal_to.xreplace(spare)
+
+    @cached_property
     def steps(self) -> tuple[Step, ...]:
         """How the result was obtained."""
         return Steps(self.explain())
@@ -103,7 +111,7 @@ class Formula(Result):
             parameters.bind(self.symbols, self._needed, only, values), self.conditions
         )
         return evaluate.on_arrays(
-            self.unfolded, arrays, {x: 1 for x in arrays if x.is_nonnegative}, self.equal_to
+            self.unfolded, arrays, {x: 1 for x in arrays if x.is_nonnegative}, self._on_edge
         )[()]
 
     def evalf(self, digits: int = 15, /, **values: Any) -> Any:
@@ -119,7 +127,7 @@ class Formula(Result):
                 )
         parameters.remaining_conditions(self.conditions, exact)
         return Digits.of(
-            evaluate.precisely(self.unfolded, tuple(exact.items()), digits + 2, 0, self.equal_to), digits
+            evaluate.precisely(self.unfolded, tuple(exact.items()), digits + 2, 0, self._on_edge), digits
         )
 
     def subs(self, /, **values: Any) -> "Formula":

@@ -57,7 +57,7 @@ def bind(
     return {x: bound[x] for x in symbols if x in bound}
 
 
-def _declared(x: sp.Symbol, value: sp.Expr) -> list[Condition]:
+def declared(x: sp.Symbol, value: sp.Expr) -> list[Condition]:
     """What was assumed of a symbol, as conditions on what takes its place."""
     for holds, relation, word in (
         (x.is_positive, sp.Gt, "positive"),
@@ -89,7 +89,7 @@ def remaining_conditions(
     conditions: Sequence[Condition], values: Mapping[sp.Symbol, sp.Expr]
 ) -> tuple[Condition, ...]:
     """The conditions that exact values leave open. Raises if they break one."""
-    remaining = [condition for x, y in values.items() for condition in _declared(x, y)]
+    remaining = [condition for x, y in values.items() for condition in declared(x, y)]
     for x, y in values.items():
         if x.is_integer and y.is_integer is False:
             raise RmtsymError(f"{x.name} = {_shown(y)}, but {x.name} must be a whole number")

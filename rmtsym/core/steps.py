@@ -97,6 +97,14 @@ class Condition:
         return f"{printing.text(self.relation)} (otherwise {self.reason})"
 
 
+_DOMAINS = {
+    sp.asin: lambda x: x**2 <= 1,
+    sp.acos: lambda x: x**2 <= 1,
+    sp.atanh: lambda x: x**2 < 1,
+    sp.acosh: lambda x: x >= 1,
+}
+
+
 def conditions_of(expr: sp.Basic, *variables: sp.Symbol) -> tuple[Condition, ...]:
     """What the parts of an expression that are free of the variables need in order to be real numbers."""
     found = []
@@ -110,8 +118,23 @@ def conditions_of(expr: sp.Basic, *variables: sp.Symbol) -> tuple[Condition, ...
                 relation = x.base > 0 if x.exp < 0 else x.base >= 0
             elif x.exp.is_negative:
                 relation = sp.Ne(x.base, 0)
+        elif x.is_Pow and x.base.free_symbols and not x.base.has(*variables):  # as in a^t
+            relation = x.base > 0
         elif isinstance(x, sp.log) and not x.has(*variables):
             relation = x.args[0] > 0
+        elif type(x) in _DOMAINS and x.free_symbols and not x.has(*variables):
+            relation = _DOMAINS[type(x)](x.args[0])
         if relation is not sp.true:
             found.append(Condition(relation, f"{printing.text(x)} is not a real number"))
     return tuple({x.relation: x for x in found}.values())
+
+
+def strongest(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
+    """Drop repeats, and bounds on a symbol that a tighter bound implies."""
+
+    def implies(a: sp.Basic, b: sp.Basic) -> bool:
+        alike = isinstance(a, (sp.Lt, sp.Gt)) and b.func in (a.func, a.weak.func) and a.lhs == b.lhs
+        return alike and b.func(a.rhs, b.rhs) is sp.true
+
+    distinct = list({x.relation: x for x in reversed(conditions)}.values())[::-1]
+    return tuple(x for x in distinct if not any(implies(y.relation, x.relation) for y in distinct))

@@ -1,6 +1,6 @@
 """From a definition written in Gaussian means to a Formula."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -15,7 +15,7 @@ from rmtsym.core.formula import Formula, formula
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Equations
 from rmtsym.core.parsing import read_function, read_number, unified
-from rmtsym.core.steps import Condition, Step, conditions_of
+from rmtsym.core.steps import Condition, Step, conditions_of, strongest
 from rmtsym.core.subterms import fresh, name_repeats
 from rmtsym.core.verification.definition import Definition
 from rmtsym.gaussian.cases import Branch, branches, piecewise
@@ -139,17 +139,6 @@ def _long_constants(definition: sp.Expr, taken: tuple[sp.Symbol, ...]) -> Equati
 
 def _by_value(constants: Equations) -> dict[sp.Expr, sp.Expr]:
     return {sign * value: sign * x for x, value in constants for sign in (1, -1)}
-
-
-def strongest(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
-    """Drop repeats, and bounds on a symbol that a tighter bound implies."""
-
-    def implies(a: sp.Basic, b: sp.Basic) -> bool:
-        alike = isinstance(a, (sp.Lt, sp.Gt)) and a.func is b.func and a.lhs == b.lhs
-        return alike and a.func(a.rhs, b.rhs) is sp.true
-
-    distinct = list({x.relation: x for x in reversed(conditions)}.values())[::-1]
-    return tuple(x for x in distinct if not any(implies(y.relation, x.relation) for y in distinct))
 
 
 def expect(function: Any, mean: Any = 0, variance: Any = 1) -> Formula:

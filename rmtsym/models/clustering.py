@@ -48,7 +48,7 @@ class Clustering(Model):
         a1, _, a2 = law.model.args[2:5]
         given = ((sp.Function("f")(f.variable), f.expr),)
         remarks = (_SETTING,) if vanishes(a2) else (_SETTING, _UNINFORMATIVE)
-        sheet = Sheet([C, SNR], set(law.symbols) - {C}, given, remarks)
+        sheet = Sheet([C, SNR], set(law.symbols) - {C}, given, remarks, law.conditions)
         sheet.steps += [(step, step.before) for step in law.steps]
         upper, lower = law.edges.upper.unfolded, law.edges.lower.unfolded
         edge = upper if vanishes(a1) else sp.Piecewise((upper, a1 >= 0), (lower, True))

@@ -59,6 +59,8 @@ def smooth_pieces(f: Activation) -> tuple[list[sp.Expr], list[sp.Expr]]:
             parts = [express(x) for x in split.parts]
             if not any(is_branched(part, t) for part in parts):
                 return [express(x) for x in split.cuts], parts
+    except ZeroDivisionError:
+        raise RmtsymError(f"{printing.text(f.expr)} divides by 0 on one of its pieces; check it") from None
     except (NoRule, Undecided):
         pass
     advice = "give its parameters values" if f.parameters else "write it as cases with explicit breakpoints"

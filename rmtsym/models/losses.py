@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from types import MappingProxyType
@@ -284,7 +285,11 @@ def _convexity(loss: Loss) -> tuple[Condition, ...]:
         for x in loss.parts
         if _solved(x.diff(loss.t), loss.t, *sp.symbols("r k"))
     ]
-    jumps = [tidy(right - left) for left, right in (loss.sides(j, 1) for j in range(len(loss.cuts)))]
+    jumps = []
+    for j in range(len(loss.cuts)):
+        with suppress(ZeroDivisionError):  # The slope of |t|^a at 0 is judged once a has a value.
+            left, right = loss.sides(j, 1)
+            jumps.append(tidy(right - left))
     return tuple(
         Condition(x >= 0, "the loss is not convex") for x in (*curvatures, *jumps) if not x.is_nonnegative
     )

@@ -192,8 +192,7 @@ class LeastSquaresSVM(MixtureModel):
         if self.kind == "features":
             return slope, curvature, f.d0.unfolded.xreplace({TAU: tau})
         diagonal, level = (sp.S(f.expr.xreplace({f.variable: x})) for x in (sp.S.Zero, tau))
-        is_defined = not diagonal.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I)
-        return slope, curvature, diagonal - level + tau * slope if is_defined else sp.S.Zero
+        return slope, curvature, sp.S.Zero if diagonal.has(sp.nan) else diagonal - level + tau * slope
 
     def decomposed(self, structure: Point) -> Axes:
         return Axes.of(*self.mixture.block(structure))
@@ -271,7 +270,10 @@ def _derivatives(
     return (
         slope,
         curvature,
-        tuple(Condition(x.relation.xreplace({TAU: tau}), x.reason) for x in f.d2.conditions),
+        tuple(
+            Condition(x.relation.xreplace({TAU: tau}), x.reason)
+            for x in dict.fromkeys(f.d2.conditions + f.d0.conditions)
+        ),
     )
 
 
@@ -388,6 +390,9 @@ def lssvm(
     f = None if kernel is None else activation(kernel)
     if f is not None and "tau" in f.parameters:
         raise RmtsymError("tau has its own meaning in this model; give the kernel's parameter another name")
+    diagonal = f.expr.xreplace({f.variable: sp.S.Zero}) if f is not None and kind == "distance" else sp.S.Zero
+    if diagonal.has(sp.zoo, sp.oo, -sp.oo, sp.I):
+        raise RmtsymError("the kernel is infinite or not real at 0, so its matrix has no diagonal; shift it")
     theta = None if threshold is None else read_number(threshold, "threshold")
     table: SVM = predictions(
         LeastSquaresSVM(classes, f, kind, theta, refined), {**classes.values, LAM: lam}, SVM

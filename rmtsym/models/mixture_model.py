@@ -8,11 +8,13 @@ import numpy as np
 import sympy as sp
 
 from rmtsym.core.lowering.interpolate import Array
+from rmtsym.core.steps import Condition
 from rmtsym.models.mixture import Mixture, mixture
 from rmtsym.models.model import Model, P, Point
 from rmtsym.models.traces import Arrays
 from rmtsym.reference.mixtures import Classes
 from rmtsym.resolvent.calculus.words import normal
+from rmtsym.resolvent.matrices import scalar_conditions
 
 _EXAMPLE_DIMENSION = 200
 
@@ -35,6 +37,10 @@ class MixtureModel(Model):
     @property
     def structural(self) -> tuple[sp.Symbol, ...]:
         return (P, *(x for x in self.mixture.symbols if not x.is_Matrix))
+
+    @property
+    def domain(self) -> tuple[Condition, ...]:
+        return scalar_conditions(self.mixture.covariance_terms)
 
     def bound(self, matrices: Mapping[sp.MatrixSymbol, Any]) -> tuple[Model, dict[sp.Symbol, sp.Expr]]:
         model = replace(self, mixture=self.mixture.bound(matrices))

@@ -1,7 +1,7 @@
 """What every learning model provides: its formulas, their values on the user's arrays, and experiments."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -14,6 +14,7 @@ from rmtsym.core.formula import Formula
 from rmtsym.core.lowering.interpolate import Array
 from rmtsym.core.notation import Written
 from rmtsym.core.result import Result
+from rmtsym.core.steps import Condition, strongest
 from rmtsym.models.sheet import Solved
 from rmtsym.models.traces import Arrays
 
@@ -118,7 +119,17 @@ class Model(Result):
 
     @cached_property
     def formulas(self) -> dict[str, Formula]:
-        return self.derive()
+        found, own = self.derive(), self.domain
+        return (
+            {key: replace(f, conditions=strongest([*own, *f.conditions])) for key, f in found.items()}
+            if own
+            else found
+        )
+
+    @property
+    def domain(self) -> tuple[Condition, ...]:
+        """What every entry needs of the parameters."""
+        return ()
 
     @cached_property
     def _memory(self) -> dict[str, dict[Hashable, Any]]:

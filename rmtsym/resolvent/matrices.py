@@ -1,11 +1,14 @@
 """Matrix symbols that know their own law. All are real, and keep what they know in their `args`."""
 
 import numbers
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import sympy as sp
 
+from rmtsym.core import printing
 from rmtsym.core.errors import RmtsymError
+from rmtsym.core.steps import Condition
 
 Dimension: TypeAlias = int | str | sp.Expr
 MAX_POWER = 12  # of a matrix, in an equivalent
@@ -157,3 +160,13 @@ def _deterministic(part: object, what: str, shape: tuple[sp.Expr, sp.Expr]) -> s
             "Write the product or sum with that matrix in the expression itself."
         )
     return part.doit()
+
+
+def scalar_conditions(covariances: Iterable[sp.MatrixExpr]) -> tuple[Condition, ...]:
+    """That those which are multiples of I are not negative. The others are tested on their arrays."""
+    parts = {C: C.as_coeff_mmul() for C in sp.ordered(set(covariances))}
+    return tuple(
+        Condition(scale >= 0, f"{printing.text(C)} is no covariance")
+        for C, (scale, rest) in parts.items()
+        if all(x.is_Identity for x in rest.args) and scale.is_nonnegative is None
+    )

@@ -207,7 +207,7 @@ def test_verify_catches_a_value_that_is_three_percent_off(monkeypatch):
         (lambda: rs.equivalent("X = gaussian(p, n, cov=C - I); X X'/n")(n=9, C=[0.9, 2]), "no negative one"),
         (
             lambda: rs.equivalent("X = gaussian(p, n, cov=a I); X X'/n")(p=2, n=9, a=[1, -1]),
-            "no negative one",
+            "aI is no covariance",
         ),
         (lambda: rs.equivalent("X = gaussian(p, n, cov=A B); X X'/n")(n=9, A=A0, B=B0), "not symmetric"),
         (

@@ -20,27 +20,15 @@ from rmtsym.core.recursion import Recursion
 from rmtsym.core.roots import Root
 from rmtsym.core.verification import points
 
-_RESERVED = (
-    *HELPERS,
-    *[
-        "np",
-        "special",
-        "optimize",
-        "warnings",
-        "math",
-        "formula",
-        "value",
-        "nudged",
-        "is_lost",
-        "report",
-        "float",
-        "abs",
-    ],
+_OWN = re.findall(
+    r"\w+", "np special optimize warnings computed value nudged is_lost report reached float abs"
 )
+_RESERVED = (*HELPERS, *_OWN)
+_ANY = sp.Dummy(real=True)
 _ROUNDS = 40  # of a map, which bring fsolve near its limit
 _NUDGED = """\
 # A formula that has lost its digits to cancellation moves when its arguments are rounded otherwise.
-nudged = formula(*(argument*(1 + 5e-15) for argument in ({},)))
+nudged = computed(*(argument*(1 + 5e-15) for argument in ({},)))
 is_lost = ~(abs(nudged - value){} <= 1e-10*abs(value)){}"""
 
 
@@ -79,7 +67,7 @@ def source(f: Lowerable, means: sp.Expr | None) -> str:
     """
     if opaque := [node for node in display.named(f.unfolded) if not node.equations]:
         raise RmtsymError(f"there is no stand-alone code for {printing.text(opaque[0])}; call the formula")
-    title = f.name if f.name is not None else sp.Dummy("formula")
+    title = f.name if hasattr(f.name, "name") else sp.Dummy("formula")
     inner = [t for node in sp.Tuple(f.unfolded, means or 0).atoms(Mean) for t in node.variables]
     inner += [
         x
@@ -98,14 +86,12 @@ def source(f: Lowerable, means: sp.Expr | None) -> str:
     needed = [names[x] for x in f.symbols if x.name in f.parameters]
     header = f"def {names[title]}({', '.join([*needed, *spare])}):"
     lines = [f"{x} = np.asarray({x}, dtype=float)" for x in arguments]
-    for relation in (
-        *(sp.Gt(x, 0, evaluate=False) for x in f.symbols if x.is_positive),
-        *(x.enforced for x in f.conditions),
-    ):
+    signs = [y.relation.func(x, 0, evaluate=False) for x in f.symbols for y in parameters.declared(x, _ANY)]
+    for relation in (*signs, *(x.enforced for x in f.conditions)):
         lines.append(
             f"if not np.all({write(relation)}):\n    raise ValueError({'this needs ' + write(relation)!r})"
         )
-    chosen = points.choose(f.symbols, [x.relation for x in f.conditions], f.unfolded, seed=0)
+    chosen = points.choose(f.symbols, [x.relation for x in f.conditions], sp.S.Zero, seed=0)
     base = chosen[min(1, len(chosen) - 1)] if chosen else None
     trials, steps = Trials(f, names, base), _steps(f, printer, base or ())
     for guard in (None, _guard(f, means, printer, arguments)):
@@ -142,14 +128,17 @@ def _solved(node: Named, printer: NumPySource, base: Values) -> list[str]:
     ]
     residuals = f"lambda {unknowns}: [{', '.join(write(stable(r)) for r in node.residuals)}]"
     start, ((x, image), *others) = [f"({unknowns},) = {guess}"], node.equations
+    test = f"not np.all(abs(report['fvec']) <= 1e-11*(1 + np.abs([{unknowns}])))"
     if node.branch.origin is not None and x == node.symbol and not others:
         loop = f"for _ in range({_ROUNDS}):\n    {unknowns} = {write(stable(image))}"
-        start = [f"{unknowns} = np.float64({node.branch.origin})", loop]
-    arguments = f"lambda x: ({residuals})(*x), [{unknowns}], xtol=1e-14, full_output=True"
+        start = [f"{unknowns} = np.float64({node.branch.origin})", loop, f"reached = {unknowns}"]
+        # The rounds must have come closer to the solution, or else it repels them.
+        test += f" or not abs({unknowns} - reached) <= abs({unknowns} - {node.branch.origin}) + 1e-12"
+    arguments = f"lambda value: ({residuals})(*value), [{unknowns}], xtol=1e-14, full_output=True"
     return [
         *start,
         f"({unknowns},), report, *_ = optimize.fsolve({arguments})",
-        f"if not np.all(abs(report['fvec']) <= 1e-11*(1 + np.abs([{unknowns}]))):",
+        f"if {test}:",
         f"    raise ValueError('no solution was found for {unknowns}')",
     ]
 
@@ -186,11 +175,11 @@ def _steps(f: Lowerable, printer: NumPySource, base: Values) -> list[str]:
 
 def _computation(f: Lowerable, steps: list[str], arguments: list[str], guard: str | None) -> list[str]:
     (*steps, result), listed = steps, ", ".join(arguments)
-    inner = f"def formula({listed}):\n" + _indented([*steps, f"return {result}"])
+    inner = f"def computed({listed}):\n" + _indented([*steps, f"return {result}"])
     is_pointwise = "integral" in forms(f.unfolded) or f.unfolded.has(Root)
     if is_pointwise or guard:
-        preamble = [inner, *["formula = np.vectorize(formula, otypes=[float])"] * is_pointwise]
-        steps = [f"value = formula({listed})", *filter(None, [guard])]
+        preamble = [inner, *["computed = np.vectorize(computed, otypes=[float])"] * is_pointwise]
+        steps = [f"value = computed({listed})", *filter(None, [guard])]
     else:
         preamble, steps = [], [*steps, f"value = {result}"]
     helpers = [x for name, x in HELPERS.items() if re.search(rf"\b{name}\(", "".join([*preamble, *steps]))]

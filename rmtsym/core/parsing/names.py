@@ -48,8 +48,12 @@ def symbol(name: str) -> sp.Symbol:
 
 
 def unified(*exprs: sp.Expr) -> list[sp.Expr]:
-    """Expressions that were read apart, with one symbol for each name: the last that bears it."""
-    by_name = {x.name: x for expr in exprs for x in expr.free_symbols}
+    """Expressions that were read apart, with one symbol for each name: the last that bears it.
+
+    One whose sign is known comes first, since SymPy may already have used that sign.
+    """
+    symbols = (x for expr in exprs for x in expr.free_symbols)
+    by_name = {x.name: x for x in sorted(symbols, key=lambda x: bool(x.is_nonnegative or x.is_nonpositive))}
     # Putting a symbol for itself would make SymPy evaluate all that holds it.
     others = {x: by_name[x.name] for expr in exprs for x in expr.free_symbols if x != by_name[x.name]}
     return [expr.xreplace(others) for expr in exprs]

@@ -13,9 +13,16 @@ from rmtsym.core.formula import Formula
 from rmtsym.core.mean import Mean
 from rmtsym.core.steps import Condition, Step
 from rmtsym.core.table import Table
+from rmtsym.gaussian.activation import Activation
 from rmtsym.gaussian.activation import activation as read_activation
 from rmtsym.gaussian.kernels.branches import NextToOne, Smallest
-from rmtsym.gaussian.kernels.propagation import POOLE, mean_square, slope_at_zero, variance
+from rmtsym.gaussian.kernels.propagation import (
+    POOLE,
+    all_within_domain,
+    mean_square,
+    slope_at_zero,
+    variances,
+)
 from rmtsym.gaussian.kernels.solutions import Solution, closed_form, solution_table, solve, unused_symbol
 
 _LEAST = sp.Rational(1, 10**8)  # the variance from which a search starts
@@ -27,7 +34,12 @@ def edge_of_chaos(activation: Any, /, bias_variance: Any = None) -> Table:
     >>> print(edge_of_chaos("relu", bias_variance=0).weight_variance.expr)
     2
     """
-    act, b = read_activation(activation), variance(bias_variance, "bias_variance")
+    act = read_activation(activation)
+    (b,) = variances(act, bias_variance=bias_variance)
+    return all_within_domain(_edge(act, b), b)
+
+
+def _edge(act: Activation, b: sp.Expr) -> Table:
     q = unused_symbol("q", act.expr, b, positive=True)
     slope = mean_square(act.derivative, q)
     image = b + mean_square(act, q) / slope

@@ -145,9 +145,10 @@ class Network(Result):
             *(x for x in act.kernel.conditions if not x.relation.has(Q1, Q2, Q12)),
         )
         explain = partial(_explain, [f for _, f, *_ in rows[1:]], step)
-        return Formula(
+        f = Formula(
             node, (Q1, Q2, Q12, *own), LayerByLayer(node), name, (), conditions, explain, act.kernel.given
         )
+        return propagation.within_domain(f, w, b)
 
     def nngp_matrix(self, X: Any, Y: Any = None, /, **values: Any) -> Any:
         """The NNGP kernel between the rows of X and those of Y (X by default)."""
@@ -182,12 +183,14 @@ class Network(Result):
     @cached_property
     def maps(self) -> Table:
         """What one layer does: `variance_map` in q, `correlation_map` in q and rho (Poole et al. 2016)."""
-        return propagation.maps(self.activation, self.weight_variance, self.bias_variance)
+        w, b = self.weight_variance, self.bias_variance
+        return propagation.all_within_domain(propagation.maps(self.activation, w, b), w, b)
 
     @cached_property
     def fixed_points(self) -> Table:
         """The `variance` and `correlation` that deep layers settle to, and the `susceptibility` there."""
-        return propagation.fixed_points(self.activation, self.weight_variance, self.bias_variance)
+        w, b = self.weight_variance, self.bias_variance
+        return propagation.all_within_domain(propagation.fixed_points(self.activation, w, b), w, b)
 
     def __repr__(self) -> str:
         w, b = map(printing.text, (self.weight_variance, self.bias_variance))
@@ -214,6 +217,7 @@ def network(
         raise RmtsymError(
             "in a network the variance changes from layer to layer; call the parameter tau something else"
         )
-    w = propagation.variance(weight_variance, "weight_variance")
-    b = propagation.variance(bias_variance, "bias_variance")
+    w, b = propagation.variances(act, weight_variance=weight_variance, bias_variance=bias_variance)
+    if taken := {x.name for x in sp.Tuple(act.expr, w, b).free_symbols} & {x.name for x in (Q1, Q2, Q12)}:
+        raise RmtsymError(f"{min(taken)} belongs to the network's inputs; give the parameter another name")
     return Network(act, parameters.whole_number(depth, "depth", 0, MAX_DEPTH), w, b)

@@ -5,12 +5,13 @@ from typing import Any
 
 import sympy as sp
 
-from rmtsym.core import printing
+from rmtsym.core import parameters, printing
 from rmtsym.core.algebra import Reader, express
 from rmtsym.core.errors import RmtsymError
 from rmtsym.core.formula import Formula
 from rmtsym.core.mean import Mean
 from rmtsym.core.parsing import read_number
+from rmtsym.core.parsing.names import unified
 from rmtsym.core.roots import Root
 from rmtsym.core.steps import Condition, Step
 from rmtsym.core.table import Table
@@ -33,12 +34,28 @@ from rmtsym.gaussian.slopes import Jump, is_branched, limit_at_zero, one_sided
 POOLE = "Poole et al. 2016"
 
 
-def variance(value: Any, name: str) -> sp.Expr:
-    """A number that is zero or more, or an expression in symbols that are."""
-    x = read_number(value, name)
-    if x.is_negative:
-        raise RmtsymError(f"{name} = {printing.text(x)}, but a variance must be zero or more")
-    return sp.Symbol(x.name, nonnegative=True) if x.is_Symbol and not x.is_nonnegative else x
+def variances(act: Activation, **values: Any) -> list[sp.Expr]:
+    """Numbers that are zero or more, or expressions in which a name has one meaning, the activation's."""
+    found = [read_number(value, name) for name, value in values.items()]
+    for name, x in zip(values, found, strict=True):
+        if x.is_negative:
+            raise RmtsymError(f"{name} = {printing.text(x)}, but a variance must be zero or more")
+    bare = {
+        x.name: x if x.is_nonnegative else sp.Symbol(x.name, nonnegative=True) for x in found if x.is_Symbol
+    }
+    known = bare | {x.name: x for x in act.expr.free_symbols - {act.variable}}
+    return [y.xreplace({x: known.get(x.name, x) for x in y.free_symbols}) for y in unified(*found)]
+
+
+def within_domain(f: Formula, *variances: sp.Expr) -> Formula:
+    """With the condition that these are not negative, where their symbols do not say so."""
+    needs = [Condition(x >= 0, "a variance is negative") for x in variances if not x.is_nonnegative]
+    extra = parameters.ordered({y for x in needs for y in x.relation.free_symbols} - set(f.symbols))
+    return replace(f, conditions=(*f.conditions, *needs), symbols=(*f.symbols, *extra)) if needs else f
+
+
+def all_within_domain(table: Table, *variances: sp.Expr) -> Table:
+    return Table({key: within_domain(f, *variances) for key, f in table.items()})
 
 
 def mean_square(act: Activation, q: sp.Expr) -> Mean:

@@ -15,12 +15,12 @@ from rmtsym.core.formula import Formula
 from rmtsym.core.mean import Mean
 from rmtsym.core.numeric import Equations, numerics
 from rmtsym.core.roots import Branch, Root
-from rmtsym.core.steps import Condition, Step
+from rmtsym.core.steps import Condition, Step, strongest
 from rmtsym.core.subterms import fresh
 from rmtsym.core.table import Table
 from rmtsym.core.verification.definition import Definition
 from rmtsym.gaussian.activation import Activation
-from rmtsym.gaussian.derive import derive, strongest
+from rmtsym.gaussian.derive import derive
 from rmtsym.gaussian.kernels.branches import LimitFromOne, Smallest
 from rmtsym.gaussian.rules import positive
 
@@ -102,7 +102,7 @@ def _linear(defined: Root, c: Mapping[int, Sum], equation: str) -> Solution:
     root = (-c.get(0, ZERO) * power(c[1], -ONE)).normal()
     needs: tuple[Condition, ...] = ()
     if isinstance(defined.branch, LimitFromOne):
-        needs = positive(c[1], "the variance grows without bound")
+        needs = positive(c[1], "the variance grows without bound, unless each layer keeps it")
     elif isinstance(defined.branch, Smallest):
         needs = positive(root, f"no positive {x} solves the equation")
     if any(need.relation is sp.false for need in needs):

@@ -51,7 +51,10 @@ class Germ(NamedTuple):
                 not value.free_symbols and not value.evalf().is_real
             ):
                 raise singular
-            for g in (g.xreplace({t: point}) for g, sharp in switches(side, t).items() if sharp):
+            poles = {sp.sin(sp.pi * x.args[0], evaluate=False): x.args[0] for x in side.atoms(sp.gamma)}
+            smooth = [g for g, x in poles.items() if x.xreplace({t: point}).is_positive]
+            kinks = (g for g, sharp in switches(side, t).items() if sharp and g not in smooth)
+            for g in (g.xreplace({t: point}) for g in kinks):
                 if vanishes(tidy(g)):
                     raise singular
                 if g.free_symbols and g.is_zero is None:

@@ -21,7 +21,7 @@ from rmtsym.resolvent.equivalents.inputs import bound, ridges_of, symbols_of, wi
 from rmtsym.resolvent.equivalents.solver import Solver
 from rmtsym.resolvent.equivalents.tree import Tree, is_self_adjoint
 from rmtsym.resolvent.equivalents.values import precise_value, values_at
-from rmtsym.resolvent.matrices import random_matrices
+from rmtsym.resolvent.matrices import GaussianMatrix, random_matrices, scalar_conditions
 from rmtsym.resolvent.text import legend, read_expression
 
 _BRANCH = "The solution is the one that persists when a large multiple of I is added in each inverse."
@@ -118,7 +118,7 @@ class Equivalent(Formula):
             )
         given, matrices, sizes = bound(self.source, values, self.fixed)
         exact, solver = parameters.as_exact(given), Solver(derived(self.source), matrices, sizes)
-        return Digits.of(precise_value(solver, exact, ridges_of(self.source), digits), digits)
+        return Digits.of(precise_value(solver, exact, digits), digits)
 
     def subs(self, /, **values: Any) -> "Equivalent":
         """Derived anew with numbers for scalars. Matrices, sizes and ridges of 0 are kept for the call."""
@@ -182,6 +182,7 @@ def equivalent(expr: Any) -> Equivalent:
     is_scalar = not any(x.base for x in shown.words.letters)
     body, definitions, equations = scalar_form(expr, shown) if is_scalar else shown.parts
     conditions += () if equations else tuple(_boundedness(expr))
+    conditions += scalar_conditions(C for X in expr.atoms(GaussianMatrix) for C in X.covariances)
     return Equivalent(
         body,
         symbols_of(expr),

@@ -68,11 +68,9 @@ def _carefully(solver: Solver, point: Scalars, ridges: set[sp.Symbol], circles: 
     raise RmtsymError(f"at {place}, {printing.text(solver.shown.expr)} {cause}")
 
 
-def precise_value(
-    solver: Solver, exact: Mapping[sp.Symbol, sp.Expr], ridges: set[sp.Symbol], digits: int
-) -> Any:
-    """At rising precision, until two values agree."""
-    if zeros := {x for x in ridges if exact[x] == 0}:
+def precise_value(solver: Solver, exact: Mapping[sp.Symbol, sp.Expr], digits: int) -> Any:
+    """At rising precision, until two values agree. A scalar of 0 is taken as a limit."""
+    if zeros := {x for x, y in exact.items() if y == 0}:
         with precision(3 * digits + 60):
             return ridgeless.by_extrapolation(solver, {x: number(y) for x, y in exact.items()}, zeros, digits)
     last, is_zero = None, True

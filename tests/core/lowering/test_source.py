@@ -138,3 +138,17 @@ def test_a_layer_whose_closed_form_cancels_is_taken_by_quadrature():
 def test_a_symbol_that_has_dropped_out_needs_no_value():
     code = compiled(rs.activation("leaky_relu(t, a)").d1)
     assert code(0.2) == code(a=0.2, tau=7) == pytest.approx(0.36)
+
+
+def test_a_mean_without_a_name_has_code():
+    assert compiled(rs.expect("tanh(t)^2"))() == pytest.approx(mean(lambda x: math.tanh(x) ** 2))
+
+
+def test_a_fixed_point_that_repels_is_not_returned():
+    with pytest.raises(ValueError, match="no solution"):
+        compiled(rs.network("gelu").fixed_points.variance)(weight_variance=3, bias_variance=0.01)
+
+
+def test_a_parameter_that_may_be_zero_may_not_be_negative():
+    with pytest.raises(ValueError, match="lam >= 0"):
+        compiled(rs.ridge(0.5, signal=1, noise=1).risk)(-0.01)

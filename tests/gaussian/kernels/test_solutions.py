@@ -54,3 +54,14 @@ def test_hes_initialisation_in_floats_keeps_every_variance(slope):
 def test_the_command_gives_the_one_kernel_of_a_network_that_jumps(capsys):
     assert main(["kernel", "sign", "--depth", "2", "--no-check"]) == 0
     assert "the tangent kernel is infinite" in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_correlation_map_has_its_value_at_opposite_inputs():
+    assert rs.network("relu", 1, 2, 0).maps.correlation_map(rho=[-1, 0]) == pytest.approx([0, 1 / math.pi])
+
+
+def test_a_name_in_the_activation_and_in_a_variance_is_one_parameter():
+    # With slope 1 the network is linear, and each of its two layers adds the bias variance.
+    assert rs.network("leaky_relu(t, a)", 1, 1, "a").nngp(a=1, q1=1, q2=1, q12=0.5) == pytest.approx(2.5)
+    with pytest.raises(rs.RmtsymError, match="belongs to the network's inputs"):
+        rs.network("erf", 1, "1/q1", 0)
