@@ -82,12 +82,7 @@ class Trials:
         for kept in symbols:
             yield {x: 1.0 if x == kept or x.is_positive else 0.0 for x in symbols}
         for _ in range(400):
-            sizes = (rng.randint(1, 9) if x.is_integer else 10 ** rng.uniform(-2, 2.3) for x in symbols)
-            signs = (
-                -1 if x.is_nonpositive or (not x.is_nonnegative and rng.random() < 0.3) else 1
-                for x in symbols
-            )
-            yield {x: sign * float(f"{y:.2g}") for x, y, sign in zip(symbols, sizes, signs, strict=True)}
+            yield {x: _drawn(x, rng) for x in symbols}
 
     @cached_property
     def _scattered(self) -> list[tuple[Point, float]]:
@@ -117,6 +112,13 @@ class Trials:
             f"At {len(self._scattered)} points where all parameters vary, it is within {_RELATIVE:g} "
             f"(relative) or {_ABSOLUTE:g}{', or says so' * bool(said)}."
         )
+
+
+def _drawn(x: sp.Symbol, rng: random.Random) -> float:
+    """Up to 200 for a variance, and so up to 20 for a place or a slope."""
+    size = rng.randint(1, 9) if x.is_integer else 10 ** rng.uniform(-2, 2.3 if x.is_nonnegative else 1.3)
+    is_negative = x.is_nonpositive or (not x.is_nonnegative and rng.random() < 0.3)
+    return float(f"{-size if is_negative else size:.2g}")
 
 
 def _loaded(module: str, names: Mapping[sp.Basic, str], warned: list[str]) -> Callable[[Point], float]:
