@@ -104,6 +104,8 @@ def _escalate(expr: sp.Basic, values: Values, digits: int, negligible: Any, limi
 def _far_tails(expr: sp.Expr, values: Values, digits: int) -> Iterator[sp.Expr]:
     """Exponentials and Gaussian tails that are beyond any working precision at these values."""
     for f in expr.atoms(sp.exp, sp.erf, sp.erfc, Phi, Phi2):
+        if not f.free_symbols <= dict(values).keys():  # It is inside a mean.
+            continue
         sizes = (attempt(x, values, digits) for x in f.args)
         if any(abs(x) - error > (_FAR**2 if isinstance(f, sp.exp) else _FAR) for x, error in sizes):
             yield f

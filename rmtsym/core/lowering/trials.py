@@ -17,6 +17,7 @@ from rmtsym.core.numeric import Numeric, Values
 Point = dict[sp.Symbol, float]
 
 _RELATIVE, _ABSOLUTE = 1e-8, 1e-14  # errors that are allowed at scattered points
+_VAST = 1e150  # A value beyond this has a square that overflows, and is not tried.
 
 
 class Finding(NamedTuple):
@@ -89,11 +90,8 @@ class Trials:
         if len(self.f.symbols) < 2:
             return []
         tried = ((x, self._right(x)) for x in islice(self._candidates(), 24 if self.is_slow else None))
-        return list(
-            islice(
-                ((x, y) for x, y in tried if y is not None and np.isfinite(y)), 12 if self.is_slow else 100
-            )
-        )
+        kept = ((x, y) for x, y in tried if y is not None and abs(y) < _VAST)
+        return list(islice(kept, 12 if self.is_slow else 100))
 
     def scattered(self, module: str) -> Finding:
         """A point at which the code warns is not held against it."""
