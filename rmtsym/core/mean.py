@@ -67,6 +67,10 @@ class Mean(Numeric):
         return set(inside | self.args[2].free_symbols | self.args[3].free_symbols)
 
     @property
+    def is_nested(self) -> bool:
+        return bool(sp.Tuple(self.mean, self.covariance).has(Mean))
+
+    @property
     def integrand(self) -> sp.Expr:
         """The body times its Hermite polynomial."""
         xi = (self.variables[0] - self.mean[0]) / sp.sqrt(self.covariance[0][0])

@@ -31,6 +31,11 @@ class Numeric(sp.Expr):  # type: ignore[misc]
         """What it is computed from, without any form that is only kept in reserve."""
         return tuple(self.args)
 
+    @property
+    def is_nested(self) -> bool:
+        """Whether it is an integral whose parameters are integrals too, as in a deep network's layer."""
+        return False
+
     def estimate(self, values: Values, digits: int) -> Estimate:
         """Aim for this many digits, and report the error reached. Up to 15, float64 may be used."""
         raise NotImplementedError

@@ -57,11 +57,13 @@ def precisely(
 ) -> Any:
     """The value to so many significant digits, or 0 if it is shown to be below `negligible`.
 
-    `equal_to` is another form, for where the first is 0/0 or cancels beyond reason.
+    `equal_to` is another form, for where the first is 0/0, cancels beyond reason or nests its integrals.
     """
     if equal_to is None or equal_to == expr:
         lost = MAX_LOST_DIGITS_IN_INTEGRALS if nodes_of(expr) else MAX_LOST_DIGITS
         return _escalate(expr, values, digits, negligible, digits + lost)
+    if any(node.is_nested for node in nodes_of(expr)):
+        return precisely(equal_to, values, digits, negligible)
     try:
         return _escalate(expr, values, digits, negligible, digits + _PATIENCE)
     except RmtsymError:

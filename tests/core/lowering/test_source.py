@@ -82,6 +82,11 @@ def test_a_case_that_divides_by_zero_leaves_the_others_their_values():
         f(tau=1, a=0, b=-1)
 
 
+def test_a_parameter_in_an_exponential_inside_a_mean():
+    expected = mean(lambda x: math.exp(x / 0.5) / 0.5 * (x < 0)) ** 2 / 4
+    assert compiled(rs.activation("celu(t, a)").d2)(tau=1.0, a=0.5) == pytest.approx(expected, rel=1e-8)
+
+
 def elu(t):
     return t if t > 0 else math.expm1(t)
 

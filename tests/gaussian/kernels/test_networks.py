@@ -98,6 +98,21 @@ def test_the_recursion_unrolls_and_pickles():
         _ = rs.network("gelu", 30).unrolled
 
 
+def test_layers_with_no_closed_form_have_a_value_when_unrolled():
+    x, w = np.polynomial.hermite_e.hermegauss(150)
+
+    def mean(a, b, c):
+        u = a**0.5 * x[:, None]
+        v = c / a * u + (b - c * c / a) ** 0.5 * x
+        return w @ (np.tanh(u) * np.tanh(v)) @ w / (2 * np.pi)
+
+    a, b, c = 1.1, 1.3, 0.6
+    for _ in range(2):
+        a, b, c = (mean(*q) + 0.1 for q in ((a, a, a), (b, b, b), (a, b, c)))
+    f, point = rs.network("tanh", 2, 1, 0.1).unrolled.nngp, {"q1": 1, "q2": 1.2, "q12": 0.5}
+    assert [f(**point), f.evalf(**point)] == pytest.approx([c, c], rel=1e-9)
+
+
 def test_the_check_passes_a_network_and_fails_one_layer_too_many():
     f = rs.network("erf", 2, 1.5, 0.25).ntk
     assert f.verify().status == "passed"
