@@ -1,16 +1,19 @@
 """Gaussian means in float64 by fixed Gauss-Legendre panels, for checks that need too many for mpmath."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 Side = tuple[Callable[[Any], Any], float, Sequence[float]]  # a function, its input's deviation, its kinks
 
+_nodes_and_weights = cache(np.polynomial.legendre.leggauss)
+
 
 def _rule(cuts: Any, order: int) -> tuple[Any, Any]:
     """Nodes and Gaussian weights for each row of cuts. A higher order also reaches further out."""
-    reach, (x, w) = 6 + order / 5, np.polynomial.legendre.leggauss(order)
+    reach, (x, w) = 6 + order / 5, _nodes_and_weights(order)
     even = np.broadcast_to(np.linspace(-reach, reach, 9), (len(cuts), 9))
     ends = np.sort(np.hstack([even, np.clip(np.nan_to_num(cuts), -reach, reach)]))[..., None]
     half = np.diff(ends, axis=1) / 2

@@ -46,9 +46,9 @@ def _kinks(f: sp.Expr, t: sp.Symbol, point: Values, centre: Any, scale: Any) -> 
     switches |= {x.lhs - x.rhs for x in f.atoms(sp.Rel)}
     switches |= {a - b for x in f.atoms(sp.Max, sp.Min) for a, b in combinations(x.args, 2)}
     switches |= {sp.sin(sp.pi * x.args[0]) for x in f.atoms(sp.floor, sp.ceiling)}
-    roots = [
-        x for g in switches if g.has(t) for x in quadrature.sign_changes(_of(g, t, point), centre, scale)
-    ]
+    roots = [mp.zero] if t in switches and not centre else []  # the usual kink, which needs no search
+    for g in switches - {t} if roots else switches:
+        roots += quadrature.sign_changes(_of(g, t, point), centre, scale) if g.has(t) else []
     # Extra cuts cannot bias an adaptive rule, and without them it could step over a narrow feature.
     narrow = _narrow(f, t, point, centre, scale)
     steps = [side * 8**k for k in range(4) for side in (-1, 1)]
