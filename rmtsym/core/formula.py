@@ -139,7 +139,7 @@ class Formula(Result):
     def substituted(self, values: Mapping[sp.Symbol, sp.Expr]) -> "Formula":
         conditions = parameters.remaining_conditions(self.conditions, values)
         new = {x for y in values.values() for x in y.free_symbols}
-        bound = {t.name for node in self.unfolded.atoms(Mean) for t in node.variables}
+        bound = {t.name for node in self.unfolded.atoms(Mean, sp.Lambda) for t in node.variables}
         if taken := {x.name for x in new} & (bound | {x.name for x in self.unknowns}):
             raise RmtsymError(f"{min(taken)} has its own meaning in this formula; choose another name")
         try:

@@ -373,7 +373,8 @@ class Law(Result):
 def checked(model: Model) -> Law:
     """The law with one symbol for each name, the positive one if there is a choice."""
     if symbols := sorted(model.free_symbols, key=lambda x: bool(x.is_positive)):
-        if clash := [x.name for x in symbols if x.name in _RESERVED]:
+        taken = {*_RESERVED, *(t.name for f in model.find(sp.Lambda) for t in f.variables)}
+        if clash := [x.name for x in symbols if x.name in taken]:
             raise RmtsymError(
                 f"{clash[0]} has its own meaning in the formulas of a law; give the parameter another name"
             )

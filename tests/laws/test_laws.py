@@ -195,6 +195,8 @@ def test_tracy_widom_has_johnstones_centring_and_scale(c):
         (lambda: MP(2).inverse(), "inverse"),
         (lambda: MP().inverse().moment(2)(c=2), "c < 1"),
         (lambda: MP(0.5) + "x", "own meaning"),
+        (lambda: rs.inner_product_kernel("sign", "t"), "t has its own meaning"),
+        (lambda: rs.kernel_clustering("sign", "t", 3).location(t=0.5), "t has its own meaning"),
         (lambda: MP(0.5).pdf(np.nan), "nan"),
         (lambda: MP(0.5).ppf(1.5), "probability"),
         (lambda: MP().cdf(1), "no value"),
