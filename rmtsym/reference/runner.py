@@ -1,8 +1,11 @@
 """The one runner of Monte Carlo trials. `joblib.parallel_config` says where they run."""
 
+import os
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
@@ -64,7 +67,18 @@ def _started(tasks: Sequence[Callable[[], T]]) -> Iterator[Iterator[T]]:
         from joblib import Parallel, delayed, effective_n_jobs
 
         if effective_n_jobs(None) > 1:
-            with waiting(), closing(Parallel(return_as="generator")(delayed(x)() for x in tasks)) as outcomes:
-                yield outcomes
+            with waiting():
+                outcomes = Parallel(return_as="generator")(delayed(_sent)(x, os.getpid()) for x in tasks)
+                try:
+                    yield outcomes
+                except BaseException as stop:
+                    outcomes.throw(stop)  # This stops the workers. Closing would too, but with a warning.
             return
     yield (task() for task in tasks)
+
+
+def _sent(task: Callable[[], T], sender: int) -> T:
+    """A worker process leaves Ctrl-C to the sender, or it would print a traceback between two tasks."""
+    if os.getpid() != sender and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    return task()

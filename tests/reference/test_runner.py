@@ -177,7 +177,7 @@ def test_ctrl_c_stops_a_command_at_once_and_leaves_the_files(workers: int, tmp_p
         with suppress(OSError):  # which ends the output, once no worker is left
             while more := terminal.read(4096):
                 shown += more
-    assert b"Traceback" not in shown, shown.decode()
+    assert b"Traceback" not in shown and b"Warning" not in shown, shown.decode()
     assert {x.name: x.read_text() for x in tmp_path.iterdir()} == {"law.tex": "earlier"}
 
 
