@@ -7,7 +7,6 @@ standard as those in large ones.
 from typing import Any
 
 import numpy as np
-import scipy
 
 from rmtsym.core.errors import RmtsymError
 
@@ -60,7 +59,11 @@ def is_covariance(C: Any, values: Any = None) -> bool:
 
 def is_above(C: Any, floor: float) -> bool:
     """Whether every eigenvalue is, which a Cholesky factor shows far sooner than the eigenvalues do."""
-    return not scipy.linalg.lapack.dpotrf(C - floor * np.eye(len(C)), clean=False)[1]
+    try:  # SciPy's factorisation has threads of its own, which then spin beside NumPy's.
+        np.linalg.cholesky(C - floor * np.eye(len(C)))
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def _roots(sizes: Any) -> Any:
