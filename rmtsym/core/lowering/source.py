@@ -94,9 +94,10 @@ def source(f: Lowerable, means: sp.Expr | None) -> str:
     chosen = points.choose(f.symbols, [x.relation for x in f.conditions], sp.S.Zero, seed=0)
     base = chosen[min(1, len(chosen) - 1)] if chosen else None
     trials, steps = Trials(f, names, base), _steps(f, printer, base or ())
-    for guard in (None, _guard(f, means, printer, arguments)):
+    for is_guarded in (False, True):
+        guard = _guard(f, means, printer, arguments) if is_guarded else None
         body = _computation(f, steps, arguments, guard)
-        along = trials.along_one(_module(header, [*lines, *body]), bool(guard))
+        along = trials.along_one(_module(header, [*lines, *body]), is_guarded)
         scattered = trials.scattered(_module(header, [*_warning(along), *lines, *body]))
         if not scattered.warning or f.unfolded.has(Root):
             break

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import groupby, islice
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -30,12 +30,10 @@ class Trials:
     def __init__(self, f: Any, names: Mapping[sp.Basic, str], base: Values | None) -> None:
         self.f, self.names, self.is_slow = f, names, f.unfolded.has(Numeric)
         self.base = None if base is None else {x: float(y) for x, y in base}
+        self._value = cache(partial(_value, f))  # Each version of the code is tried at the same points.
 
     def _right(self, point: Point) -> float | None:
-        try:
-            return float(self.f(**{x.name: y for x, y in point.items()}))
-        except RmtsymError:
-            return None
+        return self._value(**{x.name: y for x, y in point.items()})
 
     def _words(self, point: Point) -> str:
         return ", ".join(f"{self.names[x]} = {y:g}" for x, y in point.items())
@@ -110,6 +108,13 @@ class Trials:
             f"At {len(self._scattered)} points where all parameters vary, it is within {_RELATIVE:g} "
             f"(relative) or {_ABSOLUTE:g}{', or says so' * bool(said)}."
         )
+
+
+def _value(f: Any, /, **point: float) -> float | None:
+    try:
+        return float(f(**point))
+    except RmtsymError:
+        return None
 
 
 def _drawn(x: sp.Symbol, rng: random.Random) -> float:
